@@ -1,0 +1,3 @@
+from judge3d.cli import main
+
+main()

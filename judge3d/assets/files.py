@@ -1,0 +1,75 @@
+"""An asset's bytes: its main file, and the side files that this names."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from judge3d.assets.limits import MAX_BYTES
+from judge3d.core.digests import digest_bytes
+from judge3d.core.errors import InvalidAsset, Unscorable
+
+
+class AssetFiles:
+    """Reads each file once, so that the digest and the mesh come from the same bytes."""
+
+    def __init__(self, path: Path, root: Path | None) -> None:
+        path = _absolute(path)
+        self._folder = path.parent
+        self._root = _absolute(root) if root and path.is_relative_to(_absolute(root)) else path.parent.parent
+        self._side: dict[str, bytes | None] = {}
+        self.main = _read(path)
+        if not self.main or self.main.isspace():
+            raise InvalidAsset("the file is empty")
+
+    def digests(self, side_files: Iterable[str]) -> list[str | None]:
+        contents = [self.main, *map(self.find, side_files)]
+        return [None if data is None else digest_bytes(data) for data in contents]
+
+    def find(self, name: str) -> bytes | None:
+        if name not in self._side:
+            path = self._locate(name)
+            self._side[name] = _read(path) if path else None
+        return self._side[name]
+
+    def require(self, name: str, kind: str) -> bytes:
+        data = self.find(name)
+        if data is None:
+            raise Unscorable(f"the {kind} {name!r} was not found in the assets folder; put it beside the asset")
+        return data
+
+    def _locate(self, name: str) -> Path | None:
+        """Exporters write backslashes, %20, another letter case, or a path on the machine that made the asset."""
+        spellings = [PurePosixPath(spelling.replace("\\", "/")) for spelling in (name, unquote(name))]
+        for relative in [*spellings, *(spelling.name for spelling in spellings)]:
+            wanted = _absolute(self._folder / relative)
+            if wanted.is_relative_to(self._root) and (path := _in_any_case(self._root, wanted)):
+                return path
+        return None
+
+
+def _absolute(path: Path) -> Path:
+    # Not resolved: the files of a Hugging Face snapshot are links to a folder outside it.
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _in_any_case(root: Path, wanted: Path) -> Path | None:
+    path = root
+    for name in wanted.relative_to(root).parts:
+        if not path.is_dir():
+            return None
+        if not os.path.lexists(path / name):
+            name = min((item.name for item in path.iterdir() if item.name.lower() == name.lower()), default=name)
+        path /= name
+    return path if os.path.isfile(path) else None  # noqa: PTH113 - Path.is_file raises on an over-long name
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file():
+        raise Unscorable(f"{path.name} is not a regular file, or is a link to nothing")
+    if path.stat().st_size > MAX_BYTES:
+        raise Unscorable(f"{path.name} is larger than the limit of {MAX_BYTES // 2**30} GiB")
+    data = path.read_bytes()
+    if data.startswith(b"version https://git-lfs"):
+        raise Unscorable(f"{path.name} is a Git LFS pointer; run `git lfs pull`")
+    return data

@@ -1,0 +1,73 @@
+"""The unlit colour of glTF materials."""
+
+import numpy as np
+from PIL.Image import Image
+
+from judge3d.assets.colours import decode_texture, linear_to_srgb, to_rgba
+from judge3d.assets.gltf.document import Document, Json
+from judge3d.core.errors import Unscorable
+from judge3d.core.geometry import WHITE, Floats, Material, Wrap
+
+_WRAPS: dict[int | None, Wrap] = {33071: "clamp", 33648: "mirror"}
+_NEAREST = 9728
+
+
+class Materials:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._images: dict[int, Image] = {}
+
+    def of(self, primitive: Json) -> tuple[Material, Floats | None]:
+        """A primitive's material, and the texture coordinates that it reads."""
+        if "material" not in primitive:
+            return Material(), None
+        tree = self._document.tree
+        material = tree["materials"][primitive["material"]]
+        factor, reference = _colour_source(material)
+        texture = tree["textures"][reference["index"]] if reference else {}
+        sampler = tree["samplers"][texture["sampler"]] if "sampler" in texture else {}
+        red, green, blue, alpha = linear_to_srgb(to_rgba([factor]))[0].tolist()
+        return Material(
+            colour=(red, green, blue, alpha),
+            texture=self._image(texture) if reference else None,
+            wrap=(_WRAPS.get(sampler.get("wrapS"), "repeat"), _WRAPS.get(sampler.get("wrapT"), "repeat")),
+            nearest=sampler.get("magFilter") == _NEAREST,
+            alpha="mask" if (mode := material.get("alphaMode")) == "MASK" else "blend" if mode == "BLEND" else "opaque",
+            alpha_cutoff=float(material.get("alphaCutoff", 0.5)),
+        ), self._uv(primitive, reference) if reference else None
+
+    def _image(self, texture: Json) -> Image:
+        index = texture.get("extensions", {}).get("EXT_texture_webp", texture).get("source")
+        if index is None:
+            encodings = ", ".join(texture.get("extensions", {})) or "no image"
+            raise Unscorable(f"a texture has {encodings}, which is not read; export it as PNG, JPEG or WebP")
+        if index not in self._images:
+            image = self._document.tree["images"][index]
+            uri = image.get("uri")
+            data = self._document.fetch(uri, "texture") if uri else bytes(self._document.view(image["bufferView"]))
+            self._images[index] = decode_texture(data, uri if uri and not uri.startswith("data:") else f"image {index}")
+        return self._images[index]
+
+    def _uv(self, primitive: Json, reference: Json) -> Floats | None:
+        transform = reference.get("extensions", {}).get("KHR_texture_transform", {})
+        accessor = primitive["attributes"].get(f"TEXCOORD_{transform.get('texCoord', reference.get('texCoord', 0))}")
+        if accessor is None:
+            return None
+        cos, sin = np.cos(transform.get("rotation", 0)), np.sin(transform.get("rotation", 0))
+        scaled = self._document.array(accessor).astype(np.float64) * transform.get("scale", (1, 1))
+        u, v = (scaled @ [[cos, -sin], [sin, cos]] + transform.get("offset", (0, 0))).T
+        return np.column_stack([u, 1 - v])
+
+
+def _colour_source(material: Json) -> tuple[list[float], Json | None]:
+    """The linear colour factor and the texture reference."""
+    if older := material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness"):
+        factor, reference = older.get("diffuseFactor", WHITE), older.get("diffuseTexture")
+    else:
+        metallic = material.get("pbrMetallicRoughness", {})
+        factor, reference = metallic.get("baseColorFactor", WHITE), metallic.get("baseColorTexture")
+    # Exporters store baked, unlit colour as emission over a black base.
+    emission = material.get("emissiveFactor", (0, 0, 0))
+    if any(emission) and (not any(factor[:3]) or (not reference and "emissiveTexture" in material)):
+        return [*emission, factor[3]], material.get("emissiveTexture")
+    return factor, reference

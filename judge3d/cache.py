@@ -1,0 +1,108 @@
+"""A content-addressed store of raw model results: one small JSON file an entry."""
+
+import contextlib
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from judge3d.core.atomic import TEMPORARY_PATTERN, write_atomically
+from judge3d.core.digests import digest_json
+from judge3d.core.errors import RunError
+
+FORMAT = 1
+_ABANDONED_AFTER_S = 3600
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Key:
+    stage: str
+    digest: str
+
+    @classmethod
+    def of(cls, stage: str, version: int, **inputs: object) -> "Key":
+        return cls(stage, digest_json([stage, version, inputs]))
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    stage: str
+    size: int
+    last_used: float
+
+
+class Cache:
+    def __init__(self, root: Path) -> None:
+        self.root = root.expanduser()
+        self._store = self.root / f"v{FORMAT}"
+
+    def get(self, key: Key) -> Any:
+        """The stored value, or None. A damaged entry is a miss."""
+        path = self._path(key)
+        value = _read(path, key)
+        if value is not None:
+            with contextlib.suppress(OSError):  # a read-only cache still serves
+                os.utime(path)
+        return value
+
+    def put(self, key: Key, value: object) -> None:
+        entry = {"format": FORMAT, "stage": key.stage, "key": key.digest, "value": value}
+        with self._writing():
+            write_atomically(self._path(key), json.dumps(entry, allow_nan=False).encode())
+
+    def remember(self, key: Key, compute: Callable[[], T]) -> T:
+        value: T | None = self.get(key)
+        if value is None:
+            value = compute()
+            self.put(key, value)
+        return value
+
+    def check_writable(self) -> None:
+        with self._writing():
+            self._store.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self._store).close()
+
+    def entries(self) -> Iterator[Entry]:
+        """Only files that name their own key, which is how ours are told from anything else in the folder."""
+        for path in self._store.glob("*/??/*.json"):
+            key = Key(path.parent.parent.name, path.stem)
+            if not path.is_symlink() and _read(path, key) is not None:
+                status = path.stat()
+                yield Entry(path, key.stage, status.st_size, status.st_mtime)
+
+    def prune(self, unused_for_s: float, stage: str | None = None) -> list[Entry]:
+        now = time.time()
+        removed = [e for e in self.entries() if now - e.last_used >= unused_for_s and stage in (None, e.stage)]
+        for entry in removed:
+            entry.path.unlink(missing_ok=True)
+        for leftover in self._store.glob(f"*/??/{TEMPORARY_PATTERN}"):
+            with contextlib.suppress(FileNotFoundError):  # a running job has just renamed it
+                if now - leftover.stat().st_mtime > _ABANDONED_AFTER_S:
+                    leftover.unlink()
+        return removed
+
+    def _path(self, key: Key) -> Path:
+        return self._store / key.stage / key.digest[:2] / f"{key.digest}.json"
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RunError(
+                f"cannot write to the cache in {self.root}: {error.strerror}. Name another folder with --cache."
+            ) from error
+
+
+def _read(path: Path, key: Key) -> Any:
+    try:
+        entry = json.loads(path.read_bytes())
+        return entry["value"] if (entry["format"], entry["key"]) == (FORMAT, key.digest) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

@@ -1,0 +1,1 @@
+"""Records, contracts, errors and digests that every other layer shares."""

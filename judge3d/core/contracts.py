@@ -1,0 +1,110 @@
+"""What metrics need of renderers and models. Adapters implement these; metrics import nothing else of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from PIL.Image import Image
+
+from judge3d.core.digests import Fingerprint
+from judge3d.core.geometry import Camera, Mesh
+from judge3d.core.records import Outcome
+
+Progress = Callable[[str, int], Callable[[int], None]]
+"""Starts a task, given its title and size, and returns the function that advances it."""
+
+
+def no_progress(title: str, total: int) -> Callable[[int], None]:
+    return lambda steps: None
+
+
+class Asset(Protocol):
+    @property
+    def digest(self) -> str:
+        """Covers every file that `load` reads, and the up axis."""
+
+    def load(self) -> Mesh:
+        """Raises InvalidAsset or Unscorable."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a metric scores. `asset` is None where the generator delivered nothing usable."""
+
+    prompt: str
+    asset: Asset | None
+
+
+class Tool(Protocol):
+    """A renderer or a model. Making one is free: it loads at `prepare`, or on first use."""
+
+    @property
+    def fingerprint(self) -> Fingerprint: ...
+
+    def prepare(self) -> None:
+        """Prove that it can work, or raise RunError with the remedy."""
+
+    def release(self) -> None:
+        """Give back its memory."""
+
+
+class Scene(Protocol):
+    """A mesh that is ready to draw."""
+
+    @property
+    def flags(self) -> tuple[str, ...]: ...
+
+    def draw(self, cameras: Sequence[Camera]) -> Iterator[Image]: ...
+
+
+class Renderer(Tool, Protocol):
+    def open(self, mesh: Mesh) -> AbstractContextManager[Scene]: ...
+
+
+class ImageScorer(Tool, Protocol):
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The slope and offset that turn a raw score into points."""
+
+    def prompt_flags(self, prompt: str) -> tuple[str, ...]:
+        """Raises Unscorable for a prompt that the model cannot read."""
+
+    def score(self, prompt: str, images: Sequence[Image]) -> list[float]: ...
+
+
+class Captioner(Tool, Protocol):
+    def caption(self, images: Sequence[Image]) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`model` is the one that answered, where an endpoint says so. `dropped` lists parameters that it refused."""
+
+    text: str
+    complete: bool = True
+    model: str | None = None
+    dropped: tuple[str, ...] = ()
+
+
+class Judge(Tool, Protocol):
+    def prompt_flags(self, prompt: str) -> tuple[str, ...]:
+        """Raises Unscorable for a prompt that the model cannot read."""
+
+    def write(self, question: str) -> Reply: ...
+
+    def weigh(self, question: str, options: Sequence[str]) -> dict[str, float]:
+        """The probability that the reply starts with each option."""
+
+
+class Metric(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def signature(self) -> str: ...
+
+    def tools_needed(self, subject: Subject) -> list[Tool]:
+        """In order of use; empty where the cache holds everything."""
+
+    def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]: ...

@@ -1,0 +1,68 @@
+"""What flows through a run: prompts, samples, outcomes and rows."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+OVERALL = "all"
+"""The group of a suite that names none, and the mean over the groups of one that has several."""
+
+
+class Status(StrEnum):
+    OK = "ok"
+    MISSING = "missing"
+    INVALID = "invalid"
+    UNSCORED = "unscored"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    group: str = OVERALL
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One method's attempt at one prompt. `path` is None where it made none."""
+
+    method: str
+    prompt: Prompt
+    name: str = ""
+    path: Path | None = None
+    up: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a metric makes of one sample: a score, or the reason for none."""
+
+    score: float | None
+    reason: str = ""
+    flags: tuple[str, ...] = ()
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A sample's result on one metric."""
+
+    sample: Sample
+    metric: str
+    score: float | None
+    status: Status
+    reason: str = ""
+    flags: tuple[str, ...] = ()
+    evidence: dict[str, Any] = field(default_factory=dict)
+    asset_digest: str | None = None
+
+
+FLAGS = {
+    "prompt_cut": "the scorer reads only the start of this prompt",
+    "prompt_partly_unreadable": "the model's vocabulary lacks some characters of this prompt",
+    "no_colour": "the asset has no texture or colour",
+    "colour_ignored": "the t3bench protocol draws material colours as white; --protocol standard keeps them",
+    "alpha_map_ignored": "the material has a map_d, and is drawn opaque",
+    "loose_points_ignored": "the file holds points or lines, which are not drawn",
+}

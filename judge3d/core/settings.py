@@ -1,0 +1,80 @@
+"""Every setting of a run, with its default and its valid values."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from judge3d.core.errors import RunError, unknown
+
+AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
+FOVS = (60.0, 45.0, 36.0, 30.0, 24.0)
+
+
+def _one_of(kind: str, *valid: str) -> AfterValidator:
+    def check(word: str) -> str:
+        if word.strip().lower() not in valid:
+            raise ValueError(unknown(kind, word, valid))
+        return word.strip().lower()
+
+    return AfterValidator(check)
+
+
+def parse_axis(word: str) -> str:
+    axis = word.strip().lower()
+    axis = axis if axis.startswith(("+", "-")) else f"+{axis}"
+    if axis not in AXES:
+        raise ValueError(unknown("axis", word, AXES))
+    return axis
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return [value] if isinstance(value, int | float) else value
+
+
+_Name = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value)]
+_Listed = BeforeValidator(_as_list)
+_Distinct = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
+_Metric = Annotated[str, _one_of("metric", "quality", "alignment")]
+_Fov = Annotated[float, Field(ge=1, le=170)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    metrics: Annotated[tuple[_Metric, ...], Field(min_length=1), _Listed, _Distinct] = ("quality", "alignment")
+    protocol: Annotated[str, _one_of("protocol", "standard", "t3bench")] = "standard"
+    up: Annotated[str, AfterValidator(parse_axis)] | None = None
+    level: int = Field(2, ge=0, le=3)
+    fov: Annotated[tuple[_Fov, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = FOVS
+    search: Annotated[str, _one_of("search", "exhaustive")] = "exhaustive"
+    caption_views: int = Field(12, ge=1, le=12)
+    scorer: _Name = "imagereward"
+    captioner: _Name = "hf:Salesforce/blip-image-captioning-large"
+    judge: _Name = "hf:google/flan-t5-large"
+    base_url: str | None = None
+    fuse_rubric: _Name | None = None
+    grade_rubric: _Name | None = None
+    device: str = "auto"
+    gpu: int | None = Field(None, ge=0)
+    dtype: Annotated[str, _one_of("dtype", "auto", "float32", "bfloat16", "float16")] = "auto"
+    batch_size: int = Field(16, ge=1, le=1024)
+    cache: Path = Field(default_factory=lambda: Path(os.environ.get("JUDGE3D_CACHE") or "cache"))
+
+    @classmethod
+    def parse(
+        cls, values: Mapping[str, Any], place: Callable[[str], str] = lambda key: "--" + key.replace("_", "-")
+    ) -> Self:
+        """None means "not given". `place` says where a key was written, for the error message."""
+        given = {key: value for key, value in values.items() if value is not None}
+        for key in values.keys() - cls.model_fields.keys():
+            raise RunError(unknown("setting", key, cls.model_fields))
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise RunError(f"{place(str(first['loc'][0]))}: {first['msg'].removeprefix('Value error, ')}") from error

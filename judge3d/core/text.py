@@ -1,0 +1,42 @@
+"""Rules for users' text: how names match, and how text stays text."""
+
+import re
+import unicodedata
+
+from judge3d.core.digests import digest_json
+
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\u200b]")
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, runs of space, or characters that steer a terminal."""
+    return " ".join(_CONTROLS.sub(" ", text).split())
+
+
+def words(text: str) -> list[str]:
+    """Case-folded words in any script, without accents or punctuation."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    kept = (c if unicodedata.category(c).startswith(("L", "M", "N", "So")) else " " for c in plain)
+    return "".join(kept).split()
+
+
+def text_key(text: str) -> str:
+    """Equal for a prompt and its slugs, which spell "child's" as childs, child-s or child_s."""
+    return "".join(words(text))
+
+
+def id_key(identifier: str) -> str:
+    """Equal for 7 and 007, but not for 1-1 and 11."""
+    return " ".join(word.lstrip("0") or "0" for word in words(identifier))
+
+
+def file_name(text: str) -> str:
+    """`text` if it is safe as one path component, or else a safe name that is unique to it."""
+    safe = re.sub(r"[^\w.+ -]", "_", text).strip(". ")[:50]
+    return safe if safe == text and safe else f"{safe}-{digest_json(text)[:8]}"
+
+
+def spreadsheet_cell(text: str) -> str:
+    """Keep a spreadsheet from running the text as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

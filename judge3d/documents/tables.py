@@ -1,0 +1,93 @@
+"""CSV and TSV as spreadsheets save them: any common separator, title rows, empty rows, any letter case."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from judge3d.core.errors import RunError, nearest
+from judge3d.core.text import one_line, text_key
+from judge3d.documents.text import read_text
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row's non-empty cells, by column."""
+
+    cells: dict[str, str]
+    place: str
+
+
+def match_columns(names: Sequence[str], columns: Mapping[str, Sequence[str]], place: str) -> dict[str, int]:
+    """Where each column stands among `names`. `columns` gives its accepted spellings, the preferred one first.
+
+    Other names are the user's own, unless they look like a slip for a column that is absent.
+    """
+    keys = [text_key(name) for name in names]
+    found = {}
+    for column, spellings in columns.items():
+        spelling = next((spelling for spelling in spellings if spelling in keys), None)
+        if spelling is not None:
+            if keys.count(spelling) > 1:
+                raise RunError(f"{place}: {spelling!r} appears twice.")
+            found[column] = keys.index(spelling)
+    for index, name in enumerate(names):
+        meant = None if index in found.values() else nearest(name, columns.keys() - found.keys(), cutoff=0.8)
+        if meant:
+            raise RunError(f"{place}: unknown name {name!r}. Did you mean {meant!r}?")
+    return found
+
+
+def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> list[Record]:
+    lines = read_text(path).split("\n")
+    separator, header_line, header = _find_header(path, lines, columns, required)
+    positions = match_columns(header, columns, f"{path}, line {header_line}")
+    records = []
+    for line, row in _rows(path, lines, header_line, separator):
+        place = f"{path}, line {line}"
+        if row == header or not any(map(one_line, row)):
+            continue
+        if len(header) == 1 and any(row[1:]):  # a lone column needs no quotes around its commas
+            row = [lines[line - 1]]
+        if any(map(one_line, row[len(header) :])):
+            raise RunError(f"{place}: more cells than the header has. Put quotes around text with {separator!r} in it.")
+        cells = {column: row[index].strip() for column, index in positions.items() if index < len(row)}
+        records.append(Record({column: cell for column, cell in cells.items() if one_line(cell)}, place))
+    return records
+
+
+def _find_header(
+    path: Path, lines: list[str], columns: Mapping[str, Sequence[str]], required: Sequence[str]
+) -> tuple[str, int, list[str]]:
+    """The separator, line and cells of the row that looks most like the header; a title may say "Prompts" too."""
+    candidates = []
+    for line, text in enumerate(lines[:_HEADER_WITHIN], 1):
+        for separator in _SEPARATORS:
+            row = next(csv.reader([text[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            keys = set(map(text_key, row))
+            present = {column for column, spellings in columns.items() if keys.intersection(spellings)}
+            if present.issuperset(required):
+                fit = len(present), len(keys & columns.keys()), len(keys - {""}), -line, len(row)
+                candidates.append((fit, (separator, line, row)))
+    if not candidates:
+        raise RunError(f"{path}: found no header row. It must name the columns: {', '.join(required)}.")
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def _rows(path: Path, lines: list[str], header_line: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row below the header, with the line on which it starts."""
+    body = (text.rstrip(" ") + "\n" for text in lines[header_line:])
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    line = header_line + 1
+    try:
+        for row in reader:
+            yield line, row
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise RunError(
+            f"{path}, line {line}: the quotes do not pair up ({error}). "
+            "Put the whole cell in quotes, and double each quote inside it."
+        ) from error

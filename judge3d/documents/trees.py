@@ -1,0 +1,121 @@
+"""YAML and JSON, read so that each value knows its line and every scalar stays text."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from judge3d.core.errors import RunError, unknown
+from judge3d.documents.text import read_text
+
+_MAX_VALUES = 2_000_000  # YAML aliases can multiply a small file
+
+
+@dataclass(frozen=True)
+class Node:
+    """Scalars stay as typed, so that the id 007 and the prompt "no" survive. `place` is for messages."""
+
+    value: "str | list[Node] | dict[str, Node] | None"
+    place: str
+
+    def error(self, message: str) -> RunError:
+        return RunError(f"{self.place}: {message}")
+
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            raise self.error("expected text here. Put it in quotes if it holds a colon or a bracket.")
+        return self.value
+
+    def items(self) -> "list[Node]":
+        if not isinstance(self.value, list):
+            raise self.error("expected a list here.")
+        return self.value
+
+    def fields(self, allowed: Collection[str] | None = None, required: Collection[str] = ()) -> "dict[str, Node]":
+        """With `allowed`, keys match in any letter case, and those without a value are left out."""
+        if not isinstance(self.value, dict):
+            raise self.error("expected `key: value` pairs here.")
+        if allowed is None:
+            return self.value
+        fields = {}
+        for written, node in self.value.items():
+            key = written.strip().lower().replace("-", "_")
+            if key not in allowed:
+                raise node.error(unknown("key", written, allowed))
+            if key in fields:
+                raise node.error(f"the key {key!r} appears twice.")
+            if node.value is not None:
+                fields[key] = node
+        for key in required:
+            if key not in fields:
+                raise self.error(f"the key {key!r} is missing.")
+        return fields
+
+    def plain(self) -> object:
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
+
+
+def check_format(fields: dict[str, Node], supported: int) -> None:
+    if "format" in fields and fields["format"].value != str(supported):
+        raise fields["format"].error(f"this judge3d reads format {supported} only. Upgrade it, or mend the line.")
+
+
+def read_yaml(path: Path) -> Node:
+    count = 0
+
+    def convert(node: yaml.Node, line: int) -> Node:
+        nonlocal count
+        count += 1
+        if count > _MAX_VALUES:
+            raise RunError(f"{path} holds more than the limit of {_MAX_VALUES:,} values.")
+        place = f"{path}, line {line + 1}"
+        if isinstance(node, yaml.SequenceNode):
+            return Node([convert(item, item.start_mark.line) for item in node.value], place)
+        if isinstance(node, yaml.ScalarNode):
+            return Node(None if node.tag.endswith(":null") else node.value, place)
+        fields: dict[str, Node] = {}
+        for key, value in node.value:
+            name = convert(key, key.start_mark.line)
+            if name.text() in fields:
+                raise name.error(f"the key {name.text()!r} appears twice.")
+            fields[name.text()] = convert(value, key.start_mark.line)
+        return Node(fields, place)
+
+    try:
+        root = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
+        if root is None:
+            raise RunError(f"{path} is empty.")
+        return convert(root, root.start_mark.line)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise RunError(f"{path}, line {line}: this is not valid YAML: {error.problem}.") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise RunError(f"{path} is not valid YAML: {error}") from error
+
+
+def read_json(path: Path) -> Node:
+    def pairs(items: list[tuple[str, object]]) -> dict[str, object]:
+        fields: dict[str, object] = {}
+        for key, value in items:
+            if key in fields:
+                raise RunError(f"{path}: the key {key!r} appears twice.")
+            fields[key] = value
+        return fields
+
+    def convert(value: object, place: str) -> Node:
+        if isinstance(value, list):
+            return Node([convert(item, f"{place}, item {i}") for i, item in enumerate(value, 1)], place)
+        if isinstance(value, dict):
+            return Node({key: convert(item, f"{place}, {key!r}") for key, item in value.items()}, place)
+        return Node(value if value is None or isinstance(value, str) else json.dumps(value), place)
+
+    try:
+        return convert(json.loads(read_text(path), object_pairs_hook=pairs), str(path))
+    except json.JSONDecodeError as error:
+        raise RunError(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.") from error
+    except RecursionError as error:
+        raise RunError(f"{path} is nested too deeply.") from error

@@ -1,0 +1,69 @@
+"""An output folder in which judge3d replaces only what it wrote itself."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from judge3d.core.atomic import write_atomically
+from judge3d.core.digests import digest_bytes
+from judge3d.core.errors import RunError
+
+FORMAT = 1
+
+
+class OutputFolder:
+    """A hidden ledger holds the digest of each file written. A file that differs from it is the user's."""
+
+    def __init__(self, root: Path, command: str) -> None:
+        self.root = root
+        self._ledger = root / f".judge3d-{command}.json"
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raise RunError unless `write` could write these files."""
+        ours = self._ours()
+        for name in names:
+            if name not in ours and os.path.lexists(self.root / name):
+                raise RunError(
+                    f"{self.root / name} was not written by judge3d, or was edited since, so it is left alone. "
+                    "Move it, or name another folder with --out."
+                )
+            existing = next(folder for folder in (self.root / name).absolute().parents if os.path.lexists(folder))
+            try:
+                tempfile.TemporaryFile(dir=existing).close()
+            except OSError as error:
+                raise RunError(f"cannot write in {existing}: {error.strerror}. Name another --out folder.") from error
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Make these the folder's outputs, removing earlier ones that they do not replace."""
+        self.check(files)
+        old = self._ours()
+        new = {name: digest_bytes(data) for name, data in files.items()}
+        # Both versions are listed first, so that a crash in between leaves no file disowned.
+        self._record([*old.items(), *new.items()])
+        for name in old.keys() - new.keys():
+            (self.root / name).unlink()
+        for name, data in files.items():
+            if old.get(name) != new[name]:
+                write_atomically(self.root / name, data)
+        self._record(new.items())
+
+    def _record(self, files: Iterable[tuple[str, str]]) -> None:
+        write_atomically(self._ledger, json.dumps({"format": FORMAT, "files": list(files)}).encode())
+
+    def _ours(self) -> dict[str, str]:
+        if not self._ledger.is_file():
+            return {}
+        try:
+            listed = [(self.root / name, name, digest) for name, digest in json.loads(self._ledger.read_bytes())["files"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise RunError(f"{self._ledger} is damaged. Name another folder with --out.") from error
+        return {
+            name: digest
+            for path, name, digest in listed
+            if not Path(name).is_absolute()
+            and ".." not in Path(name).parts
+            and path.is_file()
+            and digest_bytes(path.read_bytes()) == digest
+        }

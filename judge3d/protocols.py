@@ -1,0 +1,44 @@
+"""How an asset is framed and drawn under each protocol."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+FRAME_SIZE = 512
+
+
+@dataclass(frozen=True)
+class RenderProtocol:
+    """Raise `version` with any change to the frames: it is part of cache keys and signatures."""
+
+    name: str
+    version: int
+    centre: Literal["vertices", "surface"]
+    background: float
+    both_sides: bool
+    material_colours: bool
+    shade_plain_assets: bool
+    antialias_samples: int
+
+
+PROTOCOLS = {
+    "t3bench": RenderProtocol(
+        name="t3bench",
+        version=1,
+        centre="vertices",
+        background=0.0,
+        both_sides=False,
+        material_colours=False,
+        shade_plain_assets=False,
+        antialias_samples=0,
+    ),
+    "standard": RenderProtocol(
+        name="standard",
+        version=1,
+        centre="surface",
+        background=128 / 255,
+        both_sides=True,
+        material_colours=True,
+        shade_plain_assets=True,
+        antialias_samples=4,
+    ),
+}

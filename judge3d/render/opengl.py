@@ -1,0 +1,205 @@
+"""A headless OpenGL renderer: one context a run, one upload an asset."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import moderngl
+import numpy as np
+from PIL import Image
+
+from judge3d.core.digests import Fingerprint
+from judge3d.core.errors import RunError, Unscorable, brief
+from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
+from judge3d.protocols import FRAME_SIZE, RenderProtocol
+from judge3d.render import shaders
+from judge3d.render.framing import frame
+from judge3d.views import world_to_clip
+
+_SIZE = (FRAME_SIZE, FRAME_SIZE)
+_REMEDY = (
+    "On Debian or Ubuntu: apt-get install libegl1 libgl1 libgl1-mesa-dri. "
+    "On Fedora: dnf install mesa-libEGL mesa-libGL mesa-dri-drivers. No GPU or screen is needed."
+)
+
+
+class OpenGLRenderer:
+    def __init__(self, protocol: RenderProtocol) -> None:
+        self._protocol = protocol
+        self._canvas: _Canvas | None = None
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return {"protocol": f"{self._protocol.name}/{self._protocol.version}", "renderer": "opengl/1"}
+
+    @property
+    def driver(self) -> str:
+        return str(self._started().gl.info["GL_RENDERER"])
+
+    def prepare(self) -> None:
+        self._started()
+
+    def release(self) -> None:
+        if self._canvas:
+            self._canvas.gl.release()
+        self._canvas = None
+
+    @contextmanager
+    def open(self, mesh: Mesh) -> Iterator["_Scene"]:
+        canvas = self._started()
+        with canvas.gl, ExitStack() as uploads:
+
+            def owned(resource: Any) -> Any:
+                uploads.callback(resource.release)
+                return resource
+
+            try:
+                scene = _Scene(canvas, *frame(mesh, self._protocol), owned)
+            except moderngl.Error as error:
+                raise Unscorable(f"OpenGL could not hold the asset: {brief(error)}") from error
+            yield scene
+
+    def _started(self) -> "_Canvas":
+        if self._canvas is None:
+            backend = {"backend": "egl"} if sys.platform == "linux" else {}
+            try:
+                gl = moderngl.create_context(330, standalone=True, **backend)
+            except Exception as error:  # glcontext raises bare Exceptions
+                raise RunError(f"cannot start OpenGL ({brief(error)}). {_REMEDY}") from error
+            self._canvas = _Canvas(gl, self._protocol)
+        return self._canvas
+
+
+class _Canvas:
+    """The context, with the framebuffers and programs that all assets share."""
+
+    def __init__(self, gl: Any, protocol: RenderProtocol) -> None:
+        self.gl = gl
+        self._protocol = protocol
+        self._programs: dict[str, Any] = {}
+        self.target = gl.simple_framebuffer(_SIZE, samples=protocol.antialias_samples)
+        self._resolved = gl.simple_framebuffer(_SIZE) if protocol.antialias_samples else self.target
+        gl.enable(moderngl.DEPTH_TEST if protocol.both_sides else moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+
+    def program(self, **switches: bool) -> Any:
+        defines = "\n".join(f"#define {name} {int(on)}" for name, on in switches.items())
+        if defines not in self._programs:
+            self._programs[defines] = self.gl.program(shaders.VERTEX, shaders.FRAGMENT.replace("{defines}", defines))
+        return self._programs[defines]
+
+    def clear(self) -> None:
+        self.target.use()
+        self.target.clear(*[self._protocol.background] * 3, 1.0)
+
+    def read(self) -> Image.Image:
+        if self._resolved is not self.target:
+            self.gl.copy_framebuffer(self._resolved, self.target)
+        pixels = self._resolved.read(components=4)
+        if (error := self.gl.error) != "GL_NO_ERROR":  # or a lost texture would be scored as black
+            raise Unscorable(f"OpenGL failed to draw the asset: {error}")
+        return Image.frombytes("RGB", _SIZE, pixels, "raw", "RGBX", 0, -1)
+
+
+@dataclass(frozen=True)
+class _Uploaded:
+    part: Part
+    array: Any
+    indices: Any
+    sampler: Any
+    centres: Floats | None
+    """The faces' centres, for a see-through part, which is drawn from back to front."""
+
+
+class _Scene:
+    def __init__(self, canvas: _Canvas, mesh: Mesh, shaded: bool, owned: Callable[[Any], Any]) -> None:
+        self.flags = mesh.flags
+        self._canvas, self._owned = canvas, owned
+        self._textures: dict[int, Any] = {}
+        uploaded = [self._upload(part, shaded) for part in mesh.parts]
+        self._solid = [item for item in uploaded if item.centres is None]
+        self._see_through = [(item, item.centres) for item in uploaded if item.centres is not None]
+
+    def draw(self, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
+        gl = self._canvas.gl
+        for camera in cameras:
+            towards = np.divide(camera.position, np.linalg.norm(camera.position))
+            matrix = world_to_clip(camera)
+            # From above and to the left of the camera, which shows more shape than a light on its axis.
+            light = towards + (0.5 * matrix[1, :3] - 0.3 * matrix[0, :3]) / np.linalg.norm(matrix[0, :3])
+            view = {"world_to_clip": tuple(matrix.T.ravel()), "light": tuple(light / np.linalg.norm(light))}
+            self._canvas.clear()
+            for item in self._solid:
+                _render(item, view)
+            gl.enable(moderngl.BLEND)
+            for item, centres in sorted(self._see_through, key=lambda pair: float(pair[1].mean(axis=0) @ towards)):
+                item.indices.write(item.part.faces[np.argsort(centres @ towards, kind="stable")].astype("u4").tobytes())
+                _render(item, view)
+            gl.disable(moderngl.BLEND)
+            yield self._canvas.read()
+
+    def _upload(self, part: Part, shaded: bool) -> _Uploaded:
+        gl, material, count = self._canvas.gl, part.material, len(part.vertices)
+        program = self._canvas.program(
+            TEXTURED=material.texture is not None,
+            MIRRORED="mirror" in material.wrap,
+            MASKED=material.alpha != "opaque",
+            SHADED=shaded,
+        )
+        attributes = {
+            "in_position": part.vertices,
+            "in_colour": np.ones((count, 4), "f4") if part.colours is None else part.colours,
+            "in_uv": part.uv,
+        }
+        buffers = [
+            (self._owned(gl.buffer(np.ascontiguousarray(values, "f4"))), f"{values.shape[1]}f", name)
+            for name, values in attributes.items()
+            if values is not None and program.get(name, None) is not None
+        ]
+        indices = self._owned(gl.buffer(np.ascontiguousarray(part.faces, "u4")))
+        array = self._owned(gl.vertex_array(program, buffers, indices, index_element_size=4))
+        return _Uploaded(part, array, indices, self._sampler(material), part.centres() if _see_through(part) else None)
+
+    def _sampler(self, material: Material) -> Any:
+        gl, image = self._canvas.gl, material.texture
+        if image is None:
+            return None
+        if id(image) not in self._textures:
+            size = tuple(min(side, gl.info["GL_MAX_TEXTURE_SIZE"]) for side in image.size)
+            pixels = (image if size == image.size else image.resize((size[0], size[1]))).tobytes("raw", "RGBA", 0, -1)
+            self._textures[id(image)] = self._owned(gl.texture(size, 4, pixels))
+            self._textures[id(image)].build_mipmaps()
+        return self._owned(
+            gl.sampler(
+                repeat_x=material.wrap[0] == "repeat",
+                repeat_y=material.wrap[1] == "repeat",
+                filter=(moderngl.LINEAR_MIPMAP_LINEAR, moderngl.NEAREST if material.nearest else moderngl.LINEAR),
+                texture=self._textures[id(image)],
+            )
+        )
+
+
+def _see_through(part: Part) -> bool:
+    material = part.material
+    return material.alpha == "blend" and (
+        material.colour[3] < 1
+        or (part.colours is not None and part.colours[:, 3].min() < 1)
+        or (material.texture is not None and material.texture.getchannel("A").getextrema() != (255, 255))
+    )
+
+
+def _render(item: _Uploaded, view: dict[str, tuple[float, ...]]) -> None:
+    material = item.part.material
+    uniforms = {
+        **view,
+        "factor": material.colour,
+        "mirror": tuple(float(wrap == "mirror") for wrap in material.wrap),
+        "cutoff": material.alpha_cutoff if material.alpha == "mask" else 0.5 / 255,
+    }
+    for name, value in uniforms.items():
+        if (uniform := item.array.program.get(name, None)) is not None:
+            uniform.value = value
+    if item.sampler:
+        item.sampler.use()
+    item.array.render()
