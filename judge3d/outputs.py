@@ -56,7 +56,9 @@ class OutputFolder:
         if not self._ledger.is_file():
             return {}
         try:
-            listed = [(self.root / name, name, digest) for name, digest in json.loads(self._ledger.read_bytes())["files"]]
+            listed = [
+                (self.root / name, name, digest) for name, digest in json.loads(self._ledger.read_bytes())["files"]
+            ]
         except (ValueError, KeyError, TypeError) as error:
             raise RunError(f"{self._ledger} is damaged. Name another folder with --out.") from error
         return {

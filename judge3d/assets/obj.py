@@ -16,7 +16,9 @@ from judge3d.assets.limits import check_face_count
 from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Material, Mesh, Part
 
-_MAP_OPTION = re.compile(r"-([ost])((?:\s+[-+]?[\d.]+(?:e-?\d+)?(?=\s)){1,3})\s+|-(mm)(\s+\S+\s+\S+)\s+|-(\w+)\s+(\S+)\s+")
+_MAP_OPTION = re.compile(
+    r"-([ost])((?:\s+[-+]?[\d.]+(?:e-?\d+)?(?=\s)){1,3})\s+|-(mm)(\s+\S+\s+\S+)\s+|-(\w+)\s+(\S+)\s+"
+)
 _NO_MATERIAL = {"", "none", "(null)"}
 
 

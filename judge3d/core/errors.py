@@ -1,6 +1,6 @@
 """The three kinds of failure: the run's, the generator's and the evaluator's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -36,6 +36,18 @@ def unknown(kind: str, word: str, valid: Iterable[str]) -> str:
     match = nearest(word, choices)
     hint = f" Did you mean {match!r}?" if match else ""
     return f"unknown {kind} {word!r}.{hint} Choose from: {', '.join(choices)}."
+
+
+def choose(kind: str, names: Sequence[str], valid: Sequence[str]) -> set[str]:
+    """The valid names that the user asked for, in any letter case, or all of them."""
+    known = list(dict.fromkeys(valid))
+    chosen = set()
+    for name in names:
+        matches = [name] if name in known else [other for other in known if other.casefold() == name.casefold()]
+        if not matches:
+            raise RunError(f"--{kind}: {unknown(kind, name, known)}")
+        chosen.update(matches)
+    return chosen or set(known)
 
 
 def brief(error: BaseException) -> str:

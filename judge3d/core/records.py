@@ -7,6 +7,7 @@ from typing import Any
 
 OVERALL = "all"
 """The group of a suite that names none, and the mean over the groups of one that has several."""
+T3BENCH_GROUPS = ("single", "surr", "multi")
 
 
 class Status(StrEnum):

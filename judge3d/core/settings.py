@@ -55,7 +55,7 @@ class Settings(BaseModel):
     caption_views: int = Field(12, ge=1, le=12)
     scorer: _Name = "imagereward"
     captioner: _Name = "hf:Salesforce/blip-image-captioning-large"
-    judge: _Name = "hf:google/flan-t5-large"
+    judge: _Name = "hf:google/flan-t5-base"
     base_url: str | None = None
     fuse_rubric: _Name | None = None
     grade_rubric: _Name | None = None

@@ -45,5 +45,7 @@ def _one_colour(parts: list[Part]) -> bool:
     """Unlit, such an asset would be a flat silhouette."""
     if any(part.material.texture is not None for part in parts):
         return False
-    shown = [np.multiply(np.ones((1, 4)) if part.colours is None else part.colours, part.material.colour) for part in parts]
+    shown = [
+        np.multiply(np.ones((1, 4)) if part.colours is None else part.colours, part.material.colour) for part in parts
+    ]
     return bool(np.ptp(np.concatenate(shown)[:, :3], axis=0).max() < 1 / 255)

@@ -74,7 +74,9 @@ class Document:
             rows = self._strided(sparse["indices"], index_type, (sparse["count"], 1))[:, 0]
             values = values.copy()
             values[rows] = self._strided(sparse["values"], dtype, (sparse["count"], shape[1]))
-        return np.maximum(values / np.iinfo(dtype).max, -1) if accessor.get("normalized") and dtype.kind != "f" else values
+        return (
+            np.maximum(values / np.iinfo(dtype).max, -1) if accessor.get("normalized") and dtype.kind != "f" else values
+        )
 
     def _strided(self, source: Json, dtype: np.dtype[Any], shape: tuple[int, int]) -> NDArray[Any]:
         stride = self.tree["bufferViews"][source["bufferView"]].get("byteStride") or shape[1] * dtype.itemsize

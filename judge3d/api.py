@@ -1,0 +1,240 @@
+"""judge3d from Python. Each function returns what its command prints with `--json`.
+
+Keyword arguments are the command's options: `scorer="siglip"`, `metrics=["quality"]`, `base_url=...`.
+Bad input or settings raise RunError. Warnings go to the `judge3d` logger.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from judge3d import __version__
+from judge3d.cache import Cache
+from judge3d.core.contracts import Metric, Progress, no_progress
+from judge3d.core.digests import digest_json, signature
+from judge3d.core.errors import ModelUnavailable, RunError
+from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
+from judge3d.core.settings import Settings
+from judge3d.core.text import file_name, one_line, text_key
+from judge3d.engine import Case, open_case, preflight, read_case, run_metrics
+from judge3d.outputs import OutputFolder
+from judge3d.report import report_html
+from judge3d.runs import folder, t3bench_files
+from judge3d.runs.discovery import Found, find_samples
+from judge3d.runs.summary import summarise, with_answering_models
+from judge3d.suites import Suite, load_suite
+from judge3d.toolkit import Toolkit
+
+DEFAULT_ASSETS = "outputs_mesh_t3"
+Names = str | Sequence[str] | None
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    prompts: str | Path,
+    assets: str | Path = DEFAULT_ASSETS,
+    out: str | Path | None = None,
+    *,
+    method: Names = None,
+    group: Names = None,
+    limit: int | None = None,
+    progress: Progress = no_progress,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Score every method in `assets` on a suite, write the run folder, and return its summary."""
+    suite, toolkit, found = _set_up(prompts, assets, method, group, limit, settings)
+    metrics = toolkit.metrics()
+    planned = {metric.name: metric.signature for metric in metrics}
+    root = Path(out).expanduser() if out else _default_out(suite, found, planned)
+    output = OutputFolder(root, "run")
+    expected = {name for s in found.samples for metric in planned for name in t3bench_files.file_names(s, metric)}
+    output.check([*folder.FILES, *sorted(expected)])
+
+    rows = _rows(_open(found, toolkit, progress), metrics, toolkit, progress)
+    signatures = _signatures(metrics, rows)
+    summary = {
+        "format": folder.FORMAT,
+        "judge3d": __version__,
+        "suite": suite.label,
+        "settings": toolkit.settings.model_dump(mode="json"),
+        "signatures": signatures,
+        "results": summarise(rows, signatures, suite.label),
+        "flags": dict(Counter(flag for _, flag in dict.fromkeys((r.sample, f) for r in rows for f in r.flags))),
+        "unscored": sum(row.status == Status.UNSCORED for row in rows),
+        "unmatched": found.unmatched,
+        "passed_over": found.passed_over,
+    }
+    records = folder.sample_records(rows)
+    texts = {
+        "scores.csv": folder.scores_csv(rows),
+        "samples.jsonl": folder.samples_jsonl(records),
+        "report.html": report_html(summary, records),
+        **t3bench_files.t3bench_files(rows),
+        "summary.json": folder.summary_json(summary),
+    }
+    output.write({name: text.encode(errors="replace") for name, text in texts.items()})
+    _warn_of_faults(rows)
+    return summary | {"out": str(root)}
+
+
+def plan(
+    prompts: str | Path,
+    assets: str | Path = DEFAULT_ASSETS,
+    *,
+    method: Names = None,
+    group: Names = None,
+    limit: int | None = None,
+    progress: Progress = no_progress,
+    **settings: Any,
+) -> dict[str, Any]:
+    """What `evaluate` would match, and how much of it is cached. Loads no model and writes no run folder."""
+    suite, toolkit, found = _set_up(prompts, assets, method, group, limit, settings)
+    usable = []
+    for metric in toolkit.metrics():
+        try:
+            _ = metric.signature
+            usable.append(metric)
+        except ModelUnavailable as error:
+            log.warning("The run would stop: %s", error)
+    samples = []
+    for case in _open(found, toolkit, progress):
+        if len(usable) < len(toolkit.settings.metrics) or case.tools_needed(usable):
+            case = read_case(case)
+        sample = case.sample
+        samples.append(
+            {
+                "method": sample.method,
+                "group": sample.prompt.group,
+                "prompt": sample.prompt.text,
+                "sample": sample.name,
+                "path": str(sample.path) if sample.path else None,
+                "status": case.status.value,
+                "reason": case.reason,
+                "cached": [metric.name for metric in usable if case.asset and not case.tools_needed([metric])],
+            }
+        )
+    return {
+        "suite": suite.label,
+        "metrics": list(toolkit.settings.metrics),
+        "samples": samples,
+        "unmatched": found.unmatched,
+        "passed_over": found.passed_over,
+    }
+
+
+def score(asset: str | Path, prompt: str, *, progress: Progress = no_progress, **settings: Any) -> dict[str, Any]:
+    """Score one file. A metric that could not score it gives None, with its reason under `details`."""
+    if not text_key(prompt):
+        raise RunError("the prompt is empty.")
+    toolkit = Toolkit(Settings.parse(settings))
+    metrics = toolkit.metrics()
+    case = read_case(
+        open_case(Sample("", Prompt(one_line(prompt)), path=Path(asset).expanduser()), None, toolkit.settings.up)
+    )
+    if case.status in (Status.MISSING, Status.INVALID):  # only within a method's mean does such a file have a score
+        raise RunError(f"cannot score {asset}: {case.reason}.")
+    rows = _rows([case], metrics, toolkit, progress)
+    _warn_of_faults(rows)
+    return {
+        "scores": {row.metric: row.score for row in rows},
+        "signatures": _signatures(metrics, rows),
+        "details": folder.sample_records(rows)[0]["metrics"],
+    }
+
+
+def grade(captions: str | Path, *, progress: Progress = no_progress, **settings: Any) -> dict[str, Any]:
+    """Grade a file of `prompt:caption` lines. `score` runs from 0 to 100, and `grade` is on the rubric's scale."""
+    pairs = t3bench_files.read_captions(Path(captions).expanduser())
+    grader = Toolkit(Settings.parse(settings)).grader()
+    pending = [not grader.question(*pair).cached() for pair in pairs]
+    if any(pending):
+        grader.judge.prepare()
+    advance = progress("Grading captions", sum(pending))
+    outcomes = []
+    for pair, asked in zip(pairs, pending, strict=True):
+        outcomes.append(grader.grade(*pair))
+        advance(asked)
+    grader.judge.release()
+    items = [
+        {
+            "prompt": prompt,
+            "caption": caption,
+            "score": outcome.score,
+            "grade": outcome.evidence.get("grade"),
+            "status": (Status.UNSCORED if outcome.score is None else Status.OK).value,
+            "reason": outcome.reason,
+            "flags": list(outcome.flags),
+        }
+        for (prompt, caption), outcome in zip(pairs, outcomes, strict=True)
+    ]
+    signed = with_answering_models(signature(grader.signature_fields), (outcome.evidence for outcome in outcomes))
+    return {"items": items, "signature": signed}
+
+
+def _set_up(
+    prompts: str | Path, assets: str | Path, method: Names, group: Names, limit: int | None, given: dict[str, Any]
+) -> tuple[Suite, Toolkit, Found]:
+    suite = load_suite(prompts, Cache(Settings.parse(given).cache), _names(group))
+    toolkit = Toolkit(
+        Settings.parse(suite.settings | {key: value for key, value in given.items() if value is not None})
+    )
+    # Matched against the whole suite, so that assets past the limit are not reported as strays.
+    found = find_samples(Path(assets).expanduser(), suite.prompts, _names(method))
+    suite = suite.limited(limit)
+    found = found.only(suite.prompts)
+    _warn_of("Files that match no prompt", found.unmatched)
+    _warn_of("Files passed over for a newer export, another format or the manifest", found.passed_over)
+    return suite, toolkit, found
+
+
+def _names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _default_out(suite: Suite, found: Found, signatures: dict[str, str]) -> Path:
+    """Another suite, folder, choice of methods or signature gets another run folder, and replaces nothing."""
+    identity = [suite.label, str(found.root.resolve()), sorted({s.method for s in found.samples}), signatures]
+    return Path("runs") / f"{file_name(suite.name)}-{digest_json(identity)[:8]}"
+
+
+def _open(found: Found, toolkit: Toolkit, progress: Progress) -> list[Case]:
+    advance = progress("Checking files", len(found.samples))
+    cases = []
+    for sample in found.samples:
+        cases.append(open_case(sample, found.root, toolkit.settings.up))
+        advance(1)
+    return cases
+
+
+def _rows(cases: list[Case], metrics: list[Metric], toolkit: Toolkit, progress: Progress) -> list[Row]:
+    try:
+        return run_metrics(preflight(cases, metrics, toolkit.cache, progress), metrics, progress)
+    finally:
+        toolkit.renderer.release()
+
+
+def _signatures(metrics: list[Metric], rows: list[Row]) -> dict[str, str]:
+    return {
+        metric.name: with_answering_models(
+            metric.signature, (row.evidence for row in rows if row.metric == metric.name)
+        )
+        for metric in metrics
+    }
+
+
+def _warn_of_faults(rows: list[Row]) -> None:
+    def name(row: Row) -> str:
+        return " / ".join(filter(None, (row.sample.method, row.sample.prompt.text, row.sample.name)))
+
+    for status, title in ((Status.INVALID, "Invalid, counted against the method"), (Status.UNSCORED, "Unscored")):
+        _warn_of(title, [f"{name(row)}: {row.reason}" for row in rows if row.status == status])
+    for flag, meaning in FLAGS.items():
+        _warn_of(f"{flag} ({meaning})", [name(row) for row in rows if flag in row.flags])
+
+
+def _warn_of(title: str, items: Sequence[str], shown: int = 10) -> None:
+    if distinct := list(dict.fromkeys(map(one_line, items))):
+        more = [f"and {len(distinct) - shown} more"] if len(distinct) > shown else []
+        log.warning("%s:\n  %s", title, "\n  ".join([*distinct[:shown], *more]))

@@ -1,0 +1,50 @@
+from typing import Annotated, Any
+
+import typer
+
+from judge3d.cli import options
+from judge3d.cli.terminal import say, show_result, show_table
+from judge3d.core.errors import RunError, choose, unknown
+
+_DAY_S = 86400
+
+
+def cache(
+    action: Annotated[str, typer.Argument(help="info or prune.")] = "info",
+    older_than: Annotated[
+        float | None, typer.Option(metavar="DAYS", min=0, help="Prune what no run has used for this long.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Prune entries of any age.")] = False,
+    stage: Annotated[str | None, typer.Option(metavar="NAME", help="Prune only this stage.")] = None,
+    cache: options.Cache = None,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Show what the cache holds, or prune it. Only files that judge3d wrote are deleted."""
+    from judge3d.cache import Cache
+    from judge3d.core.settings import Settings
+
+    if action not in ("info", "prune"):
+        raise RunError(unknown("action", action, ["info", "prune"]))
+    store = Cache(Settings.parse({"cache": cache}).cache)
+    removed = []
+    if action == "prune":
+        if everything == (older_than is not None):
+            raise RunError("say what to prune: either --older-than DAYS or --all.")
+        if stage:
+            (stage,) = choose("stage", [stage], [entry.stage for entry in store.entries()])
+        removed = store.prune((older_than or 0) * _DAY_S, stage)
+    elif everything or stage or older_than is not None:
+        raise RunError("--older-than, --all and --stage go with `judge3d cache prune`.")
+    stages: dict[str, dict[str, int]] = {}
+    for entry in store.entries():
+        totals = stages.setdefault(entry.stage, {"entries": 0, "bytes": 0})
+        totals["entries"] += 1
+        totals["bytes"] += entry.size
+    show_result({"path": str(store.root.absolute()), "stages": stages, "removed": len(removed)}, json, _show)
+
+
+def _show(result: dict[str, Any]) -> None:
+    rows = ([stage, str(item["entries"]), f"{item['bytes'] / 1000:,.1f}"] for stage, item in result["stages"].items())
+    show_table(["stage", "entries", "kB"], sorted(rows), numeric=["entries", "kB"])
+    say(f"\nCache: {result['path']}" + (f"\nRemoved {result['removed']} entries." if result["removed"] else ""))

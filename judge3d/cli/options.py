@@ -1,0 +1,46 @@
+"""Options that several commands share. None means "not given", so that the suite or the default decides."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(panel: str, metavar: str, text: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+Json = Annotated[bool, typer.Option("--json", help="Write one JSON object to standard output.")]
+Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
+
+Metrics = Annotated[str | None, _option("Views", "LIST", "quality, alignment or both (the default).")]
+Protocol = Annotated[str | None, _option("Views", "NAME", "standard (the default) or t3bench.")]
+Up = Annotated[
+    str | None, _option("Views", "AXIS", "The assets' up axis, such as y or -z. Default: y for glTF, else z.")
+]
+Level = Annotated[int | None, _option("Views", "N", "Icosphere level: 0 has 12 views, and 2 (the default) has 162.")]
+Fov = Annotated[str | None, _option("Views", "LIST", "Fields of view in degrees. Default: 60,45,36,30,24.")]
+Search = Annotated[str | None, _option("Views", "NAME", "exhaustive: score every frame.")]
+CaptionViews = Annotated[int | None, _option("Views", "N", "How many of the 12 views are captioned. Default: 12.")]
+
+Scorer = Annotated[str | None, _option("Models", "MODEL", "imagereward (the default), siglip, hf:ID or a folder.")]
+Captioner = Annotated[
+    str | None, _option("Models", "MODEL", "BLIP or BLIP-2, as hf:ID or a folder. Default: BLIP large.")
+]
+Judge = Annotated[str | None, _option("Models", "MODEL", "hf:ID, a folder or openai:MODEL. Default: Flan-T5 base.")]
+BaseUrl = Annotated[str | None, _option("Models", "URL", "An OpenAI-compatible endpoint. Its key: JUDGE3D_API_KEY.")]
+FuseRubric = Annotated[str | None, _option("Models", "RUBRIC", "How captions are fused: a bundled id or a file.")]
+GradeRubric = Annotated[str | None, _option("Models", "RUBRIC", "How a caption is graded: a bundled id or a file.")]
+
+Device = Annotated[str | None, _option("Machine", "NAME", "cpu, cuda, cuda:N or mps. Default: the best present.")]
+Gpu = Annotated[int | None, _option("Machine", "N", "The same as --device cuda:N.")]
+Dtype = Annotated[str | None, _option("Machine", "NAME", "float32, bfloat16 or float16. Default: what is fast here.")]
+BatchSize = Annotated[int | None, _option("Machine", "N", "Frames that a model takes at once. Default: 16.")]
+Cache = Annotated[Path | None, _option("Machine", "DIR", "The cache folder. Default: JUDGE3D_CACHE, or cache.")]
+
+
+def settings_from(context: typer.Context) -> dict[str, Any]:
+    """The command's options that are settings."""
+    from judge3d.core.settings import Settings
+
+    return {name: value for name, value in context.params.items() if name in Settings.model_fields}

@@ -1,0 +1,91 @@
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from judge3d.cli import options
+from judge3d.cli.terminal import say, show_result, show_table
+
+
+def run(
+    context: typer.Context,
+    prompts: Annotated[str, typer.Option(metavar="SUITE", help="A YAML, text, JSON or CSV file, or t3bench.yaml.")],
+    assets: Annotated[Path, typer.Option(metavar="DIR", help="The methods' assets.")] = Path("outputs_mesh_t3"),
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: one in runs/.")] = None,
+    method: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this method. Repeatable.")] = None,
+    group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Only the first N prompts of each group.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what matched and what is cached.")] = False,
+    metrics: options.Metrics = None,
+    protocol: options.Protocol = None,
+    up: options.Up = None,
+    level: options.Level = None,
+    fov: options.Fov = None,
+    search: options.Search = None,
+    caption_views: options.CaptionViews = None,
+    scorer: options.Scorer = None,
+    captioner: options.Captioner = None,
+    judge: options.Judge = None,
+    base_url: options.BaseUrl = None,
+    fuse_rubric: options.FuseRubric = None,
+    grade_rubric: options.GradeRubric = None,
+    device: options.Device = None,
+    gpu: options.Gpu = None,
+    dtype: options.Dtype = None,
+    batch_size: options.BatchSize = None,
+    cache: options.Cache = None,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> int:
+    """Score every method in a folder on a suite of prompts."""
+    from judge3d import api
+    from judge3d.cli.progress import progress_shown
+
+    given = {"method": method, "group": group, "limit": limit, **options.settings_from(context)}
+    with progress_shown() as progress:
+        if dry_run:
+            result = api.plan(prompts, assets, progress=progress, **given)
+        else:
+            result = api.evaluate(prompts, assets, out, progress=progress, **given)
+    show_result(result, json, _show_plan if dry_run else show_summary)
+    return int(bool(result.get("unscored")))
+
+
+def show_summary(summary: dict[str, Any]) -> None:
+    from judge3d.report.leaderboard import LEGEND, cell, leaderboard
+
+    def spelled(result: dict[str, Any]) -> str:
+        mean, notes = cell(result)
+        return "\n".join([" ".join([mean, *notes[:1]]), *notes[1:]])
+
+    lines = leaderboard(summary)
+    metrics = list(lines[0].results)
+    rows = ([line.group, line.method, *map(spelled, line.results.values()), line.counts] for line in lines)
+    show_table(["group", "method", *metrics, "samples"], rows, numeric=metrics)
+    say("\n".join(["", LEGEND, *summary["signatures"].values()]), "dim")
+    say(f"\nResults are in {summary['out']}: open report.html, or read scores.csv.")
+
+
+def _show_plan(plan: dict[str, Any]) -> None:
+    matched = [sample for sample in plan["samples"] if sample["path"]]
+    show_table(
+        ["method", "prompt", "file", "cached"],
+        (
+            [
+                s["method"],
+                s["prompt"],
+                s["path"],
+                f"{s['status']}: {s['reason']}" if s["reason"] else ", ".join(s["cached"]) or "no",
+            ]
+            for s in matched
+        ),
+    )
+    tallies: dict[tuple[str, str], Counter[str]] = {}
+    for sample in plan["samples"]:
+        tallies.setdefault((sample["method"], sample["group"]), Counter()).update([sample["status"], *sample["cached"]])
+    counted = ["ok", "missing", "invalid", "unscored", *plan["metrics"]]
+    titles = ["found", *counted[1:4], *(f"{metric} cached" for metric in plan["metrics"])]
+    say("")
+    rows = ([*key, *(str(tally[name]) for name in counted)] for key, tally in tallies.items())
+    show_table(["method", "group", *titles], rows, numeric=titles)

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from judge3d.cli import options
+from judge3d.cli.terminal import say, show_result, show_table
+
+
+def score(
+    context: typer.Context,
+    asset: Annotated[Path, typer.Argument(help="A GLB, glTF, OBJ, PLY or STL file.")],
+    prompt: Annotated[str, typer.Argument(help="The text that it was generated from.")],
+    metrics: options.Metrics = None,
+    protocol: options.Protocol = None,
+    up: options.Up = None,
+    level: options.Level = None,
+    fov: options.Fov = None,
+    search: options.Search = None,
+    caption_views: options.CaptionViews = None,
+    scorer: options.Scorer = None,
+    captioner: options.Captioner = None,
+    judge: options.Judge = None,
+    base_url: options.BaseUrl = None,
+    fuse_rubric: options.FuseRubric = None,
+    grade_rubric: options.GradeRubric = None,
+    device: options.Device = None,
+    gpu: options.Gpu = None,
+    dtype: options.Dtype = None,
+    batch_size: options.BatchSize = None,
+    cache: options.Cache = None,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> int:
+    """Score one asset against one prompt."""
+    from judge3d import api
+    from judge3d.cli.progress import progress_shown
+
+    with progress_shown() as progress:
+        result = api.score(asset, prompt, progress=progress, **options.settings_from(context))
+    show_result(result, json, _show)
+    return int(None in result["scores"].values())
+
+
+def _show(result: dict[str, Any]) -> None:
+    rows = (
+        [
+            metric,
+            "unscored" if item["score"] is None else f"{item['score']:.1f}",
+            item["reason"] or item.get("caption", ""),
+        ]
+        for metric, item in result["details"].items()
+    )
+    show_table(["metric", "score", "note"], rows, numeric=["score"])
+    say("\n".join(["", *result["signatures"].values()]), "dim")

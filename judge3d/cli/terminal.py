@@ -1,0 +1,70 @@
+"""Results to standard output; progress, warnings and errors to standard error. Users' text is never markup."""
+
+import json
+import logging
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from judge3d.core.text import one_line
+
+errors = Console(stderr=True, highlight=False)
+
+
+def _plain(text: str, style: str = "") -> Text:
+    lines = (" " * (len(line) - len(line.lstrip(" "))) + one_line(line) for line in text.split("\n"))
+    return Text("\n".join(lines), style)
+
+
+def say(text: str, style: str = "") -> None:
+    Console(highlight=False).print(_plain(text, style), soft_wrap=True)
+
+
+def note(text: str, style: str = "") -> None:
+    errors.print(_plain(text, style), soft_wrap=True)
+
+
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold underline")
+    for column in columns:
+        table.add_column(column, justify="right" if column in numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_plain, row))
+    # A file or a pipe has no edge to wrap at.
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def show_result(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2, allow_nan=False))
+    else:
+        show(result)
+
+
+def show_error(error: Exception, message: str, *, as_json: bool, debug: bool) -> None:
+    if debug:
+        traceback.print_exception(error)
+    note(f"Error: {message}", "red")
+    if as_json:
+        print(json.dumps({"error": message}))
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage(), "yellow")
+
+
+@contextmanager
+def warnings_shown() -> Iterator[None]:
+    logger, handler = logging.getLogger("judge3d"), _Warnings()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,80 @@
+"""Checks of this machine, each by really doing the thing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from judge3d.core.errors import RunError, SampleError
+from judge3d.core.geometry import Camera, Material, Mesh, Part
+from judge3d.core.settings import Settings
+from judge3d.toolkit import Toolkit
+
+_RED = (255, 0, 0)
+
+
+@dataclass(frozen=True)
+class Check:
+    """`detail` is what was found, or the fault with its remedy."""
+
+    name: str
+    ok: bool
+    detail: str
+
+
+def run_checks(settings: Settings) -> Iterator[Check]:
+    toolkit = Toolkit(settings)
+    checks: dict[str, Callable[[Toolkit], str]] = {"rendering": _rendering, "cache": _cache, "device": _device}
+    if "quality" in settings.metrics:
+        checks["scorer"] = _scorer
+    if "alignment" in settings.metrics:
+        checks |= {"captioner": _captioner, "judge": _judge}
+    for name, check in checks.items():
+        try:
+            yield Check(name, True, check(toolkit))
+        except (RunError, SampleError) as error:
+            yield Check(name, False, str(error))
+
+
+def _rendering(toolkit: Toolkit) -> str:
+    corners = np.array([[-1.0, 0, -1], [1, 0, -1], [0, 0, 1]])
+    material = Material(texture=Image.new("RGBA", (2, 2), _RED))
+    triangle = Mesh([Part(corners, np.array([[0, 1, 2]]), material, uv=np.zeros((3, 2)))])
+    with toolkit.renderer.open(triangle) as scene:
+        frame = next(scene.draw([Camera((0, -2.2, 0), 60)]))
+    driver = toolkit.renderer.driver
+    toolkit.renderer.release()
+    if frame.getpixel((frame.width // 2, frame.height // 2)) != _RED:
+        raise RunError(f"{driver} drew a test triangle wrongly. Update the driver, or set LIBGL_ALWAYS_SOFTWARE=1.")
+    return f"OpenGL on {driver}"
+
+
+def _cache(toolkit: Toolkit) -> str:
+    toolkit.cache.check_writable()
+    return str(toolkit.cache.root.absolute())
+
+
+def _device(toolkit: Toolkit) -> str:
+    return f"{toolkit.hardware.device}, {toolkit.hardware.dtype}"
+
+
+def _scorer(toolkit: Toolkit) -> str:
+    (score,) = toolkit.scorer.score("a red square", [Image.new("RGB", (64, 64), _RED)])
+    toolkit.scorer.release()
+    if not np.isfinite(score):
+        raise RunError("the scorer returned NaN or infinity. Try --dtype float32.")
+    return str(toolkit.scorer.fingerprint["model"])
+
+
+def _captioner(toolkit: Toolkit) -> str:
+    toolkit.captioner.prepare()
+    toolkit.captioner.release()
+    return str(toolkit.captioner.fingerprint["model"])
+
+
+def _judge(toolkit: Toolkit) -> str:
+    toolkit.fuser(), toolkit.grader()  # these check the rubrics
+    toolkit.judge.prepare()
+    toolkit.judge.release()
+    return " at ".join(str(value) for key, value in toolkit.judge.fingerprint.items() if key in ("model", "endpoint"))

@@ -1,0 +1,1 @@
+"""Scores for one sample. Metrics see only the contracts in `core`."""

@@ -1,0 +1,115 @@
+"""T3Bench's alignment: caption each view, fuse the captions, and grade the result against the prompt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import astuple
+from itertools import islice
+from typing import Any
+
+from judge3d.cache import Cache, Key
+from judge3d.core.contracts import Asset, Captioner, Progress, Renderer, Subject, Tool
+from judge3d.core.digests import Fingerprint, signature
+from judge3d.core.errors import SampleError, Unscorable
+from judge3d.core.records import Outcome
+from judge3d.metrics.captions import Fuser, Grader
+from judge3d.views import caption_cameras
+
+VERSION = 1
+
+
+class Alignment:
+    name = "alignment"
+
+    def __init__(
+        self,
+        renderer: Renderer,
+        captioner: Captioner,
+        fuser: Fuser,
+        grader: Grader,
+        cache: Cache,
+        *,
+        views: int,
+        batch_size: int,
+        reading: Fingerprint,
+    ) -> None:
+        self._renderer, self._captioner, self._fuser, self._grader = renderer, captioner, fuser, grader
+        self._cache, self._batch_size, self._reading = cache, batch_size, reading
+        self._cameras = caption_cameras(views)
+
+    @property
+    def signature(self) -> str:
+        return signature(
+            {
+                self.name: VERSION,
+                "render": {**self._renderer.fingerprint, **self._reading},
+                "views": len(self._cameras),
+                "captioner": self._captioner.fingerprint,
+                "fuse": self._fuser.rubric.label,
+                **self._grader.signature_fields,
+            }
+        )
+
+    def tools_needed(self, subject: Subject) -> list[Tool]:
+        if subject.asset is None:
+            return []
+        seen = self._cache.get(self._key(subject.asset))
+        if seen is None:
+            return [self._renderer, self._captioner, self._grader.judge]
+        fused = self._fuser.question(seen["captions"]).cached()
+        return [] if fused and self._grader.question(subject.prompt, fused.value).cached() else [self._grader.judge]
+
+    def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
+        # All captions come first, so that the captioner and the judge never share the device.
+        assets = {subject.asset.digest: subject.asset for subject in subjects if subject.asset}
+        uncaptioned = sum(self._cache.get(self._key(asset)) is None for asset in assets.values())
+        advance = progress("Captioning views", uncaptioned * len(self._cameras))
+        seen = {digest: self._see(asset, advance) for digest, asset in assets.items()}
+        self._captioner.release()
+
+        to_judge = [bool(self.tools_needed(subject)) for subject in subjects]
+        advance = progress("Judging captions", sum(to_judge))
+        outcomes = []
+        for subject, pending in zip(subjects, to_judge, strict=True):
+            # Nothing covers no part of a prompt, so the judge is not asked.
+            outcomes.append(self._judge(subject.prompt, seen[subject.asset.digest]) if subject.asset else Outcome(0.0))
+            advance(pending)
+        self._grader.judge.release()
+        return outcomes
+
+    def _key(self, asset: Asset) -> Key:
+        return Key.of(
+            "captions",
+            VERSION,
+            asset=asset.digest,
+            cameras=[astuple(camera) for camera in self._cameras],
+            renderer=self._renderer.fingerprint,
+            captioner=self._captioner.fingerprint,
+        )
+
+    def _see(self, asset: Asset, advance: Callable[[int], None]) -> dict[str, Any] | SampleError:
+        def caption() -> dict[str, Any]:
+            captions = []
+            with self._renderer.open(asset.load()) as scene:
+                frames = scene.draw(self._cameras)
+                while batch := list(islice(frames, self._batch_size)):
+                    captions += self._captioner.caption(batch)
+                    advance(len(batch))
+                if not any(captions):
+                    raise Unscorable("the captioner wrote nothing; try --dtype float32")
+                return {"captions": captions, "flags": list(scene.flags)}
+
+        try:
+            return self._cache.remember(self._key(asset), caption)
+        except SampleError as error:
+            return type(error)(str(error))  # without the traceback, which holds the mesh
+
+    def _judge(self, prompt: str, seen: dict[str, Any] | SampleError) -> Outcome:
+        if isinstance(seen, SampleError):
+            return Outcome(None, str(seen))
+        flags, evidence = tuple(seen["flags"]), {"view_captions": seen["captions"]}
+        try:
+            fused = self._fuser.question(seen["captions"]).ask()
+        except Unscorable as error:
+            return Outcome(None, str(error), flags, evidence)
+        graded = self._grader.grade(prompt, fused.value)
+        evidence |= {"caption": fused.value, "fusion": fused.evidence, **graded.evidence}
+        return Outcome(graded.score, graded.reason, flags + graded.flags, evidence)

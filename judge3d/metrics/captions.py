@@ -1,0 +1,75 @@
+"""The judge's two jobs in alignment: fusing the views' captions, and grading the result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from judge3d.cache import Cache
+from judge3d.core.contracts import Judge
+from judge3d.core.digests import Fingerprint
+from judge3d.core.errors import Unscorable
+from judge3d.core.records import Outcome
+from judge3d.core.text import words
+from judge3d.metrics.questions import Question, expected_value
+from judge3d.rubrics import Choice, Rubric, Text
+from judge3d.rubrics.replies import parse_caption, parse_grade
+
+_FILLER = frozenset(
+    """a an the of on in with and is are it its there that this to at by from up some top middle image picture photo
+    close black white background dark sitting standing""".split()  # noqa: SIM905
+)
+
+
+def content_words(caption: str) -> set[str]:
+    """Without filler, plurals, or the words with which captioners describe the backdrop."""
+    return {word.rstrip("s") for word in words(caption) if word not in _FILLER}
+
+
+def by_agreement(captions: Sequence[str]) -> list[str]:
+    """The caption that shares most words with the others comes first."""
+    sets = [content_words(caption) for caption in captions]
+
+    def agreement(index: int) -> float:
+        return sum(len(sets[index] & other) / max(1, len(sets[index] | other)) for other in sets) - bool(sets[index])
+
+    return [captions[index] for index in sorted(range(len(captions)), key=lambda index: -agreement(index))]
+
+
+class Fuser:
+    def __init__(self, judge: Judge, rubric: Rubric, cache: Cache) -> None:
+        self._judge, self.rubric, self._cache = judge, rubric, cache
+
+    def question(self, captions: Sequence[str]) -> Question[str]:
+        kept = [trimmed for caption in captions if (trimmed := self.rubric.trimmed(caption))] or captions
+        text = self.rubric.question(captions=by_agreement(kept))
+        return Question(
+            "fusions", self._judge, self._cache, self.rubric, text, lambda reply: parse_caption(reply["text"])
+        )
+
+
+class Grader:
+    def __init__(self, judge: Judge, rubric: Rubric, cache: Cache) -> None:
+        assert not isinstance(rubric.answer, Text)
+        self.judge, self._rubric, self._answer, self._cache = judge, rubric, rubric.answer, cache
+
+    @property
+    def signature_fields(self) -> dict[str, str | Fingerprint]:
+        return {"judge": self.judge.fingerprint, "grade": self._rubric.label}
+
+    def question(self, prompt: str, caption: str) -> Question[float]:
+        text = self._rubric.question(prompt=prompt, caption=self._rubric.trimmed(caption))
+
+        def read(reply: dict[str, Any]) -> float | None:
+            if isinstance(self._answer, Choice):
+                return expected_value(self._answer, reply["probabilities"])
+            return parse_grade(reply["text"], self._answer, text)
+
+        return Question("grades", self.judge, self._cache, self._rubric, text, read, prompt)
+
+    def grade(self, prompt: str, caption: str) -> Outcome:
+        try:
+            answer = self.question(prompt, caption).ask()
+        except Unscorable as error:
+            return Outcome(None, str(error))
+        score = (answer.value - self._answer.low) / (self._answer.high - self._answer.low) * 100
+        evidence = {"grade": answer.value, "grading": answer.evidence}
+        return Outcome(score, flags=tuple(answer.evidence["flags"]), evidence=evidence)

@@ -1,0 +1,72 @@
+"""Any CLIP-like model as an image scorer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PIL.Image import Image
+
+from judge3d.models.encodings import LastEncoding
+from judge3d.models.local import LocalModel, prompt_flags
+
+# SigLIP's logit is calibrated by its training: -10 and 10 become 0 and 100.
+_LOGIT_SCALE = (5.0, 50.0)
+# Other models' logits have no fixed origin, so their cosine is used: 0 and 0.4 become 0 and 100.
+_COSINE_SCALE = (250.0, 0.0)
+
+
+class ClipScorer(LocalModel):
+    adapter = "clip/1"
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return _LOGIT_SCALE if self._is_siglip else _COSINE_SCALE
+
+    def prompt_flags(self, prompt: str) -> tuple[str, ...]:
+        self.prepare()
+        return prompt_flags(self._processor.tokenizer, prompt, "scorer", self._max_tokens)
+
+    def score(self, prompt: str, images: Sequence[Image]) -> list[float]:
+        with self._running() as model:
+            cosine = self._images.of(images, self._embed_images) @ self._prompts.of(prompt, self._embed_prompt)
+            scores = cosine * model.logit_scale.exp() + model.logit_bias if self._is_siglip else cosine
+        return list(scores.tolist())
+
+    @property
+    def _is_siglip(self) -> bool:
+        return self._checkpoint.model_type.startswith("siglip")
+
+    def _load(self) -> Any:
+        from transformers import AutoModel, AutoProcessor
+
+        model = self._pretrained(AutoModel, "float32")
+        if not hasattr(model, "get_image_features") or not hasattr(model, "get_text_features"):
+            raise self._unsuitable("it does not embed both images and text, as CLIP and SigLIP do")
+        # Pillow always: torchvision resizes differently, and scores must not depend on its being installed.
+        self._processor = AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
+        self._max_tokens = min(
+            self._processor.tokenizer.model_max_length, model.config.text_config.max_position_embeddings
+        )
+        self._prompts, self._images = LastEncoding(), LastEncoding()
+        return model
+
+    def _embed_prompt(self, prompt: str) -> Any:
+        # SigLIP was trained on padded text, and reads its last position.
+        tokens = self._processor.tokenizer(
+            [prompt],
+            padding="max_length",
+            truncation=True,
+            max_length=self._max_tokens,
+            split_special_tokens=True,
+            return_tensors="pt",
+        )
+        return _unit(self._model.get_text_features(**tokens.to(self._hardware.device)))[0]
+
+    def _embed_images(self, images: Sequence[Image]) -> Any:
+        pixels = self._processor.image_processor(list(images), return_tensors="pt").to(self._hardware.device)
+        with self._mixed_precision():
+            return _unit(self._model.get_image_features(**pixels))
+
+
+def _unit(output: Any) -> Any:
+    features = output.pooler_output.float()
+    return features / features.norm(dim=-1, keepdim=True)

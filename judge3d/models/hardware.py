@@ -1,0 +1,58 @@
+"""Which device runs the models, and in what precision."""
+
+import os
+import platform
+import re
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+from judge3d.cache import Cache, Key
+from judge3d.core.errors import RunError, unknown
+
+
+class Hardware:
+    def __init__(self, device: str, gpu: int | None, dtype: str, cache: Cache) -> None:
+        device = device.strip().lower()
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+            raise RunError(f"--device: {unknown('device', device, ['auto', 'cpu', 'cuda', 'cuda:N', 'mps'])}")
+        if gpu is not None and device not in ("auto", "cuda", f"cuda:{gpu}"):
+            raise RunError(f"--gpu {gpu} and --device {device} disagree. Give one of them.")
+        self.requested = device if gpu is None else f"cuda:{gpu}"
+        self._dtype, self._cache = dtype, cache
+
+    @cached_property
+    def device(self) -> str:
+        import torch
+
+        present = ["cpu"]
+        if torch.backends.mps.is_available():
+            present.insert(0, "mps")
+        if torch.cuda.is_available():
+            present[:0] = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+        if self.requested not in ("auto", *present):
+            raise RunError(
+                f"the device {self.requested} is not present; torch sees {', '.join(present)}. "
+                "Leave out --device and --gpu, or install a build of torch for your GPU."
+            )
+        return present[0] if self.requested == "auto" else self.requested
+
+    @cached_property
+    def dtype(self) -> str:
+        if self._dtype != "auto":
+            return self._dtype
+        # Remembered, because importing torch would take most of a cached run's time. A stale answer costs
+        # only speed: models run in the dtype that the signature names.
+        machine = [platform.node(), platform.machine(), Path("/dev/nvidiactl").exists(), version("torch")]
+        key = Key.of("hardware", 1, machine=machine, device=self.requested, gpus=os.environ.get("CUDA_VISIBLE_DEVICES"))
+        return self._cache.remember(key, self._fastest_dtype)
+
+    def _fastest_dtype(self) -> str:
+        import torch
+
+        if self.device.startswith("cuda"):
+            generation = torch.cuda.get_device_capability(self.device)[0]
+            return "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"
+        # Without these instructions bfloat16 is emulated, and slower than float32.
+        native = self.device == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+        return "bfloat16" if native else "float32"

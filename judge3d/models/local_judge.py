@@ -1,0 +1,84 @@
+"""A local language model as the judge: a chat model, or an instruction-tuned encoder-decoder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from judge3d.core.contracts import Reply
+from judge3d.core.errors import Unscorable
+from judge3d.models.local import LocalModel, prompt_flags
+
+_MAX_REPLY_TOKENS = 256
+
+
+class LocalJudge(LocalModel):
+    adapter = "judge/1"
+
+    def prompt_flags(self, prompt: str) -> tuple[str, ...]:
+        self.prepare()
+        return prompt_flags(self._tokenizer, prompt, "judge")
+
+    def write(self, question: str) -> Reply:
+        with self._running() as model:
+            inputs = self._encode(question, _MAX_REPLY_TOKENS)
+            encoder_decoder = model.config.is_encoder_decoder
+            # Small encoder-decoders loop. In a chat model the same rule would forbid quoting the captions.
+            rules = {"no_repeat_ngram_size": 4} if encoder_decoder else {}
+            tokens = model.generate(**inputs, do_sample=False, num_beams=1, max_new_tokens=_MAX_REPLY_TOKENS, **rules)
+        written = tokens[0, 1 if encoder_decoder else inputs["input_ids"].shape[1] :]
+        return Reply(self._tokenizer.decode(written, skip_special_tokens=True), len(written) < _MAX_REPLY_TOKENS)
+
+    def weigh(self, question: str, options: Sequence[str]) -> dict[str, float]:
+        with self._running() as model:
+            step = model.generate(
+                **self._encode(question, 1),
+                do_sample=False,
+                num_beams=1,
+                max_new_tokens=1,
+                output_logits=True,
+                return_dict_in_generate=True,
+            )
+            probabilities = step.logits[0][0].float().softmax(dim=-1)
+        return {option: probabilities[self._spellings(option)].sum().item() for option in options}
+
+    def _spellings(self, option: str) -> list[int]:
+        """The single tokens that spell an option, in either case, with or without a space before it."""
+        forms = {space + form for form in (option, option.lower(), option.capitalize()) for space in ("", " ")}
+        encoded = [self._tokenizer.encode(form, add_special_tokens=False) for form in forms]
+        tokens = {
+            ids[-1] for ids in encoded if ids and self._tokenizer.decode(ids[-1:]).strip().lower() == option.lower()
+        }
+        if not tokens:
+            raise self._unsuitable(f"the rubric's option {option!r} is not one token for it; choose a shorter word")
+        return sorted(tokens)
+
+    def _encode(self, question: str, room: int) -> Any:
+        # A prompt that spells a control token must not end the user's turn.
+        for control in self._controls:
+            question = question.replace(control, f"{control[0]} {control[1:]}")
+        if self._tokenizer.chat_template:
+            inputs = self._tokenizer.apply_chat_template(
+                [{"role": "user", "content": question}],
+                add_generation_prompt=True,
+                enable_thinking=False,
+                return_dict=True,
+                return_tensors="pt",
+            )
+        else:
+            inputs = self._tokenizer(question, return_tensors="pt", verbose=False)
+        limit = getattr(self._model.config, "max_position_embeddings", None)
+        if limit and inputs["input_ids"].shape[1] + room > limit:
+            raise Unscorable(f"the question does not fit the judge's context of {limit} tokens")
+        return inputs.to(self._model.device)
+
+    def _load(self) -> Any:
+        from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+        config = AutoConfig.from_pretrained(**self._checkpoint.location, trust_remote_code=False)
+        self._tokenizer = AutoTokenizer.from_pretrained(**self._checkpoint.location, trust_remote_code=False)
+        if not config.is_encoder_decoder and not self._tokenizer.chat_template:
+            raise self._unsuitable("it has no chat template; choose an instruction-tuned model")
+        self._controls = [token for token in self._tokenizer.get_added_vocab() if len(token.strip()) > 1]
+        # accelerate spreads a large judge over all GPUs, unless the user named one.
+        spread = self._hardware.requested == "auto" and self._hardware.device == "cuda"
+        loader = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        return self._pretrained(loader, self._hardware.dtype, "auto" if spread else None)

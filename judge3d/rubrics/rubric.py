@@ -1,0 +1,158 @@
+"""Rubric files."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import StrictUndefined, Template, TemplateError, meta
+from jinja2.sandbox import SandboxedEnvironment
+
+from judge3d.core.bundled import bundled
+from judge3d.core.digests import SHORT, digest_json
+from judge3d.core.errors import RunError, unknown
+from judge3d.core.text import one_line
+from judge3d.documents.trees import Node, check_format, read_yaml
+
+FORMAT = 1
+# The fusing judge must not see the prompt, or it would describe what was asked for and not what was made.
+_EXAMPLES: dict[str, dict[str, object]] = {"fuse": {"captions": ["a"]}, "grade": {"prompt": "a", "caption": "a"}}
+_REQUIRED = ("id", "version", "task", "template", "answer")
+
+
+def _quotable(value: object) -> str:
+    """Text that cannot leave its line or its quotes in a template."""
+    return one_line(str(value)).replace('"', "'")
+
+
+_TEMPLATES = SandboxedEnvironment(undefined=StrictUndefined, finalize=_quotable, trim_blocks=True, lstrip_blocks=True)
+
+
+@dataclass(frozen=True)
+class Text:
+    """The judge writes a caption."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The judge writes a number."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The grade is the mean of the options' values, weighted by the judge's probabilities."""
+
+    options: dict[str, float]
+
+    @property
+    def low(self) -> float:
+        return min(self.options.values())
+
+    @property
+    def high(self) -> float:
+        return max(self.options.values())
+
+
+@dataclass(frozen=True)
+class Rubric:
+    id: str
+    version: str
+    digest: str
+    answer: Text | Scale | Choice
+    reminder: str
+    omit: tuple[re.Pattern[str], ...]
+    template: Template
+
+    @property
+    def label(self) -> str:
+        return f"{self.id}/{self.version}@{self.digest[:SHORT]}"
+
+    def question(self, **values: object) -> str:
+        return self.template.render(values)
+
+    def trimmed(self, caption: str) -> str:
+        for pattern in self.omit:
+            caption = pattern.sub("", caption)
+        return one_line(caption)
+
+
+def load_rubric(name: str, task: str) -> Rubric:
+    """`name` is a file, a bundled id (for its newest version), or a bundled `id.vN`."""
+    root = read_yaml(_locate(name))
+    fields = root.fields((*_REQUIRED, "format", "reminder", "omit"), _REQUIRED)
+    check_format(fields, FORMAT)
+    if fields["task"].text() != task:
+        raise fields["task"].error(f"a rubric with `task: {task}` is needed here.")
+    return Rubric(
+        id=one_line(fields["id"].text()),
+        version=one_line(fields["version"].text()),
+        digest=digest_json({key: node.plain() for key, node in fields.items() if key != "format"}),
+        answer=_answer(fields["answer"], task),
+        reminder=fields["reminder"].text() if "reminder" in fields else "Reply with the answer alone.",
+        omit=tuple(map(_pattern, fields["omit"].items())) if "omit" in fields else (),
+        template=_template(fields["template"], task),
+    )
+
+
+def _locate(name: str) -> Path:
+    if Path(name).expanduser().is_file():
+        return Path(name).expanduser()
+    names = {}
+    for path in sorted(bundled("rubrics").values(), key=lambda path: int(path.stem.rpartition(".v")[2])):
+        names[path.stem] = names[path.stem.rpartition(".v")[0]] = path
+    if name.removesuffix(".yaml") not in names:
+        raise RunError(f"{unknown('rubric', name, sorted(names))} Or give the path of a rubric file.")
+    return names[name.removesuffix(".yaml")]
+
+
+def _template(node: Node, task: str) -> Template:
+    expected = _EXAMPLES[task]
+    try:
+        used = meta.find_undeclared_variables(_TEMPLATES.parse(node.text()))
+        for name in sorted(used - expected.keys()):
+            raise node.error(unknown(f"variable for a {task} rubric:", name, expected))
+        for name in sorted(expected.keys() - used):
+            raise node.error(f"the template never uses {{{{ {name} }}}}.")
+        template = _TEMPLATES.from_string(node.text())
+        template.render({name: value * 12 for name, value in expected.items() if isinstance(value, list | str)})
+    except (TemplateError, TypeError) as error:
+        raise node.error(f"the template is not valid: {error}.") from error
+    return template
+
+
+def _answer(node: Node, task: str) -> Text | Scale | Choice:
+    kind = node.fields(("type", "low", "high", "options"), ("type",))["type"]
+    kinds = ("text",) if task == "fuse" else ("scale", "choice")
+    if kind.text() not in kinds:
+        raise kind.error(unknown(f"answer type for a {task} rubric:", kind.text(), kinds))
+    answer: Scale | Choice
+    if kind.text() == "text":
+        return Text()
+    if kind.text() == "scale":
+        fields = node.fields(("type", "low", "high"), ("low", "high"))
+        answer = Scale(_number(fields["low"]), _number(fields["high"]))
+    else:
+        options = node.fields(("type", "options"), ("options",))["options"].fields()
+        answer = Choice({word: _number(value) for word, value in options.items()})
+    if (isinstance(answer, Choice) and not answer.options) or answer.low >= answer.high:
+        raise node.error("the answers must range from a low value to a higher one.")
+    return answer
+
+
+def _number(node: Node) -> float:
+    try:
+        if math.isfinite(number := float(node.text())):
+            return number
+    except ValueError:
+        pass
+    raise node.error(f"{node.text()!r} is not a number.")
+
+
+def _pattern(node: Node) -> re.Pattern[str]:
+    try:
+        return re.compile(node.text(), re.IGNORECASE)
+    except re.error as error:
+        raise node.error(f"this is not a regular expression: {error}.") from error

@@ -1,0 +1,1 @@
+"""Finding assets, summarising scores, and writing run folders."""

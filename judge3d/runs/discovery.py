@@ -1,0 +1,161 @@
+"""Finding each method's assets in a folder, in any of the known layouts."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from judge3d.assets import SUFFIXES, SUFFIXES_NOT_READ
+from judge3d.core.errors import RunError, choose
+from judge3d.core.records import T3BENCH_GROUPS, Prompt, Sample
+from judge3d.core.text import one_line
+from judge3d.runs.manifest import read_manifest
+from judge3d.runs.matching import PromptIndex
+
+LAYOUTS = """Assets are found in any of these layouts:
+  <method>_<group>/<Prompt_with_underscores>@<time>/save/it<N>-export/model.obj
+  <method>/<prompt text, its slug or its id>.<glb, gltf, obj, ply or stl>
+  <method>/<prompt text, its slug or its id>/<asset files, or one folder a seed>
+  manifest.csv, with the columns method, prompt and path
+A folder that holds assets directly is one method."""
+
+_PREFERENCE = (*SUFFIXES, *SUFFIXES_NOT_READ)
+_EXPORT = re.compile(r"it(\d+)-export")
+
+
+@dataclass(frozen=True)
+class Found:
+    """`samples` has at least one for each method and prompt; a missing asset is one with no path."""
+
+    root: Path
+    samples: list[Sample]
+    unmatched: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+
+    def only(self, prompts: Sequence[Prompt]) -> "Found":
+        wanted = set(prompts)
+        samples = [sample for sample in self.samples if sample.prompt in wanted]
+        if not any(sample.path for sample in samples):
+            raise RunError(f"found no asset in {self.root} for the prompts within --limit. Raise it, or leave it out.")
+        return replace(self, samples=samples)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    path: Path
+    method: str
+    prompt: Prompt
+    below: tuple[str, ...]
+    """The path from the part that named the prompt down to the file's stem."""
+
+    @property
+    def export(self) -> tuple[str, int] | None:
+        """When threestudio made it: the trial's time, then the step."""
+        step = _EXPORT.fullmatch(self.below[2]) if len(self.below) == 4 and self.below[1] == "save" else None
+        return (self.below[0].partition("@")[2], int(step[1])) if step else None
+
+
+def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str] = ()) -> Found:
+    """`assets` is a folder, or a manifest to be read alone."""
+    only_manifest = assets.is_file() and assets.suffix.lower() in (".csv", ".tsv")
+    if not only_manifest and not assets.is_dir():
+        raise RunError(f"there is no assets folder {assets}. Name one with --assets.\n{LAYOUTS}")
+    root, index = assets.parent if only_manifest else assets, PromptIndex(prompts)
+    manifest = assets if only_manifest else next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
+    listed, unmatched, named = read_manifest(manifest, index) if manifest else ([], [], set())
+    candidates = []
+    for path in [] if only_manifest else _asset_files(root):
+        if path.resolve() not in named:
+            matches = _candidates(path, root, index)
+            candidates += matches
+            unmatched += [] if matches else [str(path.relative_to(root))]
+
+    by_prompt: dict[tuple[str, Prompt], list[Sample]] = defaultdict(list)
+    for sample in listed:
+        by_prompt[sample.method, sample.prompt].append(sample)
+    for key, rivals in _by_method_and_prompt(candidates).items():
+        by_prompt.setdefault(key, _chosen(rivals))  # the manifest wins
+
+    present = sorted({method for method, _ in by_prompt})
+    wanted = sorted(choose("method", methods, present)) if present else []
+    samples = [s for method in wanted for p in prompts for s in by_prompt.get((method, p), [Sample(method, p)])]
+    if not any(sample.path and os.path.lexists(sample.path) for sample in samples):
+        strays = unmatched or [f"{sample.path} (no such file)" for sample in listed if sample.path]
+        seen = f" These match none: {'; '.join(strays[:5])}." if strays else ""
+        raise RunError(f"found no asset in {assets} for any prompt, such as {prompts[0].text!r}.{seen}\n{LAYOUTS}")
+    used = {sample.path for group in by_prompt.values() for sample in group}
+    passed_over = sorted({str(c.path.relative_to(root)) for c in candidates if c.path not in used})
+    return Found(root, samples, unmatched, passed_over)
+
+
+def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Links are followed, except in a circle."""
+    if folder.resolve() in above:
+        return
+    try:
+        items = sorted(os.scandir(folder), key=lambda item: item.name)
+    except OSError as error:  # or its assets would count as missing
+        raise RunError(f"cannot list {folder}: {error.strerror}.") from error
+    for item in items:
+        path = folder / item.name
+        if item.name.startswith(".") or item.name == "__MACOSX":
+            continue
+        if item.is_dir():
+            yield from _asset_files(path, above | {folder.resolve()})
+        elif path.suffix.lower() in _PREFERENCE:
+            yield path
+
+
+def _candidates(path: Path, root: Path, index: PromptIndex) -> list[_Candidate]:
+    parts = (*path.relative_to(root).parts[:-1], path.stem)
+    # Text before ids: a method or a seed may be called "1" too.
+    for match in (index.by_text, index.by_id):
+        for depth in range(min(len(parts), 3)):
+            prompts = match(parts[depth])
+            if depth == 2:  # <method>/<group>/<prompt>
+                prompts = [prompt for prompt in prompts if prompt.group.casefold() == parts[1].casefold()]
+            if prompts:
+                method = parts[0] if depth else Path(os.path.normpath(root.absolute())).name
+                return [_Candidate(path, one_line(method), prompt, parts[depth:]) for prompt in prompts]
+    return []
+
+
+def _by_method_and_prompt(candidates: list[_Candidate]) -> dict[tuple[str, Prompt], list[_Candidate]]:
+    by_folder = defaultdict(list)
+    for candidate in candidates:
+        by_folder[candidate.method].append(candidate)
+    rivals = defaultdict(list)
+    for folder, members in by_folder.items():
+        for candidate in _without_group_suffix(folder, members):
+            rivals[candidate.method, candidate.prompt].append(candidate)
+    return rivals
+
+
+def _without_group_suffix(folder: str, members: list[_Candidate]) -> list[_Candidate]:
+    """`magic3d_single` is the method magic3d, unless its assets belong to other groups too."""
+    for group in sorted({member.prompt.group for member in members}, key=lambda group: (-len(group), group)):
+        in_group = [member for member in members if member.prompt.group == group]
+        named = folder.casefold().endswith(f"_{group.casefold()}") and len(folder) > len(group) + 1
+        if named and {member.path for member in in_group} == {member.path for member in members}:
+            return [replace(member, method=folder[: -len(group) - 1]) for member in in_group]
+    method, _, suffix = folder.rpartition("_")
+    if method and suffix in T3BENCH_GROUPS and all(member.export for member in members):
+        return [replace(member, method=method) for member in members]
+    return members
+
+
+def _chosen(rivals: list[_Candidate]) -> list[Sample]:
+    """One method's samples for one prompt: the newest export, and each asset in one format only."""
+    rivals = [rival for rival in rivals if rival.path.suffix.lower() in SUFFIXES] or rivals
+    newest = max(filter(None, (rival.export for rival in rivals)), default=None)
+    kept: dict[Path, _Candidate] = {}
+    for rival in sorted(rivals, key=lambda rival: _PREFERENCE.index(rival.path.suffix.lower())):
+        if rival.export in (None, newest):
+            kept.setdefault(rival.path.with_suffix(""), rival)
+    chosen = sorted(kept.values(), key=lambda rival: rival.path)
+    if len(chosen) == 1:
+        return [Sample(chosen[0].method, chosen[0].prompt, path=chosen[0].path)]
+    shared = Path(os.path.commonpath([rival.path for rival in chosen]))
+    return [Sample(c.method, c.prompt, one_line(c.path.relative_to(shared).as_posix()), c.path) for c in chosen]

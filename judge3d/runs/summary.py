@@ -1,0 +1,82 @@
+"""Rows to means, intervals and counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from judge3d.core.records import OVERALL, Prompt, Row, Sample, Status
+from judge3d.stats.bootstrap import RESAMPLES, SEED, mean_interval
+
+AVERAGE = "average"
+
+
+def prompt_means(rows: Iterable[Row]) -> dict[Prompt, float]:
+    """A prompt weighs the same however many samples it has. Unscored rows take no part."""
+    scores = defaultdict(list)
+    for row in rows:
+        if row.score is not None:
+            scores[row.sample.prompt].append(row.score)
+    return {prompt: fmean(values) for prompt, values in scores.items()}
+
+
+def with_answering_models(signature: str, evidence: Iterable[Mapping[str, Any]]) -> str:
+    """Adds what only the replies can tell: which model answered, and which parameters it refused."""
+    replies = [item[stage] for item in evidence for stage in ("fusion", "grading") if stage in item]
+    told = {
+        "answered": sorted({reply["model"] for reply in replies if reply.get("model")}),
+        "dropped": sorted({name for reply in replies for name in reply.get("dropped", ())}),
+    }
+    return signature + "".join(f"|{key}:{'+'.join(values)}" for key, values in told.items() if values)
+
+
+def summarise(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> list[dict[str, Any]]:
+    """One result for each method, group and metric, and one over the groups where there are several."""
+    signatures = dict(signatures)
+    if signatures.keys() >= {"quality", "alignment"}:
+        rows = [*rows, *_averages(rows)]
+        signatures[AVERAGE] = f"{signatures['quality']}|{signatures['alignment']}"
+    cells: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        cells[row.sample.method, row.metric][row.sample.prompt.group].append(row)
+    results = []
+    for (method, metric), groups in cells.items():
+        strata = {group: [members] for group, members in groups.items()}
+        if len(groups) > 1:
+            strata[OVERALL] = list(groups.values())
+        signature = f"{signatures[metric]}|suite:{suite}|interval:bootstrap={RESAMPLES},seed={SEED}"
+        results += [
+            {"method": method, "group": group, "metric": metric, **_estimate(members), "signature": signature}
+            for group, members in strata.items()
+        ]
+    return results
+
+
+def _averages(rows: Sequence[Row]) -> list[Row]:
+    pairs: dict[Sample, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.metric in ("quality", "alignment"):
+            pairs[row.sample].append(row)
+    return [
+        replace(first, metric=AVERAGE, score=None, status=Status.UNSCORED)
+        if first.score is None or second.score is None
+        else replace(first, metric=AVERAGE, score=(first.score + second.score) / 2)
+        for first, second in pairs.values()
+    ]
+
+
+def _estimate(groups: list[list[Row]]) -> dict[str, Any]:
+    scores = [list(prompt_means(rows).values()) for rows in groups]
+    found = [prompt_means(row for row in rows if row.status == Status.OK).values() for rows in groups]
+    counts = Counter(row.status for rows in groups for row in rows)
+    low, high = mean_interval(scores) or (None, None)
+    return {
+        # A mean that lacks a whole group would not compare with the other methods'.
+        "mean": fmean(map(fmean, scores)) if all(scores) else None,
+        "low": low,
+        "high": high,
+        "prompts": sum(map(len, scores)),
+        "mean_found": fmean(fmean(values) for values in found if values) if any(found) else None,
+        "counts": {status.value: counts[status] for status in Status},
+    }

@@ -1,0 +1,61 @@
+"""Lists of prompts in each file format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from judge3d.core.records import T3BENCH_GROUPS
+from judge3d.core.text import one_line, text_key
+from judge3d.documents.tables import match_columns, read_table
+from judge3d.documents.text import read_text
+from judge3d.documents.trees import Node
+
+_COLUMNS = {
+    "prompt": ("prompt", "prompts", "text", "prompttext", "textprompt", "caption"),
+    "id": ("id", "promptid"),
+    "group": ("group", "category"),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A prompt as written, before it is checked."""
+
+    place: str
+    text: str
+    group: str = ""
+    id: str = ""
+
+
+def from_lines(text: str, source: str, group: str) -> list[Entry]:
+    """A prompt a line. Empty lines, `# comments` and a first line that says "prompt" are not prompts."""
+    lines = [(number, one_line(line)) for number, line in enumerate(text.split("\n"), 1)]
+    entries = [Entry(f"{source}, line {n}", line, group) for n, line in lines if line and line.split()[0].strip("#")]
+    return entries[1:] if entries and text_key(entries[0].text) in ("prompt", "prompts") else entries
+
+
+def from_text_file(path: Path) -> list[Entry]:
+    group = path.stem.lower().removeprefix("prompt_")
+    return from_lines(read_text(path), str(path), group if group in T3BENCH_GROUPS else "")
+
+
+def from_table(path: Path) -> list[Entry]:
+    return [
+        Entry(record.place, record.cells.get("prompt", ""), record.cells.get("group", ""), record.cells.get("id", ""))
+        for record in read_table(path, _COLUMNS, ["prompt"])
+    ]
+
+
+def from_items(node: Node, group: str = "") -> list[Entry]:
+    """Each item is a prompt, or a mapping with `prompt`, and perhaps `id`, `group` and fields of the user's own."""
+    return [_item(item, group) for item in node.items() if item.value is not None]
+
+
+def _item(item: Node, group: str) -> Entry:
+    if not isinstance(item.value, dict):
+        return Entry(item.place, item.text(), group)
+    nodes = list(item.value.values())
+    positions = match_columns(list(item.value), _COLUMNS, item.place)
+    cells = {column: nodes[index].text() for column, index in positions.items() if nodes[index].value is not None}
+    if "prompt" not in cells:
+        raise item.error("this item has no `prompt`. If it is a prompt with a colon in it, put it in quotes.")
+    return Entry(item.place, cells["prompt"], group or cells.get("group", ""), cells.get("id", ""))

@@ -1,0 +1,49 @@
+"""A group whose prompts are in another file: on disk, or at a pinned address."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+from judge3d.cache import Cache, Key
+from judge3d.core.digests import digest_bytes
+from judge3d.core.errors import RunError
+from judge3d.documents.text import read_text
+from judge3d.documents.trees import Node
+from judge3d.suites.lists import Entry, from_lines
+
+log = logging.getLogger(__name__)
+
+
+def from_source(node: Node, group: str, suite: Path, cache: Cache) -> list[Entry]:
+    fields = {key: value.text() for key, value in node.fields(("file", "url", "sha256"), ("file",)).items()}
+    pinned = fields.get("sha256", "").lower()
+    for path in (suite.parent / fields["file"], Path(fields["file"])):
+        if path.is_file():
+            text = read_text(path)
+            if pinned and pinned not in (digest_bytes(text.encode()), digest_bytes(path.read_bytes())):
+                log.warning(
+                    "%s differs from the list that %s pins; scores may not compare with others'.", path, suite.name
+                )
+            return from_lines(text, str(path), group)
+    if "url" not in fields:
+        raise node.error(f"there is no file {fields['file']}.")
+    if not pinned:
+        raise node.error("a `url` needs its `sha256`.")
+    text = cache.remember(
+        Key.of("downloads", 1, sha256=pinned), lambda: _download(fields["url"], pinned, fields["file"])
+    )
+    return from_lines(text, fields["url"], group)
+
+
+def _download(url: str, sha256: str, file: str) -> str:
+    import pooch
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return read_text(Path(pooch.retrieve(url, f"sha256:{sha256}", fname="prompts.txt", path=folder)))
+        except OSError as error:
+            cause = type(error).__name__
+        except ValueError as error:
+            cause = "its SHA-256 is not the pinned one" if "hash" in str(error) else "the address is not valid"
+    raise RunError(f"cannot download {url} ({cause}). Fetch it elsewhere, and save it as {Path(file).absolute()}.")

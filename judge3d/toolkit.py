@@ -1,0 +1,80 @@
+"""Settings to metrics: the one place where adapters meet the metrics that use them."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from judge3d.assets.asset import READER_VERSION
+from judge3d.cache import Cache
+from judge3d.core.contracts import Captioner, ImageScorer, Judge, Metric
+from judge3d.core.errors import RunError
+from judge3d.core.settings import Settings
+from judge3d.metrics.alignment import Alignment
+from judge3d.metrics.captions import Fuser, Grader
+from judge3d.metrics.quality import Quality
+from judge3d.models import is_api, make_captioner, make_judge, make_scorer
+from judge3d.models.hardware import Hardware
+from judge3d.protocols import PROTOCOLS
+from judge3d.render.opengl import OpenGLRenderer
+from judge3d.rubrics import Choice, load_rubric
+
+
+class Toolkit:
+    """Makes each part when it is first asked for. None of them loads anything until it is used."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.cache = Cache(settings.cache)
+        self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
+        self.renderer = OpenGLRenderer(PROTOCOLS[settings.protocol])
+        self._reading = {"reader": str(READER_VERSION), "up": settings.up or "by-format"}
+
+    def metrics(self) -> list[Metric]:
+        table: dict[str, Callable[[], Metric]] = {"quality": self._quality, "alignment": self._alignment}
+        return [table[name]() for name in self.settings.metrics]
+
+    @cached_property
+    def scorer(self) -> ImageScorer:
+        return make_scorer(self.settings.scorer, self.hardware, self.cache)
+
+    @cached_property
+    def captioner(self) -> Captioner:
+        return make_captioner(self.settings.captioner, self.hardware, self.cache)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return make_judge(self.settings.judge, self.settings.base_url, self.hardware, self.cache)
+
+    def fuser(self) -> Fuser:
+        default = "fuse-captions" if is_api(self.settings.judge) else "fuse-majority"
+        return Fuser(self.judge, load_rubric(self.settings.fuse_rubric or default, "fuse"), self.cache)
+
+    def grader(self) -> Grader:
+        api = is_api(self.settings.judge)
+        rubric = load_rubric(self.settings.grade_rubric or ("grade-recall" if api else "grade-yes-no"), "grade")
+        if api and isinstance(rubric.answer, Choice):
+            raise RunError(f"the rubric {rubric.id} reads probabilities, which needs a local judge. Use grade-recall.")
+        return Grader(self.judge, rubric, self.cache)
+
+    def _quality(self) -> Metric:
+        settings = self.settings
+        return Quality(
+            self.renderer,
+            self.scorer,
+            self.cache,
+            level=settings.level,
+            fovs=settings.fov,
+            batch_size=settings.batch_size,
+            reading=self._reading,
+        )
+
+    def _alignment(self) -> Metric:
+        return Alignment(
+            self.renderer,
+            self.captioner,
+            self.fuser(),
+            self.grader(),
+            self.cache,
+            views=self.settings.caption_views,
+            batch_size=self.settings.batch_size,
+            reading=self._reading,
+        )
