@@ -148,7 +148,7 @@ def grade(captions: str | Path, *, progress: Progress = no_progress, **settings:
     """Grade a file of `prompt:caption` lines. `score` runs from 0 to 100, and `grade` is on the rubric's scale."""
     pairs = t3bench_files.read_captions(Path(captions).expanduser())
     grader = Toolkit(Settings.parse(settings)).grader()
-    pending = [not grader.question(*pair).cached() for pair in pairs]
+    pending = [not grader.is_cached(*pair) for pair in pairs]
     if any(pending):
         grader.judge.prepare()
     advance = progress("Grading captions", sum(pending))

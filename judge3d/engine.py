@@ -39,8 +39,8 @@ def open_case(sample: Sample, root: Path | None, up: str | None) -> Case:
     if sample.path is None or not os.path.lexists(sample.path):
         reason = f"there is no file {sample.path}" if sample.path else "no asset was found"
         return Case(sample, None, Status.MISSING, reason)
+    asset = AssetFile(sample.path, sample.up or up, root)
     sample = replace(sample, up=sample.up or up)
-    asset = AssetFile(sample.path, sample.up, root)
     try:
         _ = asset.digest
     except SampleError as error:

@@ -8,6 +8,7 @@ omit:
   - '^(there (is|are)|this is) '
   - '\b(a?raf+e[ds]?|araff?y)\b'
   - '^\s*an? (black and white |3d |close up )?(image|picture|photo|rendering|close up|view) of '
+  - '^an? 3d (model|image|rendering) of '
   - '^an? \w+ (background|screen) with '
   - ' (on|in|against|with) an? \w+ (background|surface)'
   - ' in the (dark|background)'

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from judge3d.assets.limits import MAX_TEXTURE_SIDE
 from judge3d.core.errors import Unscorable, brief
@@ -24,7 +24,7 @@ def decode_texture(data: bytes, name: str) -> Image.Image:
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return image.convert("RGBA")
     except (OSError, ValueError, SyntaxError) as error:
-        cause = "unknown format" if isinstance(error, Image.UnidentifiedImageError) else brief(error)
+        cause = "unknown format" if isinstance(error, UnidentifiedImageError) else brief(error)
         raise Unscorable(f"the texture {name!r} cannot be decoded ({cause}); save it as PNG or JPEG") from error
     finally:
         Image.MAX_IMAGE_PIXELS = guard

@@ -41,7 +41,7 @@ class AssetFiles:
     def _locate(self, name: str) -> Path | None:
         """Exporters write backslashes, %20, another letter case, or a path on the machine that made the asset."""
         spellings = [PurePosixPath(spelling.replace("\\", "/")) for spelling in (name, unquote(name))]
-        for relative in [*spellings, *(spelling.name for spelling in spellings)]:
+        for relative in [*spellings, *(PurePosixPath(spelling.name) for spelling in spellings)]:
             wanted = _absolute(self._folder / relative)
             if wanted.is_relative_to(self._root) and (path := _in_any_case(self._root, wanted)):
                 return path

@@ -117,7 +117,7 @@ def _text(data: bytes) -> str:
 
 
 def _libraries(files: AssetFiles) -> list[str]:
-    names = []
+    names: list[str] = []
     for match in re.finditer(rb"mtllib[ \t]+([^\r\n]+)", files.main):
         before = files.main[max(0, match.start() - 80) : match.start()]
         if re.split(rb"[\r\n]", before)[-1].strip(b" \t\xef\xbb\xbf"):

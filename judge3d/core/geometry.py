@@ -45,7 +45,7 @@ class Part:
 
     def centres(self) -> Floats:
         a, b, c = (self.vertices[corner] for corner in self.faces.T)
-        return (a + b + c) / 3
+        return np.asarray((a + b + c) / 3)
 
 
 @dataclass(frozen=True)

@@ -78,8 +78,8 @@ def sloppy(pieces: list[Piece]) -> Trimesh:
     rng = np.random.default_rng(0)
     damaged = []
     for mesh, colour in pieces:
-        dents = 0.13 * np.sin(mesh.vertices @ rng.normal(0, 6, (3, 3))) + rng.normal(0, 0.02, mesh.vertices.shape)
-        dented = Trimesh(mesh.vertices + dents + rng.normal(0, 0.22, 3), mesh.faces, process=False)
+        dents = 0.08 * np.sin(mesh.vertices @ rng.normal(0, 6, (3, 3))) + rng.normal(0, 0.02, mesh.vertices.shape)
+        dented = Trimesh(mesh.vertices + dents + rng.normal(0, 0.13, 3), mesh.faces, process=False)
         damaged.append(_lit(dented, 0.45 * np.array(colour) + 0.55 * rng.uniform(40, 170, 3)))
     return util.concatenate(damaged)
 

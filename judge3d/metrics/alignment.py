@@ -55,7 +55,7 @@ class Alignment:
         if seen is None:
             return [self._renderer, self._captioner, self._grader.judge]
         fused = self._fuser.question(seen["captions"]).cached()
-        return [] if fused and self._grader.question(subject.prompt, fused.value).cached() else [self._grader.judge]
+        return [] if fused and self._grader.is_cached(subject.prompt, fused.value) else [self._grader.judge]
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         # All captions come first, so that the captioner and the judge never share the device.

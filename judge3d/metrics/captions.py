@@ -1,6 +1,7 @@
 """The judge's two jobs in alignment: fusing the views' captions, and grading the result."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from judge3d.cache import Cache
@@ -55,21 +56,33 @@ class Grader:
     def signature_fields(self) -> dict[str, str | Fingerprint]:
         return {"judge": self.judge.fingerprint, "grade": self._rubric.label}
 
-    def question(self, prompt: str, caption: str) -> Question[float]:
-        text = self._rubric.question(prompt=prompt, caption=self._rubric.trimmed(caption))
+    def is_cached(self, prompt: str, caption: str) -> bool:
+        whole, by_word = self._questions(prompt, caption)
+        return all(question.cached() for question in (whole, *by_word.values()))
 
+    def grade(self, prompt: str, caption: str) -> Outcome:
+        whole, by_word = self._questions(prompt, caption)
+        try:
+            answer = whole.ask()
+            word_grades = {word: question.ask().value for word, question in by_word.items()}
+        except Unscorable as error:
+            return Outcome(None, str(error))
+        grade = (answer.value + fmean(word_grades.values())) / 2 if word_grades else answer.value
+        score = (grade - self._answer.low) / (self._answer.high - self._answer.low) * 100
+        evidence = {"grade": grade, "grading": answer.evidence, "word_grades": word_grades}
+        return Outcome(score, flags=tuple(answer.evidence["flags"]), evidence=evidence)
+
+    def _questions(self, prompt: str, caption: str) -> tuple[Question[float], dict[str, Question[float]]]:
+        """About the whole prompt, and about each of its words."""
+        caption = self._rubric.trimmed(caption)
+        by_word = self._rubric.each_word.questions(prompt, caption) if self._rubric.each_word else {}
+        whole = self._question(self._rubric.question(prompt=prompt, caption=caption), prompt)
+        return whole, {word: self._question(text) for word, text in by_word.items()}
+
+    def _question(self, text: str, prompt: str = "") -> Question[float]:
         def read(reply: dict[str, Any]) -> float | None:
             if isinstance(self._answer, Choice):
                 return expected_value(self._answer, reply["probabilities"])
             return parse_grade(reply["text"], self._answer, text)
 
         return Question("grades", self.judge, self._cache, self._rubric, text, read, prompt)
-
-    def grade(self, prompt: str, caption: str) -> Outcome:
-        try:
-            answer = self.question(prompt, caption).ask()
-        except Unscorable as error:
-            return Outcome(None, str(error))
-        score = (answer.value - self._answer.low) / (self._answer.high - self._answer.low) * 100
-        evidence = {"grade": answer.value, "grading": answer.evidence}
-        return Outcome(score, flags=tuple(answer.evidence["flags"]), evidence=evidence)

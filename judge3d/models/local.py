@@ -28,15 +28,15 @@ class LocalModel(ABC):
     def prepare(self) -> None:
         if self._model is not None:
             return
-        import huggingface_hub
         import transformers
+        from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 
         # Download bars stay. Load reports go, since `_pretrained` raises on what they would warn of.
         verbosity = transformers.logging.get_verbosity()
         transformers.logging.set_verbosity_error()
-        if transformers.logging.is_progress_bar_enabled() and not huggingface_hub.utils.are_progress_bars_disabled():
+        if transformers.logging.is_progress_bar_enabled() and not are_progress_bars_disabled():
             transformers.logging.disable_progress_bar()
-            huggingface_hub.utils.enable_progress_bars()
+            enable_progress_bars()
         try:
             self._model = self._load().eval()
         except RunError:

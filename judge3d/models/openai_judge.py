@@ -73,14 +73,17 @@ class OpenAIJudge:
 
         if self._is_openai and not self._key:
             raise RunError("OPENAI_API_KEY is not set. Set it, or leave out --judge to use the local judge.")
-        # The SDK would send OpenAI's key and account ids to any endpoint.
-        withheld = {} if self._is_openai else dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit)
+        # The SDK would send the key, account ids and extra headers that are meant for OpenAI to any endpoint.
+        extra = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+        withheld: dict[str, Any] = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *extra], openai.omit)
+        withheld = {name: omit for name, omit in withheld.items() if name and name.lower() != "authorization"}
+        withheld["Authorization"] = f"Bearer {self._key or 'none'}"
         return openai.OpenAI(
             api_key=self._key or "none",
             base_url=self._url,
             timeout=TIMEOUT_S,
             max_retries=RETRIES,
-            default_headers=withheld,  # type: ignore[arg-type]
+            default_headers=None if self._is_openai else withheld,
         )
 
     def _request(self, question: str) -> Any:

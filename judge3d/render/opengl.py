@@ -63,7 +63,7 @@ class OpenGLRenderer:
 
     def _started(self) -> "_Canvas":
         if self._canvas is None:
-            backend = {"backend": "egl"} if sys.platform == "linux" else {}
+            backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
             try:
                 gl = moderngl.create_context(330, standalone=True, **backend)
             except Exception as error:  # glcontext raises bare Exceptions

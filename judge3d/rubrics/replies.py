@@ -15,7 +15,8 @@ _BARE = re.compile(_VALUE + r"\.?")
 _CLOSING = re.compile(r"[.!?]\s+(?P<verdict>" + _LABEL + _VALUE + r")\.?$", re.IGNORECASE)
 _CAPTION_LABEL = re.compile(r"(?:final |fused |3d )?(?:caption|description|answer)\s*:\s*", re.IGNORECASE)
 _REFUSAL = re.compile(
-    r"(sorry|unfortunately|as an ai|i apologi[sz]e|i (can ?not|can.t|won.t|do not|don.t)|i(.m| am) (sorry|unable|not|afraid))\b",
+    r"(sorry|unfortunately|as an ai|i apologi[sz]e"
+    r"|i (can ?not|can.t|won.t|do not|don.t)|i(.m| am) (sorry|unable|not|afraid))\b",
     re.IGNORECASE,
 )
 

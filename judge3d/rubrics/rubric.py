@@ -11,12 +11,16 @@ from jinja2.sandbox import SandboxedEnvironment
 from judge3d.core.bundled import bundled
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, unknown
-from judge3d.core.text import one_line
+from judge3d.core.text import one_line, words
 from judge3d.documents.trees import Node, check_format, read_yaml
 
 FORMAT = 1
 # The fusing judge must not see the prompt, or it would describe what was asked for and not what was made.
-_EXAMPLES: dict[str, dict[str, object]] = {"fuse": {"captions": ["a"]}, "grade": {"prompt": "a", "caption": "a"}}
+_EXAMPLES: dict[str, dict[str, object]] = {
+    "fuse": {"captions": ["a cat"] * 12},
+    "grade": {"prompt": "a cat", "caption": "a cat"},
+    "each_word": {"word": "cat", "caption": "a cat"},
+}
 _REQUIRED = ("id", "version", "task", "template", "answer")
 
 
@@ -57,6 +61,19 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class EachWord:
+    """A further question for each word of the prompt. The mean of its answers is half of the grade."""
+
+    template: Template
+    skip: frozenset[str]
+
+    def questions(self, prompt: str, caption: str) -> dict[str, str]:
+        return {
+            word: self.template.render(word=word, caption=caption) for word in words(prompt) if word not in self.skip
+        }
+
+
+@dataclass(frozen=True)
 class Rubric:
     id: str
     version: str
@@ -65,6 +82,7 @@ class Rubric:
     reminder: str
     omit: tuple[re.Pattern[str], ...]
     template: Template
+    each_word: EachWord | None
 
     @property
     def label(self) -> str:
@@ -82,10 +100,13 @@ class Rubric:
 def load_rubric(name: str, task: str) -> Rubric:
     """`name` is a file, a bundled id (for its newest version), or a bundled `id.vN`."""
     root = read_yaml(_locate(name))
-    fields = root.fields((*_REQUIRED, "format", "reminder", "omit"), _REQUIRED)
+    written_task = root.fields().get("task")
+    if written_task and written_task.value != task:
+        raise written_task.error(f"a rubric with `task: {task}` is needed here.")
+    fields = root.fields(
+        (*_REQUIRED, "format", "reminder", "omit", *(["each_word"] if task == "grade" else [])), _REQUIRED
+    )
     check_format(fields, FORMAT)
-    if fields["task"].text() != task:
-        raise fields["task"].error(f"a rubric with `task: {task}` is needed here.")
     return Rubric(
         id=one_line(fields["id"].text()),
         version=one_line(fields["version"].text()),
@@ -94,6 +115,7 @@ def load_rubric(name: str, task: str) -> Rubric:
         reminder=fields["reminder"].text() if "reminder" in fields else "Reply with the answer alone.",
         omit=tuple(map(_pattern, fields["omit"].items())) if "omit" in fields else (),
         template=_template(fields["template"], task),
+        each_word=_each_word(fields["each_word"]) if "each_word" in fields else None,
     )
 
 
@@ -113,21 +135,27 @@ def _template(node: Node, task: str) -> Template:
     try:
         used = meta.find_undeclared_variables(_TEMPLATES.parse(node.text()))
         for name in sorted(used - expected.keys()):
-            raise node.error(unknown(f"variable for a {task} rubric:", name, expected))
+            raise node.error(unknown("variable", name, expected))
         for name in sorted(expected.keys() - used):
             raise node.error(f"the template never uses {{{{ {name} }}}}.")
         template = _TEMPLATES.from_string(node.text())
-        template.render({name: value * 12 for name, value in expected.items() if isinstance(value, list | str)})
+        template.render(expected)
     except (TemplateError, TypeError) as error:
         raise node.error(f"the template is not valid: {error}.") from error
     return template
+
+
+def _each_word(node: Node) -> EachWord:
+    fields = node.fields(("template", "skip"), ("template",))
+    skip = words(fields["skip"].text()) if "skip" in fields else []
+    return EachWord(_template(fields["template"], "each_word"), frozenset(skip))
 
 
 def _answer(node: Node, task: str) -> Text | Scale | Choice:
     kind = node.fields(("type", "low", "high", "options"), ("type",))["type"]
     kinds = ("text",) if task == "fuse" else ("scale", "choice")
     if kind.text() not in kinds:
-        raise kind.error(unknown(f"answer type for a {task} rubric:", kind.text(), kinds))
+        raise kind.error(unknown("answer type", kind.text(), kinds))
     answer: Scale | Choice
     if kind.text() == "text":
         return Text()

@@ -46,7 +46,7 @@ def _caption_line(row: Row) -> str:
 
 def read_captions(path: Path) -> list[tuple[str, str]]:
     """`prompt:caption` lines. The first colon divides them; one in the prompt is written `\\:`."""
-    pairs = []
+    pairs: list[tuple[str, str]] = []
     for number, line in enumerate(map(one_line, read_text(path).split("\n")), 1):
         if not line or (line.startswith("# ") and ":" not in line) or (not pairs and line.lower() == "prompt:caption"):
             continue

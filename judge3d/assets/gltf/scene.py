@@ -1,6 +1,6 @@
 """The default scene of a glTF file, flattened into parts in its rest pose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +8,9 @@ from trimesh.transformations import quaternion_matrix
 
 from judge3d.assets.colours import linear_to_srgb, to_rgba
 from judge3d.assets.files import AssetFiles
-from judge3d.assets.limits import check_face_count
 from judge3d.assets.gltf.document import Document, Json
 from judge3d.assets.gltf.materials import Materials
+from judge3d.assets.limits import check_face_count
 from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Floats, Indices, Mesh, Part
 
@@ -119,7 +119,7 @@ def _skinned(document: Document, part: Part, primitive: Json, node: Json, world:
     return replace(part, vertices=posed[:, :3])
 
 
-def _placed(part: Part, matrices: list[Floats]) -> Part:
+def _placed(part: Part, matrices: Sequence[Floats]) -> Part:
     """One part with a copy for each matrix. A mirrored copy has its winding turned back."""
     count = len(part.vertices)
     windings = [part.faces[:, ::-1] if np.linalg.det(matrix[:3, :3]) < 0 else part.faces for matrix in matrices]
