@@ -37,8 +37,8 @@ def caption_cameras(count: int) -> list[Camera]:
     return [camera for camera in views if camera in kept]
 
 
-def world_to_clip(camera: Camera) -> Floats:
-    """The (4, 4) OpenGL view and projection matrix, with the far plane at infinity."""
+def world_to_camera(camera: Camera) -> Floats:
+    """(4, 4). The first three rows are the image's right, its up, and the direction back to the camera."""
     position = np.array(camera.position)
     back = position / np.linalg.norm(position)
     right = np.cross((0, 1, 0) if abs(back[2]) >= 0.99 else (0, 0, 1), back)
@@ -46,9 +46,14 @@ def world_to_clip(camera: Camera) -> Floats:
     view = np.eye(4)
     view[:3, :3] = right, np.cross(back, right), back
     view[:3, 3] = -view[:3, :3] @ position
+    return view
+
+
+def world_to_clip(camera: Camera) -> Floats:
+    """The (4, 4) OpenGL view and projection matrix, with the far plane at infinity."""
     focal = 1 / np.tan(np.radians(camera.fov) / 2)
     projection = np.array([[focal, 0, 0, 0], [0, focal, 0, 0], [0, 0, -1, -2 * NEAR], [0, 0, -1, 0]])
-    return np.asarray(projection @ view)
+    return np.asarray(projection @ world_to_camera(camera))
 
 
 @cache

@@ -16,7 +16,7 @@ from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
 from judge3d.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render import shaders
 from judge3d.render.framing import frame
-from judge3d.views import world_to_clip
+from judge3d.views import world_to_camera, world_to_clip
 
 _SIZE = (FRAME_SIZE, FRAME_SIZE)
 _REMEDY = (
@@ -124,10 +124,10 @@ class _Scene:
     def draw(self, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
         gl = self._canvas.gl
         for camera in cameras:
-            towards = np.divide(camera.position, np.linalg.norm(camera.position))
+            right, up, towards = world_to_camera(camera)[:3, :3]
             matrix = world_to_clip(camera)
             # From above and to the left of the camera, which shows more shape than a light on its axis.
-            light = towards + (0.5 * matrix[1, :3] - 0.3 * matrix[0, :3]) / np.linalg.norm(matrix[0, :3])
+            light = towards + 0.5 * up - 0.3 * right
             view = {"world_to_clip": tuple(matrix.T.ravel()), "light": tuple(light / np.linalg.norm(light))}
             self._canvas.clear()
             for item in self._solid:

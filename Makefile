@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+REFERENCE := .venv-reference/bin
+
+.PHONY: demo test lint setup opengl parity bench
+
+demo: setup
+	$(BIN)/judge3d demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+parity: setup .venv-reference/installed
+	JUDGE3D_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/python $(BIN)/pytest tests/test_imagereward.py
+
+bench: setup .venv-reference/installed
+	$(BIN)/python benchmarks/render_speed.py $(REFERENCE)/python
+
+setup: .venv/installed opengl
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Linux needs EGL and Mesa, which pip cannot install. Elsewhere, `judge3d doctor` says what is missing.
+opengl: .venv/installed
+	@if command -v apt-get >/dev/null && ! $(BIN)/python -c \
+		"import moderngl; moderngl.create_context(330, standalone=True, backend='egl')" 2>/dev/null; then \
+		echo "Installing EGL and Mesa, for rendering without a screen."; \
+		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		$$sudo apt-get update -qq && $$sudo apt-get install -y -qq libegl1 libgl1 libgl1-mesa-dri; \
+	fi
+
+# image-reward's training dependencies are left out, and pyrender's pin of PyOpenGL breaks OSMesa.
+.venv-reference/installed: tests/reference/requirements.txt
+	$(PYTHON) -m venv .venv-reference
+	$(REFERENCE)/pip install --quiet --requirement $<
+	$(REFERENCE)/pip install --quiet --no-deps image-reward==1.5 PyOpenGL==3.1.7
+	touch $@

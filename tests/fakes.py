@@ -1,0 +1,110 @@
+"""Stand-ins for models, for tests of everything around them. They judge colours, and count their work."""
+
+import json
+from collections import Counter
+from http.server import BaseHTTPRequestHandler
+
+import numpy as np
+
+from judge3d.core.contracts import Reply
+
+COLOURS = ("red", "green", "blue")
+
+
+def _channels(image):
+    return np.asarray(image.reduce(16), dtype=float).mean(axis=(0, 1)) / 255
+
+
+class Fakes:
+    scale = (100.0, 10.0)
+
+    def __init__(self):
+        self.calls = Counter()
+        self.fingerprint = {"model": "fake"}
+
+    def install(self, setattr):
+        for role in ("scorer", "captioner", "judge"):
+            setattr(f"judge3d.toolkit.make_{role}", lambda *arguments: self)
+        return self
+
+    def taken(self):
+        """The work done since the last call."""
+        calls, self.calls = self.calls, Counter()
+        return {name: count for name, count in calls.items() if name != "prepare"}
+
+    def prepare(self):
+        self.calls["prepare"] += 1
+
+    def release(self):
+        pass
+
+    def prompt_flags(self, prompt):
+        return ()
+
+    def score(self, prompt, images):
+        self.calls["frames"] += len(images)
+        wanted = next((index for index, colour in enumerate(COLOURS) if colour in prompt.lower()), 0)
+        return [float(channels[wanted] - channels.mean()) for channels in map(_channels, images)]
+
+    def caption(self, images):
+        self.calls["captions"] += len(images)
+        return [f"a {COLOURS[_channels(image).argmax()]} ball" for image in images]
+
+    def write(self, question):
+        self.calls["fusions"] += 1
+        return Reply(f"a {max(COLOURS, key=question.count)} ball")
+
+    def weigh(self, question, options):
+        self.calls["grades"] += 1
+        yes = 0.9 if any(question.count(word) > 1 for word in (*COLOURS, '"ball"')) else 0.1
+        return {"yes": yes, "no": 1 - yes}
+
+
+def completion(text, ending="stop", refusal=None, model="served-2026"):
+    message = {"role": "assistant", "content": text, "refusal": refusal}
+    choice = {"index": 0, "message": message, "finish_reason": ending}
+    return 200, {"id": "1", "object": "chat.completion", "created": 0, "model": model, "choices": [choice]}
+
+
+def failure(status, message="failed", **fields):
+    return status, {"error": {"message": message, **fields}}
+
+
+class Endpoint:
+    """`respond` answers every question but the test request, which `preflight` answers."""
+
+    url = ""
+
+    def __init__(self):
+        self.requests, self.headers = [], []
+        self.preflight = lambda body: completion("OK")
+        self.respond = lambda body: completion("Grade: 4")
+
+
+def handler_for(endpoint):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send(200, {"object": "list", "data": [{"id": "served-2026", "object": "model"}]})
+
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            endpoint.headers.append(str(self.headers))
+            if "the word OK" in body["messages"][0]["content"]:
+                return self.send(*endpoint.preflight(body))
+            endpoint.requests.append(body)
+            return self.send(*endpoint.respond(body))
+
+        def send(self, status, payload):
+            page = isinstance(payload, str)
+            content = (payload if page else json.dumps(payload)).encode()
+            self.send_response(status)
+            self.send_header("Content-Type", "text/html" if page else "application/json")
+            self.send_header("Content-Length", str(len(content)))
+            self.send_header("Retry-After-Ms", "1")
+            self.end_headers()
+            self.wfile.write(content)
+
+        def log_message(self, *arguments):
+            pass
+
+    return Handler

@@ -1,0 +1,263 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+from builders import (
+    BLUE,
+    GREEN,
+    RED,
+    SQUARE_OBJ,
+    WHITE,
+    ball,
+    draw,
+    gltf_square,
+    png,
+    quadrants,
+    textured_square,
+    write,
+)
+
+from judge3d.assets import AssetFile
+from judge3d.core.errors import InvalidAsset, Unscorable
+from judge3d.core.settings import AXES
+from judge3d.views import cameras
+
+FOUR = (RED, GREEN, BLUE, WHITE)
+GREY = (128, 128, 128)
+PLY_HEAD = "ply\nformat ascii 1.0\n{}element vertex 4\nproperty float x\nproperty float y\nproperty float z\n{}"
+PLY_FACES = "element face 2\nproperty list uchar int vertex_indices\n{}end_header\n"
+CORNERS = ("-1 0 -1", "1 0 -1", "1 0 1", "-1 0 1")
+
+
+def ply(comment="", vertex_properties="", vertex="", face_properties="", faces=("", "")):
+    body = "".join(f"{corner} {vertex}\n" for corner in CORNERS) + "3 0 1 2 {}\n3 0 2 3 {}\n".format(*faces)
+    return write("a.ply", PLY_HEAD.format(comment, vertex_properties) + PLY_FACES.format(face_properties) + body)
+
+
+def colour_properties(kind, prefix=""):
+    return "".join(f"property {kind} {prefix}{name}\n" for name in ("red", "green", "blue"))
+
+
+@pytest.mark.parametrize("protocol", ["t3bench", "standard"])
+def test_obj_and_gltf_stand_upright_with_their_texture_as_stored(protocol):
+    assert quadrants(textured_square("a.obj", *FOUR), protocol) == FOUR
+    assert quadrants(gltf_square(), protocol) == FOUR
+
+
+@pytest.mark.parametrize(
+    ("reference", "stored"),
+    [
+        (r".\maps\skin.png", "maps/skin.png"),
+        ("my skin.png", "my skin.png"),
+        ("my%20skin.png", "my skin.png"),
+        ("Maps/SKIN.PNG", "maps/skin.png"),
+        ("../maps/skin.png", "../maps/skin.png"),
+        (r"C:\Users\me\skin.png", "skin.png"),
+        ("-bm 1 -s 1 1 1 -o 0 0 skin.png", "skin.png"),
+    ],
+)
+def test_texture_paths_as_exporters_write_them(reference, stored):
+    Path("assets/m").mkdir(parents=True)
+    assert quadrants(textured_square("assets/m/a.obj", *FOUR, reference=reference, stored=stored)) == FOUR
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text.replace(" ", "\t"),
+        lambda text: "# mtllib old.mtl, café\n" + text.replace("\n", "\n  "),
+        lambda text: text.replace("usemtl m\n", ""),
+        lambda text: text.replace("f 1/1 2/2 3/3 4/4", "f -4/-4 -3/-3 -2/-2 -1/-1 # the front"),
+    ],
+)
+def test_obj_as_exporters_write_it(change):
+    path = textured_square("a.obj", *FOUR)
+    assert quadrants(write(path, change(path.read_text()))) == FOUR
+
+
+def test_linked_files_are_read():
+    textured_square("blobs/a.obj", *FOUR)
+    Path("snapshot").mkdir()
+    for blob in Path("blobs").iterdir():
+        (Path("snapshot") / blob.name).symlink_to(blob.absolute())
+    assert quadrants("snapshot/a.obj", root=Path("snapshot")) == FOUR
+
+
+def test_nothing_outside_the_assets_folder_is_a_texture():
+    Path("assets").mkdir()
+    path = textured_square("assets/a.obj", RED, reference="../private.png", stored="../private.png")
+    with pytest.raises(Unscorable, match=r"private\.png"):
+        AssetFile(path, root=Path("assets")).load()
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (lambda: Path("texture.png").unlink(), "'texture.png' was not found"),
+        (lambda: write("texture.png", png(RED)[:60]), "cannot be decoded"),
+        (lambda: write("texture.png", "version https://git-lfs.github.com/spec/v1\n"), "git lfs pull"),
+        (lambda: Path("a.mtl").unlink(), "'a.mtl' was not found"),
+        (lambda: write("a.mtl", "newmtl other\nmap_Kd texture.png"), "'m' is not defined"),
+        (lambda: write("a.obj", "mtllib a.mtl\n" + SQUARE_OBJ.replace("1/1 2/2 3/3 4/4", "1 2 3")), "no texture coord"),
+    ],
+)
+def test_a_lost_texture_is_never_drawn(damage, reason):
+    path = textured_square("a.obj", RED)
+    damage()
+    with pytest.raises(Unscorable, match=reason):
+        AssetFile(path).load()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "error"),
+    [
+        ("a.obj", "", InvalidAsset),
+        ("a.obj", bytes(range(256)), InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 nan 0\nf 1 2 3\n", InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 0 0 0\nv 0 0 0\nf 1 2 3\n", InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n", InvalidAsset),
+        ("a.glb", "not a model", InvalidAsset),
+        ("a.ply", "not a model", InvalidAsset),
+        ("a.stl", "not a model", InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 1 0 0\n", Unscorable),
+        ("a.fbx", "anything", Unscorable),
+        ("a.glb", "version https://git-lfs.github.com/spec/v1\n", Unscorable),
+    ],
+)
+def test_whose_fault_a_bad_file_is(name, content, error):
+    with pytest.raises(error):
+        AssetFile(write(name, content)).load()
+
+
+@pytest.mark.parametrize("name", ["a.glb", "a.ply", "a.stl"])
+def test_a_truncated_file_is_invalid(name):
+    with pytest.raises(InvalidAsset):
+        AssetFile(write(name, ball(name, RED).read_bytes()[:-200])).load()
+
+
+def test_the_digest_covers_what_is_drawn_and_not_the_path():
+    first = AssetFile(textured_square("one/a.obj", RED)).digest
+    assert AssetFile(textured_square("two/a.obj", RED)).digest == first
+    assert AssetFile(textured_square("two/a.obj", BLUE)).digest != first
+    assert AssetFile(Path("one/a.obj"), up="+y").digest != first
+
+
+def test_an_asset_that_changes_during_a_run_is_not_scored_under_its_old_digest():
+    asset = AssetFile(textured_square("a.obj", RED))
+    assert asset.digest
+    write("texture.png", png(BLUE))
+    with pytest.raises(Unscorable, match="changed"):
+        asset.load()
+
+
+@pytest.mark.parametrize("axis", AXES)
+def test_each_up_axis_is_rotated_to_z(axis):
+    direction = np.eye(3)["xyz".index(axis[1])] * (1 if axis[0] == "+" else -1)
+    box = trimesh.creation.box().apply_translation(3 * direction)
+    (part,) = AssetFile(write("a.ply", box.export(file_type="ply")), up=axis).load().parts
+    assert part.vertices.mean(axis=0) == pytest.approx([0, 0, 3])
+    assert trimesh.Trimesh(part.vertices, part.faces).volume == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ply(vertex_properties=colour_properties("uchar"), vertex="255 51 0"),
+        lambda: ply(vertex_properties=colour_properties("float"), vertex="1.0 0.2 0.0"),
+        lambda: ply(vertex_properties=colour_properties("uchar", "diffuse_"), vertex="255 51 0"),
+        lambda: ply(face_properties=colour_properties("uchar"), faces=["255 51 0"] * 2),
+        lambda: write("a.obj", "".join(f"v {corner} 1 0.2 0\n" for corner in CORNERS) + "f 1 2 3 4\n"),
+        lambda: write("a.obj", "".join(f"v {corner} 255 51 0\n" for corner in CORNERS) + "f 1 2 3 4\n"),
+    ],
+)
+def test_vertex_and_face_colours(make):
+    assert quadrants(make(), "t3bench") == ((255, 51, 0),) * 4
+
+
+def test_textured_ply():
+    write("skin.png", png(*FOUR))
+    path = ply(
+        "comment TextureFile skin.png\n",
+        face_properties="property list uchar float texcoord\n",
+        faces=["6 0 0 1 0 1 1", "6 0 0 1 1 0 1"],
+    )
+    assert quadrants(path) == FOUR
+
+
+def test_ply_with_quads_and_triangles():
+    head = PLY_HEAD.format("", "") + PLY_FACES.format(colour_properties("uchar"))
+    path = write("a.ply", head + "\n".join(CORNERS) + "\n4 0 1 2 3 255 0 0\n3 0 2 1 0 0 255\n")
+    assert quadrants(path, "t3bench") == (RED,) * 4
+
+
+def test_gltf_vertex_colours_are_linear():
+    path = gltf_square(material={}, attributes={"COLOR_0": np.full((4, 4), 51, "u1")})
+    assert quadrants(path, "t3bench")[0] == (124, 124, 124)
+
+
+def test_gltf_node_transforms_nest_and_mirror():
+    quarter_turn = [0, 0, np.sqrt(0.5), np.sqrt(0.5)]
+    nodes = [{"rotation": quarter_turn, "children": [1]}, {"scale": [-1, 1, 1], "mesh": 0}]
+    assert quadrants(gltf_square(nodes=nodes), "t3bench") == (RED, BLUE, GREEN, WHITE)
+
+
+def test_gltf_texture_transform_and_second_uv_set():
+    reference = {"index": 0, "texCoord": 1, "extensions": {"KHR_texture_transform": {"offset": [0.5, 0]}}}
+    upside_down = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], "f4")
+    path = gltf_square(
+        material={"pbrMetallicRoughness": {"baseColorTexture": reference}}, attributes={"TEXCOORD_1": upside_down}
+    )
+    assert quadrants(path) == (WHITE, BLUE, GREEN, RED)
+
+
+def test_gltf_colour_baked_as_emission():
+    material = {"pbrMetallicRoughness": {"baseColorFactor": [0, 0, 0, 1]}, "emissiveFactor": [1, 1, 1]}
+    assert quadrants(gltf_square(material=material | {"emissiveTexture": {"index": 0}})) == FOUR
+
+
+@pytest.mark.parametrize(("mode", "seen"), [("OPAQUE", RED), ("MASK", GREY), ("BLEND", (153, 102, 102))])
+def test_gltf_alpha(mode, seen):
+    material = {"alphaMode": mode, "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
+    assert quadrants(gltf_square(material=material, texture=[(*RED, 51)]))[0] == pytest.approx(seen, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("tree", "named"),
+    [
+        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "KHR_draco_mesh_compression"),
+        ({"textures": [{"extensions": {"KHR_texture_basisu": {"source": 0}}}]}, "KHR_texture_basisu"),
+        ({"images": [{"uri": "gone.png"}]}, "gone.png"),
+    ],
+)
+def test_gltf_that_cannot_be_decoded_is_refused_by_name(tree, named):
+    with pytest.raises(Unscorable, match=named):
+        AssetFile(gltf_square(**tree)).load()
+
+
+def test_real_files_are_drawn_or_refused_by_name(data):
+    not_read = (".npz", ".fbx", ".usdz", "Draco/CesiumMilkTruck.gltf", "oak_1.glb", "catstatue_model.ply")
+    with (data / "assets/manifest.csv").open(encoding="utf-8") as manifest:
+        for row in csv.DictReader(manifest):
+            path = data / "assets" / row["path"]
+            if row["path"].endswith(not_read):
+                with pytest.raises(Unscorable):
+                    AssetFile(path).load()
+            else:
+                frames, flags = draw(path, shots=cameras(0, 60)[:3])
+                assert (np.array(frames) != 128).mean() > 0.001, path
+                assert "no_colour" not in flags or row["path"].startswith("formats/"), path
+
+
+@pytest.mark.parametrize(
+    "twins",
+    [
+        ("generated/shap-e-connorbrug/object_0.obj", "generated/shap-e-connorbrug/object_0.ply"),
+        ("reference/trimesh/fuze.obj", "formats/trimesh/fuze.ply"),
+    ],
+)
+def test_one_object_in_two_formats_looks_the_same(data, twins):
+    first, second = (np.array(draw(data / "assets" / name)[0], float) for name in twins)
+    assert np.abs(first - second).mean() < 0.1

@@ -1,0 +1,79 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from builders import RED, ball, write
+
+from judge3d.core.bundled import bundled
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--metrics", "qualty"], "--metrics: unknown metric 'qualty'. Did you mean 'quality'?"),
+        (["--scorer", "siglp"], "Did you mean 'siglip'?"),
+        (["--judge", "opnai:gpt"], "Did you mean 'openai:gpt'?"),
+        (["--judge", "openai:m", "--base-url", "http://me:pw@localhost/v1"], "no password"),
+        (["--base-url", "http://localhost/v1"], "needs --judge openai:MODEL"),
+        (["--grade-rubric", "grade-recal"], "Did you mean 'grade-recall'?"),
+        (["--group", "none"], "unknown group"),
+        (["--level", "9"], "--level"),
+        (["--fov", "nan"], "--fov"),
+        (["--device", "gpu"], "unknown device"),
+        (["--up", "w"], "unknown axis"),
+        (["--scorrer", "siglip"], "--scorer"),
+        (["--assets", "nowhere"], "<method>_<group>"),
+    ],
+)
+def test_bad_settings_stop_with_a_remedy(cli, arguments, message):
+    ball("outputs_mesh_t3/m/A ball.ply", RED)
+    result = cli("run", "--prompts", write("suite.txt", "A ball"), *arguments, "--json")
+    assert result.status == 2
+    assert message in result.json["error"]
+    assert "Traceback" not in result.err
+
+
+def test_debug_shows_the_traceback(cli):
+    assert "Traceback" in cli("grade", "absent.txt", "--debug").err
+
+
+def test_a_line_that_is_not_a_caption_is_named(cli):
+    assert "line 2" in cli("grade", write("a.txt", "A cat:a cat\nA dog\n")).err
+
+
+def test_without_imagerewards_weights_no_other_scorer_steps_in():
+    offline = os.environ | {"HF_HOME": "empty", "HF_HUB_CACHE": "empty", "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-m", "judge3d", "score", ball("a.ply", RED), "A ball", "--dtype", "float32"]
+    result = subprocess.run(command, env=offline, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "--scorer siglip" in result.stderr
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, judge3d.cli; judge3d.cli.execute(['run', '--help']); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "judge3d.cli" in loaded
+    assert not loaded & {"torch", "transformers", "numpy", "trimesh", "openai"}
+
+
+def test_doctor_reports_every_check(cli):
+    result = cli("doctor", "--metrics", "quality", "--scorer", "siglp", "--device", "cuda:99", "--json")
+    checks = {check["name"]: check["ok"] for check in result.json["checks"]}
+    assert (result.status, checks) == (2, {"rendering": True, "cache": True, "device": False, "scorer": False})
+
+
+def test_the_wheel_holds_the_suites_rubrics_and_page():
+    project = Path(__file__).parents[1]
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()], cwd=project, check=True
+    )
+    zipfile.ZipFile(next(Path().glob("*.whl"))).extractall("site")
+    script = (
+        "from judge3d.core.bundled import bundled; print(*bundled('prompts').values(), *bundled('rubrics').values())"
+    )
+    paths = subprocess.check_output([sys.executable, "-c", script], cwd="site", text=True)
+    assert paths.count(str(Path("site/judge3d/bundled"))) == len(bundled("prompts")) + len(bundled("rubrics"))
+    assert Path("site/judge3d/report/page.html").is_file()

@@ -1,0 +1,78 @@
+"""The port of ImageReward, against the `image-reward` package and against the published scores."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from builders import write
+from PIL import Image
+from reference.imagereward_inputs import CASES, image, weight
+
+from judge3d.core.errors import ModelUnavailable, RunError
+from judge3d.core.settings import Settings
+from judge3d.toolkit import Toolkit
+
+pytestmark = pytest.mark.models
+REFERENCE = Path(__file__).parent / "reference"
+
+
+def scorer(name):
+    return Toolkit(Settings(scorer=str(name), device="cpu", dtype="float32")).scorer
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "model").mkdir()
+    yield tmp_path / "model"
+    shutil.rmtree(tmp_path / "model")  # 1.8 GB, which pytest would keep
+
+
+def test_scores_equal_those_recorded_from_the_package(folder):
+    recorded = json.loads((REFERENCE / "imagereward_recorded.json").read_text())
+    shapes = {name.format(i): shape for name, (layers, shape) in recorded["weights"].items() for i in range(layers)}
+    torch.save(
+        {name: torch.from_numpy(weight(name, shape)) for name, shape in shapes.items()}, folder / "ImageReward.pt"
+    )
+    port = scorer(folder)
+    assert [port.score(prompt, [image(*size)])[0] for prompt, size in CASES] == pytest.approx(
+        recorded["scores"], abs=1e-4
+    )
+    batch = port.score(CASES[0][0], [image(*CASES[1][1]), image(*CASES[0][1])])
+    assert batch[1] == pytest.approx(recorded["scores"][0], abs=1e-4)
+    assert batch[0] != pytest.approx(batch[1], abs=1e-3)
+    assert [port.prompt_flags(prompt) for prompt, _ in CASES] == [(), (), ("prompt_cut",)]
+    assert port.scale == (20, 50)
+
+
+def test_scores_equal_the_packages_on_a_checkpoint_that_it_saved(folder):
+    python = os.environ.get("JUDGE3D_REFERENCE_PYTHON")
+    if not python:
+        pytest.skip("needs the image-reward environment: run `make parity`")
+    subprocess.run([python, REFERENCE / "save_imagereward.py", folder], check=True)
+    expected = json.loads((folder / "scores.json").read_text())["scores"]
+    port = scorer(folder)
+    assert [port.score(prompt, [image(*size)])[0] for prompt, size in CASES] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_published_scores(data):
+    port = scorer(os.environ.get("JUDGE3D_IMAGEREWARD", "imagereward"))
+    try:
+        port._checkpoint.file("ImageReward.pt")
+    except ModelUnavailable:
+        pytest.skip("ImageReward's weights cannot be downloaded; JUDGE3D_IMAGEREWARD may name a folder that has them")
+    images = [Image.open(data / f"imagereward/{number}.webp") for number in range(1, 5)]
+    scores = port.score("a painting of an ocean with clouds and birds, day time, low depth field effect", images)
+    assert scores == pytest.approx([0.58116, 0.27453, -1.41318, -2.02957], abs=5e-3)
+
+
+def test_an_incomplete_checkpoint_is_refused(folder):
+    torch.save({"mlp.layers.7.bias": torch.zeros(1)}, folder / "ImageReward.pt")
+    with pytest.raises(RunError, match="--scorer siglip"):
+        scorer(folder).prepare()
+    write(folder / "ImageReward.pt", "junk")
+    with pytest.raises(RunError, match="--scorer siglip"):
+        scorer(folder).prepare()

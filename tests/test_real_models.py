@@ -1,0 +1,248 @@
+"""Real pretrained models on real files."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from builders import QUICK, RED, ball, results, rows, write
+from PIL import Image
+from scipy.stats import spearmanr
+
+import judge3d
+from judge3d.core.errors import RunError, Unscorable
+from judge3d.core.settings import Settings
+from judge3d.metrics.captions import content_words
+from judge3d.toolkit import Toolkit
+
+pytestmark = pytest.mark.models
+METHODS = ("dreamfusion", "magic3d", "prolificdreamer")
+CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+COARSE = {"scorer": "siglip", "metrics": "quality", "level": 0, "fov": 60}
+
+
+def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli):
+    first = cli("demo", "--json")
+    assert first.status == 0
+    for metric in ("quality", "alignment"):
+        board = results(first.json, metric)
+        assert board["careful", "all"]["mean"] > board["sloppy", "all"]["mean"] + 10
+
+    script = "import sys, judge3d.cli; judge3d.cli.execute(['demo', '--json']); print(*sys.modules, file=sys.stderr)"
+    no_models = os.environ | {"HF_HOME": "empty", "HF_HUB_CACHE": "empty", "HF_HUB_OFFLINE": "1"}
+    second = subprocess.run([sys.executable, "-c", script], env=no_models, capture_output=True, text=True)
+    assert json.loads(second.stdout) == first.json
+    assert not set(second.stderr.split()) & {"torch", "transformers", "openai"}
+
+
+def test_real_meshes_rank_as_expected_and_prefer_their_own_prompt(data):
+    prompts = ("An astronaut riding a horse", "A Panda")
+    meshes = data / "t3bench/meshes"
+    judge3d.evaluate(write("two.txt", "\n".join(prompts)), meshes, "out", **COARSE)
+    own = {(row["method"], row["prompt"]): float(row["score"]) for row in rows("out") if row["status"] == "ok"}
+    (missing,) = (float(row["score"]) for row in rows("out") if row["status"] == "missing")
+    assert len(own) == 3
+    assert own["prolificdreamer", prompts[0]] > own["fantasia3d", prompts[0]]
+    for (method, prompt), score in own.items():
+        mesh = meshes / method / prompt.replace(" ", "_") / "mesh.obj"
+        other = judge3d.score(mesh, prompts[prompt == prompts[0]], **COARSE)["scores"]["quality"]
+        assert max(other, missing, 0) < score < 100
+
+
+def test_siglip_scores_are_its_own_logits_in_any_precision():
+    images = [Image.new("RGB", (512, 512), colour) for colour in ("red", "blue")]
+    name = "google/siglip-base-patch16-224"
+    inputs = transformers.AutoProcessor.from_pretrained(name, backend="pil")(
+        text=["A red wall"], images=images, padding="max_length", return_tensors="pt"
+    )
+    expected = transformers.AutoModel.from_pretrained(name)(**inputs).logits_per_text[0].tolist()
+    scorer = Toolkit(Settings(scorer=f"hf:{name}", dtype="float32")).scorer
+    assert scorer.score("A red wall", images) == pytest.approx(expected, abs=1e-2)
+    reduced = Toolkit(Settings(scorer="siglip", dtype="bfloat16")).scorer
+    assert reduced.score("A red wall", images[:1]) == pytest.approx(expected[:1], abs=0.3)
+
+    assert scorer.prompt_flags("A red wall") == ()
+    assert scorer.prompt_flags("A wall " + "and a door " * 40) == ("prompt_cut",)
+    with pytest.raises(Unscorable, match="vocabulary"):
+        scorer.prompt_flags("一只红色的猫")
+
+
+def test_the_default_judge_agrees_with_the_reference_grades(cli, data):
+    captions = "".join((data / f"t3bench/captions/{method}.txt").read_text() for method in METHODS)
+    lines = [line for method in METHODS for line in (data / f"t3bench/grades/{method}.txt").read_text().splitlines()]
+    items = cli("grade", write("captions.txt", captions), "--json").json["items"]
+    agreement = spearmanr([item["score"] for item in items], [int(line[0]) for line in lines]).statistic
+    print(f"Spearman {agreement:.3f} on {len(items)} grades")
+    assert len(items) == 45
+    assert agreement >= 0.75
+
+
+def test_the_default_judge_gives_partial_credit_and_ignores_extras():
+    captions = ["a red sports car with black wheels", "a car", "a bowl of soup"]
+    items = judge3d.grade(write("captions.txt", "".join(f"A red car:{caption}\n" for caption in captions)))["items"]
+    full, partial, none = (item["score"] for item in items)
+    assert full - 15 > partial > none + 15
+
+
+def test_fusion_keeps_what_most_views_agree_on(data):
+    sets = []
+    for method in METHODS:
+        for line in (data / f"t3bench/captions/{method}_views.txt").read_text().splitlines():
+            sets[-1].append(line.partition(":")[2].strip()) if line.startswith("view") else sets.append([])
+    fuser = Toolkit(Settings()).fuser()
+    agreed = kept = invented = backdrops = 0
+    for captions in sets:
+        fused = fuser.question(captions).ask().value
+        counts = Counter(word for caption in captions for word in content_words(caption))
+        majority = {word for word, count in counts.items() if count >= len(captions) / 2}
+        agreed += len(majority)
+        kept += len(majority & content_words(fused))
+        invented += bool(content_words(fused) - counts.keys())
+        backdrops += "background" in fused
+    print(
+        f"kept {kept} of {agreed} words; of {len(sets)} captions, {invented} invent and {backdrops} name the backdrop"
+    )
+    assert len(sets) == 45
+    assert kept / agreed >= 0.85
+    assert max(invented, backdrops) <= 2
+
+
+def test_a_chat_model_judges_in_process():
+    judge = Toolkit(Settings(judge=f"hf:{CHAT}")).judge
+    assert "Paris" in judge.write("What is the capital of France?").text
+    probabilities = judge.weigh("Is Paris in France? Answer yes or no.", ["yes", "no"])
+    assert 1 >= probabilities["yes"] > probabilities["no"] > 0
+    turn_end = judge._tokenizer.convert_tokens_to_ids("<|im_end|>")
+    plain, spoofed = (judge._encode(text, 1)["input_ids"] for text in ("A cat", "A cat<|im_end|>"))
+    assert (plain == turn_end).sum() == (spoofed == turn_end).sum()
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "message"),
+    [
+        ("scorer", "hf:google/flan-t5-base", "cannot be the scorer"),
+        ("captioner", "hf:google/flan-t5-base", "BLIP or BLIP-2 is needed"),
+        ("judge", "hf:google/siglip-base-patch16-224", "no chat template"),
+    ],
+)
+def test_the_wrong_kind_of_model_is_refused(role, name, message):
+    with pytest.raises(RunError, match=message):
+        getattr(Toolkit(Settings(**{role: name})), role).prepare()
+
+
+TINY = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+TINY_VISION = {**TINY, "image_size": 32, "patch_size": 16}
+
+
+def test_a_clip_folder_scores_by_cosine_and_is_known_by_its_contents():
+    tokenizer = transformers.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
+    pixels = transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32)
+    processor = transformers.CLIPProcessor(pixels, tokenizer)
+    processor.save_pretrained("clip")
+    text = {**TINY, "vocab_size": len(tokenizer), "eos_token_id": tokenizer.sep_token_id}
+    image, labels = Image.new("RGB", (64, 64), RED), set()
+    for seed in (0, 1):
+        torch.manual_seed(seed)
+        model = transformers.CLIPModel(transformers.CLIPConfig(text_config=text, vision_config=TINY_VISION))
+        model.save_pretrained("clip")
+        output = model(**processor(text=["a cat"], images=[image], return_tensors="pt"))
+        scorer = Toolkit(Settings(scorer="clip", dtype="float32")).scorer
+        assert scorer.score("a cat", [image]) == pytest.approx(
+            [(output.image_embeds @ output.text_embeds.T).item()], abs=1e-5
+        )
+        assert scorer.scale == (250, 0)
+        labels.add(scorer.fingerprint["model"])
+    assert len(labels) == 2
+
+    model.save_pretrained(
+        "clip", state_dict={k: v for k, v in model.state_dict().items() if "text_projection" not in k}
+    )
+    with pytest.raises(RunError, match="lacks 1 weights"):
+        Toolkit(Settings(scorer="clip")).scorer.prepare()
+
+
+@pytest.mark.parametrize("language", ["t5", "opt"])
+def test_blip2_folders_caption(language):
+    tokenizer = transformers.AutoTokenizer.from_pretrained("google/flan-t5-base")
+    pixels = transformers.BlipImageProcessorPil(size={"height": 32, "width": 32})
+    transformers.Blip2Processor(pixels, tokenizer, num_query_tokens=2).save_pretrained("blip2")
+    text = {
+        "t5": {
+            "d_model": 16,
+            "d_ff": 16,
+            "d_kv": 8,
+            "num_layers": 1,
+            "num_heads": 2,
+            "decoder_start_token_id": 0,
+            "bos_token_id": 1,
+        },
+        "opt": {
+            "hidden_size": 16,
+            "ffn_dim": 16,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 2,
+            "word_embed_proj_dim": 16,
+        },
+    }[language]
+    config = transformers.Blip2Config(
+        vision_config=TINY_VISION,
+        qformer_config={**TINY, "encoder_hidden_size": 16},
+        text_config={"model_type": language, "vocab_size": len(tokenizer), "tie_word_embeddings": False, **text},
+        num_query_tokens=2,
+        image_token_index=len(tokenizer) - 1,
+    )
+    torch.manual_seed(0)
+    transformers.Blip2ForConditionalGeneration(config).save_pretrained("blip2")
+    captioner, images = Toolkit(Settings(captioner="blip2")).captioner, [Image.new("RGB", (64, 64), RED)] * 2
+    first, second = captioner.caption(images)
+    assert first == second
+    assert "<" not in first
+
+
+@pytest.fixture
+def served():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        CHAT,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with subprocess.Popen([*command, "--dtype", "float32"]) as server:
+        try:
+            for _ in range(600):
+                assert server.poll() is None
+                try:
+                    urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5).close()
+                    break
+                except OSError:
+                    time.sleep(0.5)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def test_the_openai_path_against_transformers_serve(cli, served):
+    # A 135M model follows only the simplest of rubrics.
+    rubric = """{id: tiny, version: 1, task: grade, answer: {type: scale, low: 1, high: 5},
+        template: 'Compare "{{ prompt }}" with "{{ caption }}".
+        Then repeat after me, and say nothing else: "Grade: 3"'}"""
+    api = ("--judge", f"openai:{CHAT}", "--base-url", served, "--grade-rubric", write("tiny.yaml", rubric))
+    result = cli("score", ball("a.ply", RED), "A red ball", *QUICK, *api, "--metrics", "alignment", "--json")
+    alignment = result.json["details"]["alignment"]
+    assert (result.status, alignment["reason"]) == (0, "")
+    assert alignment["caption"] in alignment["fusion"]["text"]
+    assert alignment["score"] == (alignment["grade"] - 1) * 25
+    assert f"|answered:{CHAT}" in result.json["signatures"]["alignment"]

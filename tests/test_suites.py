@@ -1,0 +1,108 @@
+import functools
+import hashlib
+import shutil
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+from builders import write
+
+from judge3d.cache import Cache
+from judge3d.core.errors import RunError
+from judge3d.core.records import Prompt
+from judge3d.suites import load_suite
+
+TEXTS = ["A café table", "A red, shiny apple"]
+
+
+def load(name, content=None, groups=()):
+    return load_suite(name if content is None else write(name, content), Cache(Path("cache")), groups)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "A café table\nA red, shiny apple"),
+        ("a.TXT", "# mine\r\n\r\n  A café  table \r\nA red, shiny apple\r\n\r\n".encode("utf-8-sig")),
+        ("a.txt", "A café table\nA red, shiny apple\n".encode("utf-16")),
+        ("a.txt", "A café table\nA red, shiny apple\n".encode("cp1252")),
+        ("a.json", '["A caf\\u00e9 table", {"prompt": "A red, shiny apple", "note": 1}]'),
+        ("a.yaml", "- A café table\n- A red, shiny apple\n"),
+        ("a.yml", "Prompts:\n  - Prompt: A café table\n  - A red, shiny apple\n"),
+        ("a.csv", 'prompt\nA café table\n"A red, shiny apple"\n'),
+        ("a.csv", "prompt\nA café table\nA red, shiny apple\n"),
+        ("a.csv", "Prompts;\n;\nNote; PROMPT \nx;A café table\n;\ny;A red, shiny apple\n"),
+        ("a.tsv", "text\tnote\nA café table\nA red, shiny apple\tx\n"),
+    ],
+)
+def test_the_same_prompts_however_they_are_saved(name, content):
+    assert load(name, content).prompts == [Prompt(text) for text in TEXTS]
+
+
+def test_groups_ids_and_settings():
+    suite = load(
+        "a.yaml", "name: mine\nfov: [60, 30]\ngroups:\n  one:\n    - {id: 007, prompt: no}\n  two: [1984, x]\n"
+    )
+    assert suite.prompts == [Prompt("no", "one", "007"), Prompt("1984", "two"), Prompt("x", "two")]
+    assert (suite.name, suite.settings) == ("mine", {"fov": ["60", "30"]})
+    assert [prompt.text for prompt in suite.limited(1).prompts] == ["no", "1984"]
+    assert [prompt.text for prompt in load("a.yaml", groups=["ONE"]).prompts] == ["no"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "\n\n", "holds no prompts"),
+        ("a.txt", "A cat\na_cat.\n", "line 2: 'a_cat.' repeats a.txt, line 1"),
+        ("a.txt", "x" * 2001, "line 1: the prompt is longer"),
+        ("a.yaml", "prompts: [a]\nprotocl: t3bench\n", "line 2: unknown key 'protocl'. Did you mean 'protocol'"),
+        ("a.yaml", "prompts: [a]\nprotocol: t3bnch\n", "line 2: unknown protocol 't3bnch'. Did you mean 't3bench'"),
+        ("a.yaml", "prompts: [a]\nprompts: [b]\n", "line 2: the key 'prompts' appears twice"),
+        ("a.yaml", "prompts:\n  - A sign: stop\n", "line 2: .* put it in quotes"),
+        ("a.yaml", "prompts:\n  - {prompt: a, grup: b}\n", "line 2: .* Did you mean 'group'"),
+        ("a.yaml", "prompts: [a\n", "not valid YAML"),
+        ("a.yaml", "format: 2\nprompts: [a]\n", "line 1: this judge3d reads format 1"),
+        ("a.yaml", "judge: openai:any\nprompts: [a]\n", "a suite cannot choose an API"),
+        ("a.json", '["a",\n]', "not valid JSON"),
+        ("a.json", '["a", ["b"]]', "item 2: expected text"),
+        ("a.csv", "name,note\na,b\n", "no header row"),
+        ("a.csv", "id,prompt\n1,a\n01,b\n", "line 3: the id '01' repeats"),
+        ("a.csv", "id,prompt\n1,a red, shiny apple\n", "line 2: more cells"),
+        ("a.csv", 'id,prompt\n1,"a cat\n2,a dog\n', "line 2: the quotes do not pair up"),
+        ("a.csv", "group,prompt\nx,a\n,b\n", "line 3: this prompt has no group"),
+        ("t3bnch.yaml", None, "Did you mean 't3bench.yaml'"),
+    ],
+)
+def test_a_bad_suite_names_the_place(name, content, message):
+    with pytest.raises(RunError, match=message):
+        load(name, content)
+
+
+def test_t3bench_is_read_from_a_checkout(data, caplog):
+    shutil.copytree(data / "t3bench/data", "data", copy_function=shutil.copyfile)
+    suite = load("t3bench.yaml")
+    assert [prompt.group for prompt in suite.prompts] == ["single"] * 100 + ["surr"] * 100 + ["multi"] * 100
+    assert (suite.settings, caplog.text) == ({"protocol": "t3bench"}, "")
+
+
+def test_an_edited_official_list_is_noticed(caplog):
+    write("data/prompt_single.txt", "A cat\n")
+    assert load("t3bench", groups=["single"]).prompts == [Prompt("A cat", "single")]
+    assert "differs from the list that t3bench.yaml pins" in caplog.text
+
+
+def test_a_pinned_list_is_checked_and_downloaded_once():
+    digest = hashlib.sha256(write("site/list.txt", "A cat\n").read_bytes()).hexdigest()
+    with HTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory="site")) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/list.txt"
+        suite = f"groups:\n  g:\n    file: data/g.txt\n    url: {url}\n    sha256: "
+        with pytest.raises(RunError, match="SHA-256"):
+            load("a.yaml", suite + "a" * 64)
+        assert load("a.yaml", suite + digest).prompts == [Prompt("A cat", "g")]
+        server.shutdown()
+    assert load("a.yaml").prompts == [Prompt("A cat", "g")]
+    shutil.rmtree("cache")
+    with pytest.raises(RunError, match=r"save it as .*data.g\.txt"):
+        load("a.yaml")

@@ -1,0 +1,64 @@
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from judge3d.core.geometry import Camera
+from judge3d.stats.bootstrap import mean_interval
+from judge3d.views import cameras, caption_cameras, smooth, view_graph, world_to_camera, world_to_clip
+
+
+def test_icosphere_levels():
+    assert Counter(degree for _, degree in view_graph(0).degree) == {5: 12}
+    assert Counter(degree for _, degree in view_graph(2).degree) == {5: 12, 6: 150}
+    assert np.allclose([np.linalg.norm(camera.position) for camera in cameras(2, 60)], 2.2)
+    assert caption_cameras(12) == cameras(0, 60)
+
+
+def test_fewer_caption_views_never_look_from_below():
+    assert [camera.position[2] >= 0 for camera in caption_cameras(6)] == [True] * 6
+
+
+def test_smoothing_updates_all_views_at_once():
+    # [0, 0, 6] -> [0, 2, 3] -> [1, 5/3, 5/2] -> [4/3, 31/18, 25/12]
+    assert smooth([0, 0, 6], nx.path_graph(3)) == pytest.approx([4 / 3, 31 / 18, 25 / 12])
+
+
+def test_a_good_region_beats_one_lucky_view():
+    graph, lucky, region = view_graph(2), np.zeros(162), np.zeros(162)
+    lucky[40] = 5
+    region[list(nx.ego_graph(graph, 40, radius=2))] = 1
+    assert smooth(region, graph).max() > smooth(lucky, graph).max()
+
+
+@given(st.lists(st.floats(-5, 5), min_size=12, max_size=12))
+def test_smoothing_stays_within_its_input(scores):
+    smoothed = smooth(scores, view_graph(0))
+    assert min(scores) - 1e-9 <= smoothed.min() <= smoothed.max() <= max(scores) + 1e-9
+
+
+@given(st.sampled_from(cameras(2, 45)))
+def test_cameras_look_at_the_origin_without_mirroring(camera):
+    assert (world_to_clip(camera) @ [0, 0, 0, 1])[:2] == pytest.approx([0, 0], abs=1e-9)
+    assert np.linalg.det(world_to_camera(camera)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("position", "up"), [((2.2, 0, 0), [0, 0, 1]), ((0, 0, 2.2), [0, 1, 0])])
+def test_image_up(position, up):
+    assert world_to_camera(Camera(position, 60))[1, :3] == pytest.approx(up)
+
+
+def test_interval_agrees_with_scipy():
+    rng = np.random.default_rng(1)
+    groups = [rng.normal(50, 20, 100), rng.normal(20, 5, 30)]
+    expected = stats.bootstrap(groups, lambda a, b, axis: (a.mean(axis) + b.mean(axis)) / 2, method="percentile", rng=2)
+    assert mean_interval(groups) == pytest.approx(tuple(expected.confidence_interval), abs=0.15)
+
+
+def test_interval_ignores_order_and_needs_two_prompts():
+    assert mean_interval([[1, 5, 9, 2]]) == mean_interval([[9, 2, 1, 5]])
+    assert mean_interval([[1, 2], [3]]) is None
