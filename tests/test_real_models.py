@@ -18,7 +18,7 @@ from PIL import Image
 from scipy.stats import spearmanr
 
 import judge3d
-from judge3d.core.errors import RunError, Unscorable
+from judge3d.core.errors import RunError
 from judge3d.core.settings import Settings
 from judge3d.metrics.captions import content_words
 from judge3d.toolkit import Toolkit
@@ -71,8 +71,12 @@ def test_siglip_scores_are_its_own_logits_in_any_precision():
 
     assert scorer.prompt_flags("A red wall") == ()
     assert scorer.prompt_flags("A wall " + "and a door " * 40) == ("prompt_cut",)
-    with pytest.raises(Unscorable, match="vocabulary"):
-        scorer.prompt_flags("一只红色的猫")
+
+
+def test_a_prompt_that_the_judge_cannot_read_is_flagged_or_unscored():
+    partly, wholly = judge3d.grade(write("captions.txt", "A piñata:a toy\n一只红色的猫:a cat\n"))["items"]
+    assert (partly["status"], partly["flags"]) == ("ok", ["prompt_partly_unreadable"])
+    assert (wholly["status"], wholly["score"]) == ("unscored", None)
 
 
 def test_the_default_judge_agrees_with_the_reference_grades(cli, data):

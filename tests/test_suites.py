@@ -67,7 +67,7 @@ def test_groups_ids_and_settings():
         ("a.json", '["a",\n]', "not valid JSON"),
         ("a.json", '["a", ["b"]]', "item 2: expected text"),
         ("a.csv", "name,note\na,b\n", "no header row"),
-        ("a.csv", "id,prompt\n1,a\n01,b\n", "line 3: the id '01' repeats"),
+        ("a.csv", "id,prompt\n01,a\n1.0,b\n", "line 3: the id '1.0' repeats"),
         ("a.csv", "id,prompt\n1,a red, shiny apple\n", "line 2: more cells"),
         ("a.csv", 'id,prompt\n1,"a cat\n2,a dog\n', "line 2: the quotes do not pair up"),
         ("a.csv", "group,prompt\nx,a\n,b\n", "line 3: this prompt has no group"),

@@ -1,5 +1,6 @@
 """The command line: the only place that prints or exits. Commands import their work lazily, to keep --help quick."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -51,4 +52,6 @@ def _explain(error: Exception) -> tuple[str, int]:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a prompt must not crash a terminal that cannot show it
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(execute(sys.argv[1:]))

@@ -6,12 +6,13 @@ import unicodedata
 from judge3d.core.digests import digest_json
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_COLOUR_CODES = re.compile("\x1b\\[[0-9;]*[A-Za-z]")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\u200b]")
 
 
 def one_line(text: str) -> str:
     """Without line breaks, runs of space, or characters that steer a terminal."""
-    return " ".join(_CONTROLS.sub(" ", text).split())
+    return " ".join(_CONTROLS.sub(" ", _COLOUR_CODES.sub("", text)).split())
 
 
 def words(text: str) -> list[str]:
@@ -27,8 +28,14 @@ def text_key(text: str) -> str:
 
 
 def id_key(identifier: str) -> str:
-    """Equal for 7 and 007, but not for 1-1 and 11."""
-    return " ".join(word.lstrip("0") or "0" for word in words(identifier))
+    """Equal for 7, 007 and a spreadsheet's 7.0, but not for 1-1 and 11."""
+    whole = re.sub(r"^(\d+)\.0+$", r"\1", identifier.strip())
+    return " ".join(word.lstrip("0") or "0" for word in words(whole))
+
+
+def name_key(name: str) -> str:
+    """Equal for a typed group or method name in any letter case. Signs count: ours and ours++ differ."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def file_name(text: str) -> str:

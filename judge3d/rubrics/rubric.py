@@ -11,7 +11,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from judge3d.core.bundled import bundled
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, unknown
-from judge3d.core.text import one_line, words
+from judge3d.core.text import name_key, one_line, words
 from judge3d.documents.trees import Node, check_format, read_yaml
 
 FORMAT = 1
@@ -101,7 +101,7 @@ def load_rubric(name: str, task: str) -> Rubric:
     """`name` is a file, a bundled id (for its newest version), or a bundled `id.vN`."""
     root = read_yaml(_locate(name))
     written_task = root.fields().get("task")
-    if written_task and written_task.value != task:
+    if written_task and name_key(written_task.text()) != task:
         raise written_task.error(f"a rubric with `task: {task}` is needed here.")
     fields = root.fields(
         (*_REQUIRED, "format", "reminder", "omit", *(["each_word"] if task == "grade" else [])), _REQUIRED

@@ -7,7 +7,7 @@ from pathlib import Path
 from judge3d.core.errors import RunError
 from judge3d.core.records import Sample
 from judge3d.core.settings import parse_axis
-from judge3d.core.text import one_line
+from judge3d.core.text import name_key, one_line
 from judge3d.documents.tables import Record, read_table
 from judge3d.runs.matching import PromptIndex
 
@@ -33,7 +33,7 @@ def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[st
         asset = path.parent / Path(cells["path"].replace("\\", "/")).expanduser() if "path" in cells else None
         if asset:
             named.add(asset.resolve())
-        method = spellings.setdefault(one_line(cells["method"]).casefold(), one_line(cells["method"]))
+        method = spellings.setdefault(name_key(one_line(cells["method"])), one_line(cells["method"]))
         prompts = index.match(cells["prompt"])
         if not prompts:
             unmatched.append(f"{record.place}: {one_line(cells['prompt'])}")

@@ -12,7 +12,7 @@ from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, choose, nearest, unknown
 from judge3d.core.records import OVERALL, Prompt
 from judge3d.core.settings import Settings
-from judge3d.core.text import id_key, one_line, text_key
+from judge3d.core.text import id_key, name_key, one_line, text_key
 from judge3d.documents.trees import Node, check_format, read_json, read_yaml
 from judge3d.suites.lists import Entry, from_items, from_table, from_text_file
 from judge3d.suites.sources import from_source
@@ -125,7 +125,7 @@ def _checked(entries: list[Entry], path: Path) -> list[Prompt]:
             raise RunError(f"{entry.place}: the prompt is longer than the limit of {MAX_PROMPT_LENGTH} characters.")
         if grouped and not group:
             raise RunError(f"{entry.place}: this prompt has no group, and others have one.")
-        group = spellings.setdefault(group.casefold(), group or OVERALL)
+        group = spellings.setdefault(name_key(group), group or OVERALL)
         earlier = first.setdefault(("text", group, text_key(text)), entry)
         if earlier is not entry and not (identifier and earlier.id):
             raise RunError(f"{entry.place}: {text!r} repeats {earlier.place}. Remove one, or give both an id.")
