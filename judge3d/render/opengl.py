@@ -80,7 +80,7 @@ class _Canvas:
         self._protocol = protocol
         self._programs: dict[str, Any] = {}
         self.target = gl.simple_framebuffer(_SIZE, samples=protocol.antialias_samples)
-        self._resolved = gl.simple_framebuffer(_SIZE) if protocol.antialias_samples else self.target
+        self._resolved = gl.framebuffer(gl.renderbuffer(_SIZE)) if protocol.antialias_samples else self.target
         gl.enable(moderngl.DEPTH_TEST if protocol.both_sides else moderngl.DEPTH_TEST | moderngl.CULL_FACE)
 
     def program(self, **switches: bool) -> Any:
