@@ -74,7 +74,8 @@ def evaluate(
         **t3bench_files.t3bench_files(rows),
         "summary.json": folder.summary_json(summary),
     }
-    output.write({name: text.encode(errors="replace") for name, text in texts.items()})
+    removed = output.write({name: text.encode(errors="replace") for name, text in texts.items()})
+    _warn_of(f"An earlier run's files, removed from {root} (their scores are still cached)", removed)
     _warn_of_faults(rows)
     return summary | {"out": str(root)}
 
@@ -148,9 +149,9 @@ def grade(captions: str | Path, *, progress: Progress = no_progress, **settings:
     """Grade a file of `prompt:caption` lines. `score` runs from 0 to 100, and `grade` is on the rubric's scale."""
     pairs = t3bench_files.read_captions(Path(captions).expanduser())
     grader = Toolkit(Settings.parse(settings)).grader()
-    pending = [not grader.is_cached(*pair) for pair in pairs]
-    if any(pending):
+    if not all(grader.is_cached(*pair) for pair in pairs):
         grader.judge.prepare()
+    pending = [not grader.is_cached(*pair) for pair in pairs]
     advance = progress("Grading captions", sum(pending))
     outcomes = []
     for pair, asked in zip(pairs, pending, strict=True):
@@ -186,6 +187,9 @@ def _set_up(
     found = found.only(suite.prompts)
     _warn_of("Files that match no prompt", found.unmatched)
     _warn_of("Files passed over for a newer export, another format or the manifest", found.passed_over)
+    several = Counter((sample.method, sample.prompt) for sample in found.samples)
+    seeds = [f"{s.method} / {s.prompt.text} / {s.name}" for s in found.samples if several[s.method, s.prompt] > 1]
+    _warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
     return suite, toolkit, found
 
 
@@ -230,6 +234,9 @@ def _warn_of_faults(rows: list[Row]) -> None:
 
     for status, title in ((Status.INVALID, "Invalid, counted against the method"), (Status.UNSCORED, "Unscored")):
         _warn_of(title, [f"{name(row)}: {row.reason}" for row in rows if row.status == status])
+    _warn_of(
+        "Missing, counted against the method", [r.reason for r in rows if r.status == Status.MISSING and r.sample.path]
+    )
     for flag, meaning in FLAGS.items():
         _warn_of(f"{flag} ({meaning})", [name(row) for row in rows if flag in row.flags])
 

@@ -35,19 +35,21 @@ class OutputFolder:
             except OSError as error:
                 raise RunError(f"cannot write in {existing}: {error.strerror}. Name another --out folder.") from error
 
-    def write(self, files: Mapping[str, bytes]) -> None:
-        """Make these the folder's outputs, removing earlier ones that they do not replace."""
+    def write(self, files: Mapping[str, bytes]) -> list[str]:
+        """Make these the folder's outputs. Earlier ones that they do not replace are removed, and returned."""
         self.check(files)
         old = self._ours()
         new = {name: digest_bytes(data) for name, data in files.items()}
         # Both versions are listed first, so that a crash in between leaves no file disowned.
         self._record([*old.items(), *new.items()])
-        for name in old.keys() - new.keys():
+        removed = sorted(old.keys() - new.keys())
+        for name in removed:
             (self.root / name).unlink()
         for name, data in files.items():
             if old.get(name) != new[name]:
                 write_atomically(self.root / name, data)
         self._record(new.items())
+        return removed
 
     def _record(self, files: Iterable[tuple[str, str]]) -> None:
         write_atomically(self._ledger, json.dumps({"format": FORMAT, "files": list(files)}).encode())

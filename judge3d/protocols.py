@@ -18,6 +18,8 @@ class RenderProtocol:
     material_colours: bool
     shade_plain_assets: bool
     antialias_samples: int
+    missing: Literal["black-frame", "zero"]
+    """The quality of an absent asset. A black frame can beat a poor asset, above all for a prompt about the night."""
 
 
 PROTOCOLS = {
@@ -30,6 +32,7 @@ PROTOCOLS = {
         material_colours=False,
         shade_plain_assets=False,
         antialias_samples=0,
+        missing="black-frame",
     ),
     "standard": RenderProtocol(
         name="standard",
@@ -40,5 +43,6 @@ PROTOCOLS = {
         material_colours=True,
         shade_plain_assets=True,
         antialias_samples=4,
+        missing="zero",
     ),
 }

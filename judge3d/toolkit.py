@@ -63,6 +63,7 @@ class Toolkit:
             self.cache,
             level=settings.level,
             fovs=settings.fov,
+            missing=PROTOCOLS[settings.protocol].missing,
             batch_size=settings.batch_size,
             reading=self._reading,
         )

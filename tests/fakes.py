@@ -17,6 +17,7 @@ def _channels(image):
 
 class Fakes:
     scale = (100.0, 10.0)
+    answering = None
 
     def __init__(self):
         self.calls = Counter()

@@ -78,6 +78,38 @@ def test_obj_as_exporters_write_it(change):
     assert quadrants(write(path, change(path.read_text()))) == FOUR
 
 
+@pytest.mark.parametrize(
+    "material", ["Kd 0 0 0\nmap_Ke texture.png", "map_Ka texture.png", "map_Kd texture.png\nmap_Ka x.png"]
+)
+def test_obj_colour_baked_into_another_map(material):
+    path = textured_square("a.obj", *FOUR)
+    write("a.mtl", f"newmtl m\n{material}\n")
+    assert quadrants(path) == FOUR
+
+
+def test_obj_keeps_vertex_colours_beside_an_object_without_them():
+    write("a.mtl", "newmtl m\nKd 0.8 0.8 0.8\nnewmtl n\nKd 0 0 255\n")
+    vertices = "v 0 0 0 1 0 0\nv 1 0 0 1 0 0\nv 0 1 0 1 0 0\nv 0 0 1\nv 1 0 1\nv 0 1 1\n"
+    path = write("a.obj", f"mtllib a.mtl\n{vertices}usemtl m\nf 1 2 3\nusemtl n\nf 4 5 6\n")
+    coloured, plain = sorted(AssetFile(path).load().parts, key=lambda part: part.colours is None)
+    assert coloured.colours.tolist() == [[1, 0, 0, 1]] * 3
+    assert (plain.colours, plain.material.colour) == (None, (0, 0, 1, 1))
+
+
+def test_one_file_does_not_stand_in_for_two_lost_textures():
+    path = textured_square("a.obj", RED)
+    write("a.mtl", "newmtl m\nmap_Kd body/texture.png\nnewmtl n\nmap_Kd head/texture.png\n")
+    with pytest.raises(Unscorable, match="head"):
+        AssetFile(write(path, path.read_text() + "usemtl n\nf 1/1 2/2 3/3\n")).load()
+
+
+def test_harmless_oddities_are_not_blamed_on_the_generator():
+    odd = ply("comment café\n").read_text().replace("\n3 0 1 2", "\n\n3 0 1 2").encode("cp1252")
+    assert len(AssetFile(write("a.ply", odd)).load().parts[0].faces) == 2
+    assert len(AssetFile(write("a.ply", ball("a.ply", RED).read_bytes() + b"\n")).load().parts[0].faces) == 80
+    assert len(AssetFile(write("a.stl", ball("a.stl", RED).read_bytes() + b"\0\0")).load().parts[0].faces) == 80
+
+
 def test_linked_files_are_read():
     textured_square("blobs/a.obj", *FOUR)
     Path("snapshot").mkdir()

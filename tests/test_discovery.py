@@ -37,6 +37,8 @@ def matches(found):
         ("m_surr/A_cat.obj", "m_surr", "A cat"),
         ("2/A_cat/1/mesh.obj", "2", "A cat"),
         ("A_cat.obj", "assets", "A cat"),
+        ("single/A_cat.obj", "assets", "A cat"),
+        ("m/A_cat.blend", "m", "A cat"),
         ("A_cat/2/mesh.obj", "assets", "A cat"),
     ],
 )
@@ -55,6 +57,30 @@ def test_the_newest_trial_and_step_win():
     found = find(*(f"m_single/{trial}/model.obj" for trial in trials))
     assert matches(found) == [("m", "A cat", f"m_single/{trials[2]}/model.obj")]
     assert len(found.passed_over) == 2
+
+
+def test_each_seed_keeps_its_own_newest_export():
+    found = find(*(f"m/A_cat/{seed}/save/it{step}-export/model.obj" for seed in (0, 1) for step in (5, 500)))
+    assert [s.name for s in found.samples if s.path] == [f"{seed}/save/it500-export/model.obj" for seed in (0, 1)]
+
+
+def test_ids_at_two_depths_are_ambiguous():
+    with pytest.raises(RunError, match="<method>/<id> or <id>/<seed>"):
+        find("1/2.obj")
+
+
+def test_a_stray_prompts_seed_is_not_an_id():
+    assert find("A_cat/1.obj", "A_horse/1.obj").unmatched == ["A_horse/1.obj"]
+
+
+def test_a_method_that_delivered_nothing_is_listed():
+    assert find("m/A cat.glb", "failed/A_cat/log.txt").unmatched == ["failed/ (no asset files)"]
+
+
+def test_a_manifest_can_tell_groups_apart():
+    write("assets/manifest.csv", "method,group,prompt,path\nm,one,A cat,a.glb\nm,Two,A cat,b.glb\n")
+    found = find("a.glb", "b.glb", prompts=[Prompt("A cat", "one"), Prompt("A cat", "two")])
+    assert [(s.prompt.group, s.path.name) for s in found.samples] == [("one", "a.glb"), ("two", "b.glb")]
 
 
 def test_t3bench_folders_are_one_method_with_a_plain_list_too():
@@ -77,12 +103,13 @@ def test_linked_folders_are_followed_but_not_in_a_circle():
     Path("assets").mkdir()
     Path("assets/m").symlink_to(Path("elsewhere").absolute())
     Path("elsewhere/loop").symlink_to(Path("assets").absolute())
+    Path("elsewhere/self").symlink_to("self")
     assert matches(find()) == [("m", "A cat", "m/A cat.glb")]
 
 
 def test_a_manifest_mixes_with_folders_and_wins():
     write("assets/manifest.csv", "Method;Prompt;Path;Up\nm;a cat;files\\x.obj;-Y\nm;2;files/y.obj;\nm;A dog;z.obj;\n")
-    found = find("files/x.obj", "files/y.obj", "m/A cat.glb", "n/A cat.glb")
+    found = find("files/x.obj", "files/y.obj", "M/A cat.glb", "n/A cat.glb")
     expected = [("m", "A cat", "files/x.obj"), ("m", "A cat on a mat", "files/y.obj"), ("n", "A cat", "n/A cat.glb")]
     assert matches(found) == expected
     assert found.samples[0].up == "-y"

@@ -29,6 +29,7 @@ def test_a_grade_is_scaled_signed_and_cached(grade, endpoint):
         (completion("It covers 2 of the 3 words."), 3, "did not parse"),
         (completion(""), 3, "did not parse"),
         (completion("Grade: 4", "length"), 3, "cut off"),
+        (completion("Grade: 4", "abort"), 3, "cut off"),
         (completion("Grade: 4", "content_filter"), 1, "refused"),
         (completion(None, refusal="No."), 1, "refused"),
         ((200, "<html>4</html>"), 1, "not a chat completion"),
@@ -83,6 +84,23 @@ def test_the_fusing_judge_never_sees_the_prompt(cli, endpoint, monkeypatch):
     assert ("a red ball" in fusing, "tomato" in fusing) == (True, False)
     assert ("A crimson sphere" in grading, "tomato" in grading) == (True, True)
     assert result.json["scores"] == {"alignment": 50}
+
+
+def test_two_models_behind_one_name_are_never_pooled(grade, endpoint):
+    grade()
+    endpoint.preflight = endpoint.respond = lambda body: completion("1", model="other")
+    write("captions.txt", "A cube:a ball\n")
+    grade()
+    both = "A red ball:'a ball: red'\nA cube:a ball\n"
+    write("captions.txt", both)
+    assert "several models" in grade().json["error"]
+
+    write("captions.txt", both + "A cone:a ball\n")
+    assert [item["grade"] for item in grade().json["items"]] == [1, 1, 1]
+
+    write("captions.txt", "A ring:a ball\n")
+    endpoint.respond = lambda body: completion("1", model="third")
+    assert "switched from other to third" in grade().json["error"]
 
 
 def test_a_dead_endpoint_stops_the_run(grade, endpoint):

@@ -26,7 +26,7 @@ from judge3d.toolkit import Toolkit
 pytestmark = pytest.mark.models
 METHODS = ("dreamfusion", "magic3d", "prolificdreamer")
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
-COARSE = {"scorer": "siglip", "metrics": "quality", "level": 0, "fov": 60}
+COARSE = {"scorer": "siglip", "metrics": "quality", "protocol": "t3bench", "level": 0, "fov": 60}
 
 
 def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli):

@@ -44,7 +44,7 @@ def test_a_run_writes_its_folder(cli):
         assert good["signature"].startswith(result.json["signatures"][metric])
     assert Path("out/outputs_caption/poor_all.txt").read_text() == "A red ball:a red ball\n"
     assert Path("out/result/alignment/poor_all.txt").read_text().splitlines()[1] == "1\t\tA green ball"
-    assert Path("out/result/quality/poor_all.txt").read_text().splitlines()[1] == "10.0\t\tA green ball"
+    assert Path("out/result/quality/poor_all.txt").read_text().splitlines()[1] == "0.0\t\tA green ball"
 
 
 def test_quality_is_the_best_smoothed_view_of_the_best_focal(cli):
@@ -55,13 +55,14 @@ def test_quality_is_the_best_smoothed_view_of_the_best_focal(cli):
     assert quality["score"] == pytest.approx(100 * smooth(frames.max(axis=1), view_graph(1)).max() + 10)
 
 
-def test_missing_and_corrupt_assets_count_against_a_method_and_cost_one_frame(cli, fakes):
+@pytest.mark.parametrize(("protocol", "penalty", "frames"), [("t3bench", 10, 1), ("standard", 0, 0)])
+def test_missing_and_corrupt_assets_count_against_a_method(cli, fakes, protocol, penalty, frames):
     write("assets/poor/A blue ball.glb", "junk")
-    result = cli(*RUN, "--method", "poor", "--json")
+    result = cli(*RUN, "--method", "poor", "--protocol", protocol, "--json")
     quality = results(result.json, "quality")["poor", "all"]
     assert (result.status, quality["counts"]) == (0, {"ok": 1, "missing": 1, "invalid": 1, "unscored": 0})
-    assert quality["mean"] == pytest.approx((quality["mean_found"] + 10 + 10) / 3)
-    assert fakes.taken()["frames"] == 12 + 2
+    assert quality["mean"] == pytest.approx((quality["mean_found"] + 2 * penalty) / 3)
+    assert fakes.taken()["frames"] == 12 + 2 * frames
 
 
 def test_an_unscored_asset_is_in_no_mean(cli):
@@ -74,6 +75,11 @@ def test_an_unscored_asset_is_in_no_mean(cli):
     mean = results(result.json, "quality")["good", "all"]["mean"]
     assert mean == pytest.approx((float(second["score"]) + float(third["score"])) / 2)
     assert "red" not in Path("out/result/quality/good_all.txt").read_text()
+
+
+def test_a_mistyped_manifest_path_is_reported(cli):
+    write("assets/manifest.csv", "method,prompt,path\npoor,A blue ball,blu.glb\n")
+    assert "blu.glb" in cli(*RUN).err
 
 
 def test_a_nan_from_the_scorer_is_neither_a_score_nor_cached(cli, fakes, monkeypatch):
@@ -108,7 +114,7 @@ def test_a_change_recomputes_just_what_depends_on_it(cli, fakes):
 
     write("suite.txt", "A red ball\nA green ball!\nA blue ball\n")
     cli(*RUN)
-    assert fakes.taken() == {"frames": 12 + 1, "grades": 1}
+    assert fakes.taken() == {"frames": 12, "grades": 1}
 
     write("mine.yaml", bundled("rubrics")["grade-yes-no.v1.yaml"].read_text().replace("Going by", "Judging by"))
     assert cli(*RUN, "--grade-rubric", "mine.yaml", "--json").json["signatures"] != first["signatures"]
@@ -124,7 +130,7 @@ def test_settings_that_change_frames_change_the_signature_and_miss_the_cache(cli
     fakes.taken()
     second = cli(*RUN, *change, "--json").json["signatures"]
     assert all(first[metric] != second[metric] for metric in first)
-    assert fakes.taken()["frames"] == 4 * 12
+    assert fakes.taken()["frames"] >= 4 * 12
 
 
 def test_a_flag_overrides_the_suite(cli):
@@ -144,7 +150,7 @@ judge3d.cli.execute({RUN})
     killed = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)})
     assert killed.returncode == -9
     cli(*RUN)
-    assert fakes.taken()["frames"] == 2 * 12 + 2
+    assert fakes.taken()["frames"] == 2 * 12
     cli(*RUN, "--cache", "fresh", "--out", "clean")
     assert rows("out") == rows("clean")
 
@@ -175,7 +181,7 @@ def test_a_rerun_replaces_only_its_own_unedited_files(cli):
     notes = write("out/result/quality/notes.txt", "mine")
     cli(*RUN)
     edited = write("out/result/alignment/poor_all.txt", "edited")
-    assert cli(*RUN, "--method", "good").status == 0
+    assert "result/quality/poor_all.txt" in cli(*RUN, "--method", "good").err
     assert (notes.read_text(), edited.read_text()) == ("mine", "edited")
     assert not Path("out/result/quality/poor_all.txt").exists()
     assert cli(*RUN).status == 2

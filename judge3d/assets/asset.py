@@ -35,7 +35,10 @@ _FORMATS = {
 }
 SUFFIXES = tuple(_FORMATS)
 """In order of preference, for an asset that was saved in several formats."""
-SUFFIXES_NOT_READ = (".fbx", ".usdz", ".usd", ".usdc", ".dae", ".off", ".splat", ".npz", ".npy", ".xyz")
+SUFFIXES_NOT_READ = (
+    *(".fbx", ".usdz", ".usd", ".usda", ".usdc", ".dae", ".off", ".3mf", ".3ds", ".blend", ".drc", ".vox", ".vdb"),
+    *(".splat", ".ksplat", ".spz", ".npz", ".npy", ".xyz", ".pcd", ".gz", ".zip"),
+)
 """Found like the others, so that they are reported as unscored and not as missing."""
 
 # Rotations, never mirrorings, that take each axis to +Z.
@@ -112,6 +115,8 @@ def _checked(mesh: Mesh) -> Mesh:
             raise InvalidAsset("some vertices lack their colour or texture coordinates")
         if part.material.texture is not None and part.uv is None:
             raise Unscorable("a textured part has no texture coordinates; export the asset with its UVs")
+        if part.material.texture is not None and part.uv is not None and not np.isfinite(part.uv).all():
+            raise InvalidAsset("some texture coordinates are NaN or infinite")
     if not any(part.areas().any() for part in parts):
         raise InvalidAsset("the mesh has no surface area")
     return replace(mesh, parts=parts)

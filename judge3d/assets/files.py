@@ -18,6 +18,7 @@ class AssetFiles:
         self._folder = path.parent
         self._root = _absolute(root) if root and path.is_relative_to(_absolute(root)) else path.parent.parent
         self._side: dict[str, bytes | None] = {}
+        self._stand_ins: dict[Path, str] = {}
         self.main = _read(path)
         if not self.main or self.main.isspace():
             raise InvalidAsset("the file is empty")
@@ -44,7 +45,9 @@ class AssetFiles:
         for relative in [*spellings, *(PurePosixPath(spelling.name) for spelling in spellings)]:
             wanted = _absolute(self._folder / relative)
             if wanted.is_relative_to(self._root) and (path := _in_any_case(self._root, wanted)):
-                return path
+                # One t.png beside the asset cannot stand in for both body/t.png and head/t.png.
+                folder = spellings[0].parent.name
+                return path if relative in spellings or self._stand_ins.setdefault(path, folder) == folder else None
         return None
 
 

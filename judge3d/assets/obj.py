@@ -19,6 +19,11 @@ from judge3d.core.geometry import Material, Mesh, Part
 _MAP_OPTION = re.compile(
     r"-([ost])((?:\s+[-+]?[\d.]+(?:e-?\d+)?(?=\s)){1,3})\s+|-(mm)(\s+\S+\s+\S+)\s+|-(\w+)\s+(\S+)\s+"
 )
+_COLOURED_VERTEX = re.compile(rb"\nv(?: ++\S++){6}")
+_PLAIN_VERTEX = re.compile(rb"(\nv(?: ++\S++){3}) *(?=\n|$)")
+_POLYGON = re.compile(rb"\nf(?:[ \t]++[-\d/]++){5}")
+# Where baked colour is stored, in order of preference.
+_COLOUR_MAPS = ("map_kd", "map_ke", "map_ka")
 _NO_MATERIAL = {"", "none", "(null)"}
 
 
@@ -27,6 +32,7 @@ class _Definition:
     colour: tuple[float, float, float] = (1.0, 1.0, 1.0)
     opacity: float = 1.0
     texture: str | None = None
+    map_rank: int = len(_COLOUR_MAPS)
     scale: tuple[float, float] = (1.0, 1.0)
     offset: tuple[float, float] = (0.0, 0.0)
     clamp: bool = False
@@ -41,9 +47,9 @@ def side_files(files: AssetFiles) -> list[str]:
 def read(files: AssetFiles) -> Mesh:
     libraries, definitions = _libraries(files), _definitions(files)
     texture = cache(lambda name: decode_texture(files.require(name, "texture"), name))
-    parts, flags = [], set()
+    parts, flags = [], {"polygons_as_fans"} if _POLYGON.search(files.main) else set()
     for name, geometry, uv in _groups(files.main):
-        colours = stored_colours(geometry["vertex_colors"]) if "vertex_colors" in geometry else None
+        colours = _vertex_colours(geometry.get("vertex_colors"))
         definition = definitions.get(name)
         if not name and len(definitions) == 1 and uv is not None:  # exporters omit `usemtl` for a lone material
             (definition,) = definitions.values()
@@ -64,7 +70,7 @@ def read(files: AssetFiles) -> Mesh:
         uv = None if uv is None else uv * definition.scale + definition.offset
         faces = _triangles(geometry["faces"])
         parts.append(Part(geometry["vertices"], faces, material, None if definition.texture else colours, uv))
-    return Mesh(parts, tuple(flags))
+    return Mesh(parts, tuple(sorted(flags)))
 
 
 def _refuse_lost_material(files: AssetFiles, name: str, could_be_textured: bool) -> None:
@@ -76,6 +82,10 @@ def _refuse_lost_material(files: AssetFiles, name: str, could_be_textured: bool)
         raise Unscorable("the MTL file has several materials, and no `usemtl` line chooses one")
 
 
+def _vertex_colours(stored: Any) -> Any:
+    return None if stored is None or np.isnan(stored).all() else stored_colours(np.nan_to_num(stored, nan=1.0))
+
+
 def _triangles(faces: Any) -> Any:
     fans = [faces[:, [0, corner, corner + 1]] for corner in range(1, faces.shape[1] - 1)]
     return np.concatenate(fans) if fans else np.zeros((0, 3), int)
@@ -83,6 +93,8 @@ def _triangles(faces: Any) -> Any:
 
 def _groups(data: bytes) -> list[tuple[str, dict[str, Any], Any]]:
     """Each material's name, geometry and texture coordinates."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise Unscorable("the file is in UTF-16; save it as UTF-8")
     data = b"\n" + data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = re.sub(rb"\n +", b"\n", data.replace(b"\t", b" ").replace(b"\\\n", b" "))
     check_face_count(data.count(b"\nf "))
@@ -101,6 +113,8 @@ def _groups(data: bytes) -> list[tuple[str, dict[str, Any], Any]]:
     # trimesh gets bare geometry, and stand-in materials that only carry a number.
     data = re.sub(rb"#[^\n]*", b"", re.sub(rb"\nusemtl([^\n]*)", numbered, data))
     data = re.sub(rb"\n(?!v[t]? |vn |f |usemtl )[^\n]+", b"", data)
+    if _COLOURED_VERTEX.search(data):  # trimesh drops all colours if one vertex has none
+        data = _PLAIN_VERTEX.sub(rb"\1 nan nan nan", data)
     stand_ins = {"stand-ins": "".join(f"newmtl {number}\n" for number in numbers.values())}
     loaded = load_obj(io.StringIO("mtllib stand-ins" + data.decode("ascii")), resolver=stand_ins)
     names = {str(number): name for name, number in numbers.items()}
@@ -137,13 +151,14 @@ def _definitions(files: AssetFiles) -> dict[str, _Definition]:
                 case "newmtl":
                     current = definitions[" ".join(value.split())] = _Definition()
                 case "kd":
-                    red, green, blue = (_numbers(value, library) * 3)[:3]
+                    red, green, blue = stored_colours([(_numbers(value, library) * 3)[:3]])[0, :3].tolist()
                     current.colour = red, green, blue
                 case "d":  # some exporters write 0 for opaque
                     current.opacity = _numbers(value, library)[0] or 1.0
                 case "map_d":
                     current.alpha_map = True
-                case "map_kd" if value:
+                case kind if value and kind in _COLOUR_MAPS[: current.map_rank + 1]:
+                    current.map_rank = _COLOUR_MAPS.index(kind)
                     _read_map(current, value, library, files)
     return definitions
 

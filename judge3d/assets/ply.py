@@ -11,9 +11,11 @@ from trimesh.geometry import triangulate_quads
 
 from judge3d.assets.colours import decode_texture, stored_colours
 from judge3d.assets.files import AssetFiles
-from judge3d.core.errors import InvalidAsset, Unscorable
+from judge3d.assets.limits import check_face_count
+from judge3d.core.errors import InvalidAsset, Unscorable, brief
 from judge3d.core.geometry import Material, Mesh, Part
 
+_SIZES = {b"char": 1, b"uchar": 1, b"short": 2, b"ushort": 2, b"int": 4, b"uint": 4, b"float": 4, b"double": 8}
 _COLOUR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 
 
@@ -23,23 +25,28 @@ def side_files(files: AssetFiles) -> list[str]:
 
 
 def read(files: AssetFiles) -> Mesh:
+    data = _whole(files.main)
     try:
-        loaded = load_ply(io.BytesIO(files.main), fix_texture=False, skip_materials=True)
-    except ValueError as error:
-        if "unexpected length" in str(error):
-            _refuse_binary_of_wrong_length(files.main)
-        raise
+        return _mesh(files, load_ply(io.BytesIO(data), fix_texture=False, skip_materials=True))
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        NameError,
+    ) as error:  # the file is whole, so this may be trimesh's fault
+        raise Unscorable(f"this PLY cannot be parsed ({brief(error)}); export it with triangles only") from error
+
+
+def _mesh(files: AssetFiles, loaded: dict[str, Any]) -> Mesh:
     elements = loaded["metadata"]["_ply_raw"]
     if "vertices" not in loaded:
         raise InvalidAsset("the file holds no geometry")
     if loaded.get("faces") is None:
         if "face" in elements and elements["face"]["length"]:
-            raise InvalidAsset("the file is cut short")
+            raise ValueError("its faces have no known list of vertices")
         kind = "Gaussian splats" if "f_dc_0" in elements["vertex"]["properties"] else "point clouds"
         raise Unscorable(f"the file has no faces, and {kind} are not drawn; export a mesh")
     vertices, faces = loaded["vertices"].astype(np.float64), np.asarray(loaded["faces"], dtype=np.int64)
-    if len(vertices) < elements["vertex"]["length"] or len(faces) < elements["face"]["length"]:
-        raise InvalidAsset("the file is cut short")
     if textures := side_files(files):
         return Mesh([_textured(files, textures, vertices, faces, loaded)])
     colours = _colours(elements["vertex"])
@@ -52,28 +59,40 @@ def read(files: AssetFiles) -> Mesh:
 
 
 def read_stl(files: AssetFiles) -> Mesh:
-    loaded = load_stl(io.BytesIO(files.main))
+    # Some writers pad a binary file. In a text file these four bytes make a count larger than the file.
+    declared = 84 + 50 * int.from_bytes(files.main[80:84], "little")
+    loaded = load_stl(io.BytesIO(files.main[:declared]))
     solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
     return Mesh([Part(np.asarray(solid["vertices"], np.float64), np.asarray(solid["faces"])) for solid in solids])
 
 
-def _refuse_binary_of_wrong_length(data: bytes) -> None:
-    """A file with room for all that it declares is not cut short: it has polygons of several sizes."""
-    header, _, body = data.partition(b"end_header")
-    sizes = {b"char": 1, b"uchar": 1, b"short": 2, b"ushort": 2, b"int": 4, b"uint": 4, b"float": 4, b"double": 8}
-
-    def size(kind: bytes) -> int:
-        return sizes.get(kind) or int(re.sub(rb"\D", b"", kind)) // 8
-
-    least = count = 0
-    for keyword, *rest in (line.split() for line in header.splitlines() if line.strip()):
+def _whole(data: bytes) -> bytes:
+    """The file without comments or empty lines, which trip trimesh, once it is known to hold all that it declares."""
+    end = re.search(rb"(?m)^end_header *\r?\n", data[: 2**20])
+    if not data.lstrip().startswith(b"ply") or not end:
+        raise InvalidAsset("the file has no PLY header")
+    lines = [line.split() for line in data[: end.end()].splitlines()]
+    header, body = [line for line in lines if line and line[0] not in (b"comment", b"obj_info")], data[end.end() :]
+    rows = least_bytes = count = 0
+    for keyword, *rest in header:
         if keyword == b"element":
             count = int(rest[1])
+            rows += count
+            check_face_count(count if rest[0] == b"face" else 0)
         elif keyword == b"property":
-            least += count * (size(rest[1]) + 3 * size(rest[2]) if rest[0] == b"list" else size(rest[0]))
-    if len(body) < least:
+            least_bytes += count * (_size(rest[1]) + 3 * _size(rest[2]) if rest[0] == b"list" else _size(rest[0]))
+    in_text = header[1][1] == b"ascii"
+    if in_text:
+        body = re.sub(rb"\n\s*\n", b"\n", body.strip()) + b"\n"
+    elif body[least_bytes : least_bytes + 3] in (b"\n", b"\r\n"):
+        body = body[:least_bytes]
+    if body.count(b"\n") < rows if in_text else len(body) < least_bytes:
         raise InvalidAsset("the file is cut short")
-    raise Unscorable("binary PLY with polygons of several sizes or trailing bytes is not read; export triangles")
+    return b"".join(b" ".join(line) + b"\n" for line in header) + body
+
+
+def _size(kind: bytes) -> int:
+    return _SIZES.get(kind) or int(re.sub(rb"\D", b"", kind)) // 8
 
 
 def _colours(element: dict[str, Any]) -> Any:

@@ -1,3 +1,4 @@
+import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -57,13 +58,16 @@ def show_summary(summary: dict[str, Any]) -> None:
 
     def spelled(result: dict[str, Any]) -> str:
         mean, notes = cell(result)
-        return "\n".join([" ".join([mean, *notes[:1]]), *notes[1:]])
+        return "\n".join([mean, *notes])
 
     lines = leaderboard(summary)
     metrics = list(lines[0].results)
-    rows = ([line.group, line.method, *map(spelled, line.results.values()), line.counts] for line in lines)
+    rows = (
+        [line.group, line.method, *map(spelled, line.results.values()), line.counts.replace(", ", "\n")]
+        for line in lines
+    )
     show_table(["group", "method", *metrics, "samples"], rows, numeric=metrics)
-    say("\n".join(["", LEGEND, *summary["signatures"].values()]), "dim")
+    say("\n".join(["", textwrap.fill(LEGEND, 79), *summary["signatures"].values()]), "dim")
     say(f"\nResults are in {summary['out']}: open report.html, or read scores.csv.")
 
 

@@ -64,6 +64,7 @@ class _Warnings(logging.Handler):
 def warnings_shown() -> Iterator[None]:
     logger, handler = logging.getLogger("judge3d"), _Warnings()
     logger.addHandler(handler)
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # it logs tracebacks for faults that it gets past
     try:
         yield
     finally:

@@ -88,6 +88,10 @@ class Reply:
 
 
 class Judge(Tool, Protocol):
+    @property
+    def answering(self) -> str | None:
+        """The model behind an endpoint's name, once it has answered."""
+
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
         """Raises Unscorable for a prompt that the model cannot read."""
 

@@ -65,5 +65,6 @@ FLAGS = {
     "no_colour": "the asset has no texture or colour",
     "colour_ignored": "the t3bench protocol draws material colours as white; --protocol standard keeps them",
     "alpha_map_ignored": "the material has a map_d, and is drawn opaque",
+    "polygons_as_fans": "faces of five or more corners are drawn as if convex; export triangles",
     "loose_points_ignored": "the file holds points or lines, which are not drawn",
 }

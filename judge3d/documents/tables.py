@@ -34,8 +34,9 @@ def match_columns(names: Sequence[str], columns: Mapping[str, Sequence[str]], pl
             if keys.count(spelling) > 1:
                 raise RunError(f"{place}: {spelling!r} appears twice.")
             found[column] = keys.index(spelling)
+    absent = [column for column in columns if column not in found and len(column) > 2]  # "uid" is no slip for "id"
     for index, name in enumerate(names):
-        meant = None if index in found.values() else nearest(name, columns.keys() - found.keys(), cutoff=0.8)
+        meant = None if index in found.values() else nearest(name, absent, cutoff=0.8)
         if meant:
             raise RunError(f"{place}: unknown name {name!r}. Did you mean {meant!r}?")
     return found

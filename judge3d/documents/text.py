@@ -9,7 +9,7 @@ from judge3d.core.errors import RunError
 
 MAX_BYTES = 32 * 2**20
 # A free guess among all code pages misreads short files without a word.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_text(path: Path) -> str:
@@ -22,6 +22,6 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise RunError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB for a text file.")
     text = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if text is None:
+    if text is None or "\0" in str(text):
         raise RunError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
     return re.sub(r"\r+\n|\r", "\n", str(text).lstrip("\ufeff"))

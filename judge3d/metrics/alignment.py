@@ -69,7 +69,7 @@ class Alignment:
         advance = progress("Judging captions", sum(to_judge))
         outcomes = []
         for subject, pending in zip(subjects, to_judge, strict=True):
-            # Nothing covers no part of a prompt, so the judge is not asked.
+            # With no asset there is nothing to describe, so the judge is not asked.
             outcomes.append(self._judge(subject.prompt, seen[subject.asset.digest]) if subject.asset else Outcome(0.0))
             advance(pending)
         self._grader.judge.release()

@@ -40,12 +40,13 @@ class Quality:
         *,
         level: int,
         fovs: Sequence[float],
+        missing: str,
         batch_size: int,
         reading: Fingerprint,
     ) -> None:
         self._renderer, self._scorer, self._cache = renderer, scorer, cache
         self._level, self._fovs, self._batch_size, self._reading = level, fovs, batch_size, reading
-        self._graph = view_graph(level)
+        self._graph, self._missing = view_graph(level), missing
 
     @property
     def signature(self) -> str:
@@ -59,6 +60,7 @@ class Quality:
                 "smoothing": SMOOTHING_ROUNDS,
                 "scorer": self._scorer.fingerprint,
                 "scale": f"{slope:g}x{offset:+g}",
+                "missing": self._missing,
             }
         )
 
@@ -83,7 +85,7 @@ class Quality:
         """By field of view. Without an asset all frames are black and equal, so one stands for all."""
         shared = {"prompt": subject.prompt, "scorer": self._scorer.fingerprint}
         if subject.asset is None:
-            return {None: Key.of("scores", VERSION, frame="black", **shared)}
+            return {} if self._missing == "zero" else {None: Key.of("scores", VERSION, frame="black", **shared)}
         shared |= {"asset": subject.asset.digest, "renderer": self._renderer.fingerprint}
         return {
             fov: Key.of("scores", VERSION, cameras=_cameras_digest(self._level, fov), **shared) for fov in self._fovs
@@ -121,6 +123,8 @@ class Quality:
         return [round(score, 6) for score in scores]
 
     def _outcome(self, subject: Subject, entries: list[dict[str, Any]]) -> Outcome:
+        if not entries:
+            return Outcome(0.0)
         slope, offset = self._scorer.scale
         raw = np.array([entry["scores"] for entry in entries]).T
         flags = tuple(entries[0]["flags"])

@@ -41,7 +41,10 @@ class Question(Generic[T]):
 
     def cached(self) -> Answer[T] | None:
         reply = self.cache.get(self.key)
-        value = None if reply is None else self.read(reply)
+        # An endpoint may have put another model behind the same name since.
+        if reply is None or self.judge.answering not in (None, reply.get("model")):
+            return None
+        value = self.read(reply)
         return None if value is None else Answer(value, reply)
 
     def ask(self) -> Answer[T]:

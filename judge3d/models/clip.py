@@ -8,7 +8,7 @@ from PIL.Image import Image
 from judge3d.models.encodings import LastEncoding
 from judge3d.models.local import LocalModel, prompt_flags
 
-# SigLIP's logit is calibrated by its training. A black frame, near -20, becomes about 0, as with ImageReward.
+# SigLIP's logit is calibrated by its training. An unrelated image, near -20, becomes about 0.
 _LOGIT_SCALE = (3.0, 60.0)
 # Other models' logits have no fixed origin, so their cosine is used: 0 and 0.4 become 0 and 100.
 _COSINE_SCALE = (250.0, 0.0)

@@ -12,6 +12,7 @@ _MAX_REPLY_TOKENS = 256
 
 class LocalJudge(LocalModel):
     adapter = "judge/1"
+    answering = None
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
         self.prepare()

@@ -14,6 +14,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 TIMEOUT_S = 120
 RETRIES = 4
 MAX_FAILURES_IN_A_ROW = 5
+_ENDINGS = (None, "", "stop", "stop_sequence", "end_turn", "eos", "eos_token")
 
 
 class OpenAIJudge:
@@ -31,6 +32,7 @@ class OpenAIJudge:
         self._parameters: dict[str, Any] = {"temperature": 0}
         self._dropped: tuple[str, ...] = ()
         self._failures = 0
+        self.answering: str | None = None
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -65,7 +67,10 @@ class OpenAIJudge:
         if not isinstance(text, str):
             raise Unscorable("the judge's reply is not text")
         model = str(response.model) if response.model else None
-        return Reply(self._redacted(text), ending != "length", model, self._dropped)
+        self.answering = self.answering or model
+        if model and model != self.answering:
+            raise RunError(f"{self._url} switched from {self.answering} to {model}. Run again to use one throughout.")
+        return Reply(self._redacted(text), ending in _ENDINGS, model, self._dropped)
 
     @cached_property
     def _client(self) -> Any:

@@ -1,23 +1,22 @@
 """Parsers for a judge's written reply. Each returns None sooner than guess."""
 
 import re
+from itertools import pairwise
 
 from judge3d.core.text import one_line
 from judge3d.rubrics.rubric import Scale
 
 MAX_CAPTION_WORDS = 80
 _VALUE = r"(?P<value>\d+(?:\.\d+)?)(?:\s*(?:/|out of)\s*(?P<top>\d+))?"
-_LABEL = r"(?:(?:the|my) )?(?:final )?(?:grade|score|rating|answer)(?:\s*[:=]| is:?)\s*"
+_LABEL = r"(?:(?:the|my) )?(?:final |overall )?(?:grade|score|rating|answer)(?:\s*[:=]| is:?)\s*"
 # A reason may follow, but no second number: "3 - 4" and "3 or 4" are not verdicts.
-_REASON = r"(?:\.|,|\s*[.,;:(–—-]\s*(?!or\b|to\b)[^\d\s].*)?"  # noqa: RUF001
+_REASON = r"(?:\.|,|\s*[.,;:(–—-]\s*\D+)?"  # noqa: RUF001
 _LABELLED = re.compile(_LABEL + _VALUE + _REASON, re.IGNORECASE)
-_BARE = re.compile(_VALUE + r"\.?")
+_BARE = re.compile(_VALUE)
 _CLOSING = re.compile(r"[.!?]\s+(?P<verdict>" + _LABEL + _VALUE + r")\.?$", re.IGNORECASE)
-_CAPTION_LABEL = re.compile(r"(?:final |fused |3d )?(?:caption|description|answer)\s*:\s*", re.IGNORECASE)
+_CAPTION_LABEL = re.compile(r"(?:(?:final|fused|3d) )*(?:caption|description|answer)\s*(?::\s*|$)", re.IGNORECASE)
 _REFUSAL = re.compile(
-    r"(sorry|unfortunately|as an ai|i apologi[sz]e"
-    r"|i (can ?not|can.t|won.t|do not|don.t)|i(.m| am) (sorry|unable|not|afraid))\b",
-    re.IGNORECASE,
+    r"(sorry|unfortunately|(my )?apologies|unable to|as an ai|n/a)\b|none\.?$|i\W(?<!-)", re.IGNORECASE
 )
 
 
@@ -32,8 +31,9 @@ def parse_grade(reply: str, scale: Scale, question: str) -> float | None:
     """A verdict is a labelled line, a bare number on the first or last line, or a labelled closing sentence."""
     lines = [re.sub(r'["\[\]{}]', "", line).strip() for line in _lines(reply)]
     lines = [line for line in lines if line]
+    ends = [lines[0], lines[-1].removesuffix(".")] if lines else []  # a first line of "1." starts a list
     verdicts = [match for line in lines if (match := _LABELLED.fullmatch(line))]
-    verdicts += [match for line in lines[:1] + lines[-1:] if (match := _BARE.fullmatch(line))]
+    verdicts += [match for line in ends if (match := _BARE.fullmatch(line))]
     closing = _CLOSING.search(lines[-1]) if lines else None
     if closing and closing["verdict"].lower() not in question.lower():  # or it may be the user's text, echoed
         verdicts.append(closing)
@@ -45,11 +45,17 @@ def parse_grade(reply: str, scale: Scale, question: str) -> float | None:
 
 
 def parse_caption(reply: str) -> str | None:
+    """The caption is what follows a label or an introduction, or else the reply's only line."""
     lines = _lines(reply)
-    if not lines or _REFUSAL.match(lines[0]):
+    pairs = list(pairwise([*lines, ""]))
+    labelled = [line[label.end() :] or following for line, following in pairs if (label := _CAPTION_LABEL.match(line))]
+    introduced = [following for line, following in pairs if line.endswith(":") and "caption" in line.lower()]
+    candidates = labelled or introduced or lines
+    if len(candidates) != 1:
         return None
-    labelled = [line[label.end() :] for line in lines if (label := _CAPTION_LABEL.match(line))]
-    caption = unquoted(next((line for line in labelled + lines if line and not line.endswith(":")), ""))
+    caption = unquoted(candidates[0])
+    if _REFUSAL.match(lines[0]) or _REFUSAL.match(caption) or caption.endswith(":") or caption.startswith("- "):
+        return None
     return caption if any(map(str.isalpha, caption)) and len(caption.split()) <= MAX_CAPTION_WORDS else None
 
 

@@ -32,6 +32,13 @@ def _quotable(value: object) -> str:
 _TEMPLATES = SandboxedEnvironment(undefined=StrictUndefined, finalize=_quotable, trim_blocks=True, lstrip_blocks=True)
 
 
+def _render(template: Template, **values: object) -> str:
+    try:
+        return template.render(values)
+    except TemplateError as error:
+        raise RunError(f"a rubric's template failed on this run's captions: {error}. Mend it and run again.") from error
+
+
 @dataclass(frozen=True)
 class Text:
     """The judge writes a caption."""
@@ -69,7 +76,7 @@ class EachWord:
 
     def questions(self, prompt: str, caption: str) -> dict[str, str]:
         return {
-            word: self.template.render(word=word, caption=caption) for word in words(prompt) if word not in self.skip
+            word: _render(self.template, word=word, caption=caption) for word in words(prompt) if word not in self.skip
         }
 
 
@@ -89,7 +96,7 @@ class Rubric:
         return f"{self.id}/{self.version}@{self.digest[:SHORT]}"
 
     def question(self, **values: object) -> str:
-        return self.template.render(values)
+        return _render(self.template, **values)
 
     def trimmed(self, caption: str) -> str:
         for pattern in self.omit:

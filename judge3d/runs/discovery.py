@@ -9,8 +9,8 @@ from pathlib import Path
 
 from judge3d.assets import SUFFIXES, SUFFIXES_NOT_READ
 from judge3d.core.errors import RunError, choose
-from judge3d.core.records import T3BENCH_GROUPS, Prompt, Sample
-from judge3d.core.text import one_line
+from judge3d.core.records import OVERALL, T3BENCH_GROUPS, Prompt, Sample
+from judge3d.core.text import name_key, one_line
 from judge3d.runs.manifest import read_manifest
 from judge3d.runs.matching import PromptIndex
 
@@ -53,8 +53,13 @@ class _Candidate:
     @property
     def export(self) -> tuple[str, int] | None:
         """When threestudio made it: the trial's time, then the step."""
-        step = _EXPORT.fullmatch(self.below[2]) if len(self.below) == 4 and self.below[1] == "save" else None
-        return (self.below[0].partition("@")[2], int(step[1])) if step else None
+        step = _EXPORT.fullmatch(self.below[-2]) if len(self.below) >= 4 and self.below[-3] == "save" else None
+        return (self.below[-4].partition("@")[2], int(step[1])) if step else None
+
+    @property
+    def seed(self) -> tuple[str, ...]:
+        """An export's folders between the prompt and `save`. Only exports of one seed replace each other."""
+        return tuple(part.partition("@")[0] for part in self.below[1:-3])
 
 
 def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str] = ()) -> Found:
@@ -65,18 +70,21 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
     root, index = assets.parent if only_manifest else assets, PromptIndex(prompts)
     manifest = assets if only_manifest else next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
     listed, unmatched, named = read_manifest(manifest, index) if manifest else ([], [], set())
-    candidates = []
-    for path in [] if only_manifest else _asset_files(root):
-        if path.resolve() not in named:
-            matches = _candidates(path, root, index)
-            candidates += matches
-            unmatched += [] if matches else [str(path.relative_to(root))]
+    files = [] if only_manifest else list(_asset_files(root))
+    matches = {path: _candidates(path, root, index) for path in files if os.path.realpath(path) not in named}
+    candidates = _without_stray_seeds([candidate for found in matches.values() for candidate in found], root, index)
+    matched = {candidate.path for candidate in candidates}
+    unmatched += [str(path.relative_to(root)) for path in matches if path not in matched]
 
     by_prompt: dict[tuple[str, Prompt], list[Sample]] = defaultdict(list)
     for sample in listed:
         by_prompt[sample.method, sample.prompt].append(sample)
-    for key, rivals in _by_method_and_prompt(candidates).items():
-        by_prompt.setdefault(key, _chosen(rivals))  # the manifest wins
+    spellings = {name_key(sample.method): sample.method for sample in listed}
+    for (method, prompt), rivals in _by_method_and_prompt(candidates).items():
+        method = spellings.get(name_key(method), method)
+        by_prompt.setdefault(
+            (method, prompt), [replace(s, method=method) for s in _chosen(rivals)]
+        )  # the manifest wins
 
     present = sorted({method for method, _ in by_prompt})
     wanted = sorted(choose("method", methods, present)) if present else []
@@ -87,7 +95,14 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
         raise RunError(f"found no asset in {assets} for any prompt, such as {prompts[0].text!r}.{seen}\n{LAYOUTS}")
     used = {sample.path for group in by_prompt.values() for sample in group}
     passed_over = sorted({str(c.path.relative_to(root)) for c in candidates if c.path not in used})
-    return Found(root, samples, unmatched, passed_over)
+    return Found(root, samples, unmatched + ([] if only_manifest else _barren_folders(root, files)), passed_over)
+
+
+def _barren_folders(root: Path, files: list[Path]) -> list[str]:
+    """A method that delivered nothing would otherwise leave the leaderboard without a word."""
+    fruitful = {path.relative_to(root).parts[0] for path in files}
+    folders = sorted(path.name for path in root.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
+    return [f"{name}{os.sep} (no asset files)" for name in folders if name not in fruitful]
 
 
 def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -102,7 +117,7 @@ def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
         path = folder / item.name
         if item.name.startswith(".") or item.name == "__MACOSX":
             continue
-        if item.is_dir():
+        if path.is_dir():
             yield from _asset_files(path, above | {folder.resolve()})
         elif path.suffix.lower() in _PREFERENCE:
             yield path
@@ -110,16 +125,32 @@ def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
 
 def _candidates(path: Path, root: Path, index: PromptIndex) -> list[_Candidate]:
     parts = (*path.relative_to(root).parts[:-1], path.stem)
+    if len(parts) > 1 and all(index.by_id(part) and not index.by_text(part) for part in parts[:2]):
+        raise RunError(
+            f"{path} could be <method>/<id> or <id>/<seed>, since {parts[0]!r} and {parts[1]!r} are both ids. "
+            "Put each method's assets in a folder whose name is not an id, or list them in a manifest.csv."
+        )
     # Text before ids: a method or a seed may be called "1" too.
     for match in (index.by_text, index.by_id):
         for depth in range(min(len(parts), 3)):
-            prompts = match(parts[depth])
-            if depth == 2:  # <method>/<group>/<prompt>
-                prompts = [prompt for prompt in prompts if prompt.group.casefold() == parts[1].casefold()]
-            if prompts:
-                method = parts[0] if depth else Path(os.path.normpath(root.absolute())).name
+            prompts, above = match(parts[depth]), parts[:depth]
+            if in_group := [p for p in prompts if above and name_key(p.group) == name_key(above[-1]) != OVERALL]:
+                prompts, above = in_group, above[:-1]
+            if prompts and len(above) < 2:
+                method = above[0] if above else Path(os.path.normpath(root.absolute())).name
                 return [_Candidate(path, one_line(method), prompt, parts[depth:]) for prompt in prompts]
     return []
+
+
+def _without_stray_seeds(candidates: list[_Candidate], root: Path, index: PromptIndex) -> list[_Candidate]:
+    """Beside `A_cat/0.obj`, `A_horse/1.obj` is a seed of an unknown prompt, and not prompt 1 of a method A_horse."""
+
+    def at_top(candidate: _Candidate) -> bool:
+        return len(candidate.path.relative_to(root).parts) == len(candidate.below)
+
+    if not any(at_top(candidate) and len(candidate.below) > 1 for candidate in candidates):
+        return candidates
+    return [candidate for candidate in candidates if at_top(candidate) or index.by_text(candidate.below[0])]
 
 
 def _by_method_and_prompt(candidates: list[_Candidate]) -> dict[tuple[str, Prompt], list[_Candidate]]:
@@ -149,10 +180,13 @@ def _without_group_suffix(folder: str, members: list[_Candidate]) -> list[_Candi
 def _chosen(rivals: list[_Candidate]) -> list[Sample]:
     """One method's samples for one prompt: the newest export, and each asset in one format only."""
     rivals = [rival for rival in rivals if rival.path.suffix.lower() in SUFFIXES] or rivals
-    newest = max(filter(None, (rival.export for rival in rivals)), default=None)
+    newest: dict[tuple[str, ...], tuple[str, int]] = {}
+    for rival in rivals:
+        if rival.export:
+            newest[rival.seed] = max(rival.export, newest.get(rival.seed, rival.export))
     kept: dict[Path, _Candidate] = {}
     for rival in sorted(rivals, key=lambda rival: _PREFERENCE.index(rival.path.suffix.lower())):
-        if rival.export in (None, newest):
+        if rival.export in (None, newest.get(rival.seed)):
             kept.setdefault(rival.path.with_suffix(""), rival)
     chosen = sorted(kept.values(), key=lambda rival: rival.path)
     if len(chosen) == 1:

@@ -1,11 +1,12 @@
 """manifest.csv: assets listed by hand."""
 
+import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from judge3d.core.errors import RunError
-from judge3d.core.records import Sample
+from judge3d.core.records import OVERALL, Sample
 from judge3d.core.settings import parse_axis
 from judge3d.core.text import name_key, one_line
 from judge3d.documents.tables import Record, read_table
@@ -14,13 +15,14 @@ from judge3d.runs.matching import PromptIndex
 _COLUMNS = {
     "method": ("method", "model"),
     "prompt": ("prompt",),
+    "group": ("group", "category"),
     "path": ("path", "file"),
     "sample": ("sample", "seed"),
     "up": ("up", "upaxis"),
 }
 
 
-def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[str], set[Path]]:
+def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[str], set[str]]:
     """The samples, the rows that match no prompt, and all the paths that it names."""
     samples, unmatched, named = [], [], set()
     places: dict[tuple[object, ...], str] = {}
@@ -32,9 +34,11 @@ def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[st
                 raise RunError(f"{record.place}: the {column} is empty.")
         asset = path.parent / Path(cells["path"].replace("\\", "/")).expanduser() if "path" in cells else None
         if asset:
-            named.add(asset.resolve())
+            named.add(os.path.realpath(asset))
         method = spellings.setdefault(name_key(one_line(cells["method"])), one_line(cells["method"]))
-        prompts = index.match(cells["prompt"])
+        prompts = index.match(one_line(cells["prompt"]))
+        if "group" in cells:
+            prompts = [prompt for prompt in prompts if name_key(prompt.group) in (OVERALL, name_key(cells["group"]))]
         if not prompts:
             unmatched.append(f"{record.place}: {one_line(cells['prompt'])}")
         for prompt in prompts:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, Prompt, Row, Sample, Status
 from judge3d.stats.bootstrap import RESAMPLES, SEED, mean_interval
 
@@ -28,6 +29,11 @@ def with_answering_models(signature: str, evidence: Iterable[Mapping[str, Any]])
         "answered": sorted({reply["model"] for reply in replies if reply.get("model")}),
         "dropped": sorted({name for reply in replies for name in reply.get("dropped", ())}),
     }
+    if len(told["answered"]) > 1:
+        raise RunError(
+            f"the cached replies are from several models ({', '.join(told['answered'])}), and are not pooled. "
+            "Run `judge3d cache prune --all` with `--stage fusions` and with `--stage grades` to ask again."
+        )
     return signature + "".join(f"|{key}:{'+'.join(values)}" for key, values in told.items() if values)
 
 

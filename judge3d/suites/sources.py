@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 def from_source(node: Node, group: str, suite: Path, cache: Cache) -> list[Entry]:
     fields = {key: value.text() for key, value in node.fields(("file", "url", "sha256"), ("file",)).items()}
+    if Path(fields["file"]).suffix.lower() not in ("", ".txt"):
+        raise node.error("a group's `file` must be a .txt file, with a prompt a line.")
     pinned = fields.get("sha256", "").lower()
     for path in (suite.parent / fields["file"], Path(fields["file"])):
         if path.is_file():
