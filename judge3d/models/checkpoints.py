@@ -39,10 +39,10 @@ class Checkpoint:
         return self._facts["model_type"]
 
     @property
-    def location(self) -> dict[str, str]:
-        """Arguments for `from_pretrained` that load exactly what `label` names."""
+    def location(self) -> dict[str, str | bool]:
+        """Arguments for `from_pretrained` that load exactly what `label` names, and run none of its code."""
         revision = {} if self.folder else {"revision": self._facts["commit"]}
-        return {"pretrained_model_name_or_path": self.name, **revision}
+        return {"pretrained_model_name_or_path": self.name, "trust_remote_code": False, **revision}
 
     def file(self, name: str) -> Path:
         return self.folder / name if self.folder else self._download(name, self._facts["commit"])

@@ -64,7 +64,6 @@ class LocalModel(ABC):
             dtype=dtype,
             device_map=device_map or self._hardware.device,
             output_loading_info=True,
-            trust_remote_code=False,
         )
         if missing := sorted(report["missing_keys"]):  # transformers would fill them at random
             raise self._unsuitable(f"it lacks {len(missing)} weights of {type(model).__name__}, such as {missing[0]}")

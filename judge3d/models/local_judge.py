@@ -74,8 +74,8 @@ class LocalJudge(LocalModel):
     def _load(self) -> Any:
         from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
-        config = AutoConfig.from_pretrained(**self._checkpoint.location, trust_remote_code=False)
-        self._tokenizer = AutoTokenizer.from_pretrained(**self._checkpoint.location, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(**self._checkpoint.location)
+        self._tokenizer = AutoTokenizer.from_pretrained(**self._checkpoint.location)
         if not config.is_encoder_decoder and not self._tokenizer.chat_template:
             raise self._unsuitable("it has no chat template; choose an instruction-tuned model")
         self._controls = [token for token in self._tokenizer.get_added_vocab() if len(token.strip()) > 1]
