@@ -17,7 +17,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 parity: setup .venv-reference/installed
-	JUDGE3D_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/python $(BIN)/pytest tests/test_imagereward.py
+	JUDGE3D_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/python $(BIN)/pytest -s tests/test_imagereward.py
 
 bench: setup .venv-reference/installed
 	$(BIN)/python benchmarks/render_speed.py $(REFERENCE)/python

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from judge3d.core.atomic import write_atomically
@@ -22,14 +22,17 @@ class OutputFolder:
 
     def check(self, names: Iterable[str]) -> None:
         """Raise RunError unless `write` could write these files."""
-        ours = self._ours()
+        self._check(list(names), self._ours())
+
+    def _check(self, names: Collection[str], ours: Collection[str]) -> None:
         for name in names:
             if name not in ours and os.path.lexists(self.root / name):
                 raise RunError(
                     f"{self.root / name} was not written by judge3d, or was edited since, so it is left alone. "
                     "Move it, or name another folder with --out."
                 )
-            existing = next(folder for folder in (self.root / name).absolute().parents if os.path.lexists(folder))
+        for folder in dict.fromkeys((self.root / name).absolute().parent for name in names):
+            existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
             try:
                 tempfile.TemporaryFile(dir=existing).close()
             except OSError as error:
@@ -37,8 +40,8 @@ class OutputFolder:
 
     def write(self, files: Mapping[str, bytes]) -> list[str]:
         """Make these the folder's outputs. Earlier ones that they do not replace are removed, and returned."""
-        self.check(files)
         old = self._ours()
+        self._check(files, old)
         new = {name: digest_bytes(data) for name, data in files.items()}
         # Both versions are listed first, so that a crash in between leaves no file disowned.
         self._record([*old.items(), *new.items()])

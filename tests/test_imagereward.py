@@ -55,7 +55,9 @@ def test_scores_equal_the_packages_on_a_checkpoint_that_it_saved(folder):
     subprocess.run([python, REFERENCE / "save_imagereward.py", folder], check=True)
     expected = json.loads((folder / "scores.json").read_text())["scores"]
     port = scorer(folder)
-    assert [port.score(prompt, [image(*size)])[0] for prompt, size in CASES] == pytest.approx(expected, abs=1e-4)
+    scores = [port.score(prompt, [image(*size)])[0] for prompt, size in CASES]
+    print(f"largest difference {max(abs(a - b) for a, b in zip(scores, expected, strict=True)):.1e}")
+    assert scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_published_scores(data):

@@ -16,6 +16,7 @@ def test_frames_match_those_of_t3benchs_own_script(data):
     shots = [cameras(2, FOVS[int(path.stem[4:])])[int(path.stem[:3])] for path in references]
     frames, _ = draw(data / "t3bench/meshes/prolificdreamer/An_astronaut_riding_a_horse/mesh.obj", "t3bench", shots)
     expected = np.array([Image.open(path).convert("RGB") for path in references], float)
+    print(f"mean difference {np.abs(frames - expected).mean():.4f} of 255")
     assert len(frames) == 24
     assert np.abs(frames - expected).mean(axis=(1, 2, 3)).max() < 0.5
 

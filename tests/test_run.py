@@ -124,13 +124,13 @@ def test_a_change_recomputes_just_what_depends_on_it(cli, fakes):
     assert fakes.taken() == {"frames": 4 * 12}
 
 
-@pytest.mark.parametrize("change", [("--protocol", "t3bench"), ("--up", "x")])
-def test_settings_that_change_frames_change_the_signature_and_miss_the_cache(cli, fakes, change):
+@pytest.mark.parametrize(("change", "black_frames"), [(("--protocol", "t3bench"), 2), (("--up", "x"), 0)])
+def test_settings_that_change_frames_change_the_signature_and_miss_the_cache(cli, fakes, change, black_frames):
     first = cli(*RUN, "--json").json["signatures"]
     fakes.taken()
     second = cli(*RUN, *change, "--json").json["signatures"]
     assert all(first[metric] != second[metric] for metric in first)
-    assert fakes.taken()["frames"] >= 4 * 12
+    assert fakes.taken()["frames"] == 4 * 12 + black_frames
 
 
 def test_a_flag_overrides_the_suite(cli):

@@ -40,12 +40,14 @@ class _Definition:
 
 
 def side_files(files: AssetFiles) -> list[str]:
-    textures = [definition.texture for definition in _definitions(files).values() if definition.texture]
-    return [*_libraries(files), *textures]
+    libraries = _libraries(files)
+    textures = [definition.texture for definition in _definitions(files, libraries).values() if definition.texture]
+    return [*libraries, *textures]
 
 
 def read(files: AssetFiles) -> Mesh:
-    libraries, definitions = _libraries(files), _definitions(files)
+    libraries = _libraries(files)
+    definitions = _definitions(files, libraries)
     texture = cache(lambda name: decode_texture(files.require(name, "texture"), name))
     parts, flags = [], {"polygons_as_fans"} if _POLYGON.search(files.main) else set()
     for name, geometry, uv in _groups(files.main):
@@ -55,6 +57,8 @@ def read(files: AssetFiles) -> Mesh:
             (definition,) = definitions.values()
         if definition is None:
             if libraries and (uv is not None or colours is None):
+                for library in libraries:
+                    files.require(library, "material file")
                 _refuse_lost_material(files, name, uv is not None and any(d.texture for d in definitions.values()))
             definition = _Definition()
         # As in Blender, a texture or vertex colours replace Kd, which exporters often leave at a default grey.
@@ -74,8 +78,6 @@ def read(files: AssetFiles) -> Mesh:
 
 
 def _refuse_lost_material(files: AssetFiles, name: str, could_be_textured: bool) -> None:
-    for library in _libraries(files):
-        files.require(library, "material file")
     if name.lower() not in _NO_MATERIAL:
         raise Unscorable(f"the material {name!r} is not defined in the MTL file")
     if not name and could_be_textured and b"usemtl" not in files.main:
@@ -141,9 +143,9 @@ def _libraries(files: AssetFiles) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _definitions(files: AssetFiles) -> dict[str, _Definition]:
+def _definitions(files: AssetFiles, libraries: list[str]) -> dict[str, _Definition]:
     definitions: dict[str, _Definition] = {}
-    for library in _libraries(files):
+    for library in libraries:
         current = _Definition()
         for line in _text(files.find(library) or b"").splitlines():
             keyword, value = [*line.strip().split(maxsplit=1), "", ""][:2]

@@ -28,12 +28,8 @@ def read(files: AssetFiles) -> Mesh:
     data = _whole(files.main)
     try:
         return _mesh(files, load_ply(io.BytesIO(data), fix_texture=False, skip_materials=True))
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        NameError,
-    ) as error:  # the file is whole, so this may be trimesh's fault
+    except (ValueError, TypeError, LookupError, NameError) as error:
+        # The file is whole, so this may be trimesh's fault.
         raise Unscorable(f"this PLY cannot be parsed ({brief(error)}); export it with triangles only") from error
 
 

@@ -50,7 +50,7 @@ def choose(kind: str, names: Sequence[str], valid: Sequence[str]) -> set[str]:
     return chosen or set(known)
 
 
-def brief(error: BaseException) -> str:
+def brief(error: BaseException | str) -> str:
     """The first line of another library's error."""
     lines = str(error).strip().splitlines()
-    return lines[0][:300] if lines else type(error).__name__
+    return lines[0][:300] if lines else "no message" if isinstance(error, str) else type(error).__name__

@@ -34,6 +34,7 @@ class Alignment:
         self._renderer, self._captioner, self._fuser, self._grader = renderer, captioner, fuser, grader
         self._cache, self._batch_size, self._reading = cache, batch_size, reading
         self._cameras = caption_cameras(views)
+        self._cameras_in_keys = [astuple(camera) for camera in self._cameras]
 
     @property
     def signature(self) -> str:
@@ -80,12 +81,14 @@ class Alignment:
             "captions",
             VERSION,
             asset=asset.digest,
-            cameras=[astuple(camera) for camera in self._cameras],
+            cameras=self._cameras_in_keys,
             renderer=self._renderer.fingerprint,
             captioner=self._captioner.fingerprint,
         )
 
-    def _see(self, asset: Asset, advance: Callable[[int], None]) -> dict[str, Any] | SampleError:
+    def _see(self, asset: Asset, advance: Callable[[int], None]) -> dict[str, Any] | str:
+        """The captions and flags, or the reason for none."""
+
         def caption() -> dict[str, Any]:
             captions = []
             with self._renderer.open(asset.load()) as scene:
@@ -100,11 +103,11 @@ class Alignment:
         try:
             return self._cache.remember(self._key(asset), caption)
         except SampleError as error:
-            return type(error)(str(error))  # without the traceback, which holds the mesh
+            return str(error)  # the error's traceback would keep the mesh alive
 
-    def _judge(self, prompt: str, seen: dict[str, Any] | SampleError) -> Outcome:
-        if isinstance(seen, SampleError):
-            return Outcome(None, str(seen))
+    def _judge(self, prompt: str, seen: dict[str, Any] | str) -> Outcome:
+        if isinstance(seen, str):
+            return Outcome(None, seen)
         flags, evidence = tuple(seen["flags"]), {"view_captions": seen["captions"]}
         try:
             fused = self._fuser.question(seen["captions"]).ask()

@@ -80,15 +80,16 @@ class OpenAIJudge:
             raise RunError("OPENAI_API_KEY is not set. Set it, or leave out --judge to use the local judge.")
         # The SDK would send the key, account ids and extra headers that are meant for OpenAI to any endpoint.
         extra = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
-        withheld: dict[str, Any] = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *extra], openai.omit)
-        withheld = {name: omit for name, omit in withheld.items() if name and name.lower() != "authorization"}
-        withheld["Authorization"] = f"Bearer {self._key or 'none'}"
+        withheld = ["OpenAI-Organization", "OpenAI-Project", *extra]
+        key = self._key or "none"
+        headers: dict[str, Any] = {name: openai.omit for name in withheld if name and name.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {key}"
         return openai.OpenAI(
-            api_key=self._key or "none",
+            api_key=key,
             base_url=self._url,
             timeout=TIMEOUT_S,
             max_retries=RETRIES,
-            default_headers=None if self._is_openai else withheld,
+            default_headers=None if self._is_openai else headers,
         )
 
     def _request(self, question: str) -> Any:
@@ -98,7 +99,7 @@ class OpenAIJudge:
             messages = [{"role": "user", "content": question}]
             return self._client.chat.completions.create(model=self._model, messages=messages, **self._parameters)
         except openai.APIStatusError as error:
-            cause = f"HTTP {error.status_code}: {brief(Exception(self._redacted(_message(error))))}"
+            cause = f"HTTP {error.status_code}: {brief(self._redacted(_message(error)))}"
             if error.status_code == 400 and error.param in self._parameters:  # reasoning models fix their own
                 del self._parameters[error.param]
                 self._dropped += (error.param,)

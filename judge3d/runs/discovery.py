@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judge3d.assets import SUFFIXES, SUFFIXES_NOT_READ
@@ -31,8 +31,8 @@ class Found:
 
     root: Path
     samples: list[Sample]
-    unmatched: list[str] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)
+    unmatched: list[str]
+    passed_over: list[str]
 
     def only(self, prompts: Sequence[Prompt]) -> "Found":
         wanted = set(prompts)
@@ -82,9 +82,7 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
     spellings = {name_key(sample.method): sample.method for sample in listed}
     for (method, prompt), rivals in _by_method_and_prompt(candidates).items():
         method = spellings.get(name_key(method), method)
-        by_prompt.setdefault(
-            (method, prompt), [replace(s, method=method) for s in _chosen(rivals)]
-        )  # the manifest wins
+        by_prompt.setdefault((method, prompt), _chosen(method, prompt, rivals))  # the manifest wins
 
     present = sorted({method for method, _ in by_prompt})
     wanted = sorted(choose("method", methods, present)) if present else []
@@ -107,18 +105,18 @@ def _barren_folders(root: Path, files: list[Path]) -> list[str]:
 
 def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Links are followed, except in a circle."""
-    if folder.resolve() in above:
+    real = folder.resolve()
+    if real in above:
         return
     try:
-        items = sorted(os.scandir(folder), key=lambda item: item.name)
+        paths = sorted(folder.iterdir())
     except OSError as error:  # or its assets would count as missing
         raise RunError(f"cannot list {folder}: {error.strerror}.") from error
-    for item in items:
-        path = folder / item.name
-        if item.name.startswith(".") or item.name == "__MACOSX":
+    for path in paths:
+        if path.name.startswith(".") or path.name == "__MACOSX":
             continue
         if path.is_dir():
-            yield from _asset_files(path, above | {folder.resolve()})
+            yield from _asset_files(path, above | {real})
         elif path.suffix.lower() in _PREFERENCE:
             yield path
 
@@ -177,19 +175,19 @@ def _without_group_suffix(folder: str, members: list[_Candidate]) -> list[_Candi
     return members
 
 
-def _chosen(rivals: list[_Candidate]) -> list[Sample]:
+def _chosen(method: str, prompt: Prompt, rivals: list[_Candidate]) -> list[Sample]:
     """One method's samples for one prompt: the newest export, and each asset in one format only."""
     rivals = [rival for rival in rivals if rival.path.suffix.lower() in SUFFIXES] or rivals
     newest: dict[tuple[str, ...], tuple[str, int]] = {}
     for rival in rivals:
         if rival.export:
             newest[rival.seed] = max(rival.export, newest.get(rival.seed, rival.export))
-    kept: dict[Path, _Candidate] = {}
+    kept: dict[Path, Path] = {}
     for rival in sorted(rivals, key=lambda rival: _PREFERENCE.index(rival.path.suffix.lower())):
         if rival.export in (None, newest.get(rival.seed)):
-            kept.setdefault(rival.path.with_suffix(""), rival)
-    chosen = sorted(kept.values(), key=lambda rival: rival.path)
-    if len(chosen) == 1:
-        return [Sample(chosen[0].method, chosen[0].prompt, path=chosen[0].path)]
-    shared = Path(os.path.commonpath([rival.path for rival in chosen]))
-    return [Sample(c.method, c.prompt, one_line(c.path.relative_to(shared).as_posix()), c.path) for c in chosen]
+            kept.setdefault(rival.path.with_suffix(""), rival.path)
+    paths = sorted(kept.values())
+    if len(paths) == 1:
+        return [Sample(method, prompt, path=paths[0])]
+    shared = Path(os.path.commonpath(paths))
+    return [Sample(method, prompt, one_line(path.relative_to(shared).as_posix()), path) for path in paths]
