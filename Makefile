@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 REFERENCE := .venv-reference/bin
 
-.PHONY: demo test lint setup opengl parity bench
+.PHONY: demo test lint setup opengl browser parity bench
 
 demo: setup
 	$(BIN)/judge3d demo
 
-test: setup
+test: setup browser
 	$(BIN)/pytest
 
 lint: .venv/installed
@@ -29,13 +29,21 @@ setup: .venv/installed opengl
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
+APT_INSTALL = sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get update -qq && $$sudo apt-get install -y -qq
+
 # Linux needs EGL and Mesa, which pip cannot install. Elsewhere, `judge3d doctor` says what is missing.
 opengl: .venv/installed
 	@if command -v apt-get >/dev/null && ! $(BIN)/python -c \
 		"import moderngl; moderngl.create_context(330, standalone=True, backend='egl')" 2>/dev/null; then \
 		echo "Installing EGL and Mesa, for rendering without a screen."; \
-		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		$$sudo apt-get update -qq && $$sudo apt-get install -y -qq libegl1 libgl1 libgl1-mesa-dri; \
+		$(APT_INSTALL) libegl1 libgl1 libgl1-mesa-dri; \
+	fi
+
+# The pages are tested in a real browser. Without one, those tests skip.
+browser:
+	@if command -v apt-get >/dev/null && [ -z "$$(which chromium chromium-browser google-chrome)" ]; then \
+		echo "Installing Chromium, for the tests of the pages."; \
+		$(APT_INSTALL) chromium; \
 	fi
 
 # image-reward's training dependencies are left out, and pyrender's pin of PyOpenGL breaks OSMesa.

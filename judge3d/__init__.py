@@ -7,13 +7,16 @@ from judge3d.core.errors import RunError
 
 if TYPE_CHECKING:
     from judge3d.api import evaluate, grade, plan, score
+    from judge3d.stats.power import sample_size
+    from judge3d.study.validation import validate
 
 __version__ = "0.1.0"
-__all__ = ["RunError", "__version__", "evaluate", "grade", "plan", "score"]
+__all__ = ["RunError", "__version__", "evaluate", "grade", "plan", "sample_size", "score", "validate"]
+_HOMES = {"sample_size": "stats.power", "validate": "study.validation"}
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that `import judge3d` and `judge3d --help` stay quick.
     if name in __all__:
-        return getattr(import_module("judge3d.api"), name)
+        return getattr(import_module(f"judge3d.{_HOMES.get(name, 'api')}"), name)
     raise AttributeError(f"module 'judge3d' has no attribute {name!r}")

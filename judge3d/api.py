@@ -15,6 +15,7 @@ from judge3d.cache import Cache
 from judge3d.core.contracts import Metric, Progress, no_progress
 from judge3d.core.digests import digest_json, signature
 from judge3d.core.errors import ModelUnavailable, RunError
+from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
 from judge3d.core.settings import Settings
 from judge3d.core.text import file_name, one_line, text_key
@@ -58,9 +59,10 @@ def evaluate(
         "format": folder.FORMAT,
         "judge3d": __version__,
         "suite": suite.label,
+        "assets": str(found.root.absolute()),
         "settings": toolkit.settings.model_dump(mode="json"),
         "signatures": signatures,
-        "results": summarise(rows, signatures, suite.label),
+        **summarise(rows, signatures, suite.label),
         "flags": dict(Counter(flag for _, flag in dict.fromkeys((r.sample, f) for r in rows for f in r.flags))),
         "unscored": sum(row.status == Status.UNSCORED for row in rows),
         "unmatched": found.unmatched,
@@ -75,7 +77,7 @@ def evaluate(
         "summary.json": folder.summary_json(summary),
     }
     removed = output.write({name: text.encode(errors="replace") for name, text in texts.items()})
-    _warn_of(f"An earlier run's files, removed from {root} (their scores are still cached)", removed)
+    warn_of(f"An earlier run's files, removed from {root} (their scores are still cached)", removed)
     _warn_of_faults(rows)
     return summary | {"out": str(root)}
 
@@ -185,11 +187,11 @@ def _set_up(
     found = find_samples(Path(assets).expanduser(), suite.prompts, _names(method))
     suite = suite.limited(limit)
     found = found.only(suite.prompts)
-    _warn_of("Files that match no prompt", found.unmatched)
-    _warn_of("Files passed over for a newer export, another format or the manifest", found.passed_over)
+    warn_of("Files that match no prompt", found.unmatched)
+    warn_of("Files passed over for a newer export, another format or the manifest", found.passed_over)
     several = Counter((sample.method, sample.prompt) for sample in found.samples)
     seeds = [f"{s.method} / {s.prompt.text} / {s.name}" for s in found.samples if several[s.method, s.prompt] > 1]
-    _warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
+    warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
     return suite, toolkit, found
 
 
@@ -233,15 +235,9 @@ def _warn_of_faults(rows: list[Row]) -> None:
         return " / ".join(filter(None, (row.sample.method, row.sample.prompt.text, row.sample.name)))
 
     for status, title in ((Status.INVALID, "Invalid, counted against the method"), (Status.UNSCORED, "Unscored")):
-        _warn_of(title, [f"{name(row)}: {row.reason}" for row in rows if row.status == status])
-    _warn_of(
+        warn_of(title, [f"{name(row)}: {row.reason}" for row in rows if row.status == status])
+    warn_of(
         "Missing, counted against the method", [r.reason for r in rows if r.status == Status.MISSING and r.sample.path]
     )
     for flag, meaning in FLAGS.items():
-        _warn_of(f"{flag} ({meaning})", [name(row) for row in rows if flag in row.flags])
-
-
-def _warn_of(title: str, items: Sequence[str], shown: int = 10) -> None:
-    if distinct := list(dict.fromkeys(map(one_line, items))):
-        more = [f"and {len(distinct) - shown} more"] if len(distinct) > shown else []
-        log.warning("%s:\n  %s", title, "\n  ".join([*distinct[:shown], *more]))
+        warn_of(f"{flag} ({meaning})", [name(row) for row in rows if flag in row.flags])

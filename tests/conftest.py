@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import threading
 from dataclasses import dataclass
 from http.server import ThreadingHTTPServer
@@ -68,3 +69,35 @@ def endpoint(monkeypatch):
     yield state
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not program:
+        pytest.skip("there is no Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages that share nothing. Each records its `requests`, and the `errors` that its console shows."""
+    pages = []
+
+    def opened(url, width=1280):
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.set_default_timeout(15_000)
+        page.requests, page.errors = [], []
+        page.on("request", lambda request: page.requests.append(request.url))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+        pages.append(page)
+        page.goto(url)
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from judge3d import __version__
-from judge3d.cli import cache, demo, doctor, grade, render, run, score, terminal
+from judge3d.cli import cache, demo, doctor, grade, power, rate, render, run, score, terminal, validate
 from judge3d.core.errors import RunError, brief
 
 app = typer.Typer(
@@ -17,7 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, run.run, score.score, render.render, grade.grade, doctor.doctor, cache.cache):
+for command in (
+    *(demo.demo, run.run, score.score, render.render, grade.grade),
+    *(rate.rate, validate.validate, power.power, doctor.doctor, cache.cache),
+):
     app.command()(command)
 
 

@@ -13,6 +13,11 @@ def _option(panel: str, metavar: str, text: str) -> Any:
 Json = Annotated[bool, typer.Option("--json", help="Write one JSON object to standard output.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 
+Method = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this method. Repeatable.")]
+Group = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")]
+Limit = Annotated[int | None, typer.Option(metavar="N", help="Only the first N prompts of each group.")]
+MovedAssets = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's assets folder, if it has moved.")]
+
 Metrics = Annotated[str | None, _option("Views", "LIST", "quality, alignment or both (the default).")]
 Protocol = Annotated[str | None, _option("Views", "NAME", "standard (the default) or t3bench.")]
 Up = Annotated[

@@ -14,9 +14,9 @@ def run(
     prompts: Annotated[str, typer.Option(metavar="SUITE", help="A YAML, text, JSON or CSV file, or t3bench.yaml.")],
     assets: Annotated[Path, typer.Option(metavar="DIR", help="The methods' assets.")] = Path("outputs_mesh_t3"),
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: one in runs/.")] = None,
-    method: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this method. Repeatable.")] = None,
-    group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")] = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", help="Only the first N prompts of each group.")] = None,
+    method: options.Method = None,
+    group: options.Group = None,
+    limit: options.Limit = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what matched and what is cached.")] = False,
     metrics: options.Metrics = None,
     protocol: options.Protocol = None,
@@ -58,7 +58,7 @@ def show_summary(summary: dict[str, Any]) -> None:
 
     def spelled(result: dict[str, Any]) -> str:
         mean, notes = cell(result)
-        return "\n".join([mean, *notes])
+        return "\n".join([f"{mean} {result['ties']}".strip(), *notes])
 
     lines = leaderboard(summary)
     metrics = list(lines[0].results)

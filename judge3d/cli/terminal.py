@@ -31,13 +31,18 @@ def note(text: str, style: str = "") -> None:
 
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> None:
+    # A file or a pipe has no edge to wrap at.
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    cells = list(rows)
+    width = sum(2 + max(map(len, column)) for column in zip(columns, *cells, strict=True)) - 2
     table = Table(box=None, pad_edge=False, header_style="bold underline")
     for column in columns:
-        table.add_column(column, justify="right" if column in numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*map(_plain, row))
-    # A file or a pipe has no edge to wrap at.
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+        table.add_column(_plain(column), justify="right" if column in numeric else "left", overflow="fold")
+    for row in cells:
+        # Where room is short an interval goes below its value, and is not broken in two.
+        below = (column in numeric and width > console.width for column in columns)
+        table.add_row(*(_plain(c.replace(" [", "\n[") if b else c) for c, b in zip(row, below, strict=True)))
+    console.print(table)
 
 
 def show_result(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:

@@ -1,16 +1,16 @@
 """CSV and TSV as spreadsheets save them: any common separator, title rows, empty rows, any letter case."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from judge3d.core.errors import RunError, nearest
 from judge3d.core.text import one_line, text_key
-from judge3d.documents.text import read_text
+from judge3d.documents.grids import HEADER_WITHIN, Columns, Grid, header_fit
+from judge3d.documents.text import MAX_BYTES, read_text
 
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Record:
     place: str
 
 
-def match_columns(names: Sequence[str], columns: Mapping[str, Sequence[str]], place: str) -> dict[str, int]:
-    """Where each column stands among `names`. `columns` gives its accepted spellings, the preferred one first.
+def match_columns(names: Sequence[str], columns: Columns, place: str) -> dict[str, int]:
+    """Where each column stands among `names`.
 
     Other names are the user's own, unless they look like a slip for a column that is absent.
     """
@@ -42,39 +42,40 @@ def match_columns(names: Sequence[str], columns: Mapping[str, Sequence[str]], pl
     return found
 
 
-def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> list[Record]:
-    lines = read_text(path).split("\n")
+def read_table(path: Path, columns: Columns, required: Sequence[str]) -> list[Record]:
+    grid = read_delimited(path, columns, required)
+    positions = match_columns(grid.header, columns, grid.header_place)
+    return [
+        Record({column: row[index] for column, index in positions.items() if one_line(row[index])}, place)
+        for row, place in zip(grid.rows, grid.places, strict=True)
+    ]
+
+
+def read_delimited(path: Path, columns: Columns, required: Sequence[str] = (), limit: int = MAX_BYTES) -> Grid:
+    lines = read_text(path, limit).split("\n")
     separator, header_line, header = _find_header(path, lines, columns, required)
-    positions = match_columns(header, columns, f"{path}, line {header_line}")
-    records = []
+    grid = Grid(header, f"{path}, line {header_line}", decimal_commas=separator == ";")
     for line, row in _rows(path, lines, header_line, separator):
         place = f"{path}, line {line}"
-        if row == header or not any(map(one_line, row)):
-            continue
         if len(header) == 1 and any(row[1:]):  # a lone column needs no quotes around its commas
             row = [lines[line - 1]]
         if any(map(one_line, row[len(header) :])):
             raise RunError(f"{place}: more cells than the header has. Put quotes around text with {separator!r} in it.")
-        cells = {column: row[index].strip() for column, index in positions.items() if index < len(row)}
-        records.append(Record({column: cell for column, cell in cells.items() if one_line(cell)}, place))
-    return records
+        grid.add(row, place)
+    return grid
 
 
-def _find_header(
-    path: Path, lines: list[str], columns: Mapping[str, Sequence[str]], required: Sequence[str]
-) -> tuple[str, int, list[str]]:
-    """The separator, line and cells of the row that looks most like the header; a title may say "Prompts" too."""
+def _find_header(path: Path, lines: list[str], columns: Columns, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The separator, line and cells of the row that looks most like the header."""
     candidates = []
-    for line, text in enumerate(lines[:_HEADER_WITHIN], 1):
+    for line, text in enumerate(lines[:HEADER_WITHIN], 1):
         for separator in _SEPARATORS:
             row = next(csv.reader([text[:10_000]], delimiter=separator, skipinitialspace=True), [])
-            keys = set(map(text_key, row))
-            present = {column for column, spellings in columns.items() if keys.intersection(spellings)}
-            if present.issuperset(required):
-                fit = len(present), len(keys & columns.keys()), len(keys - {""}), -line, len(row)
-                candidates.append((fit, (separator, line, row)))
+            if fit := header_fit(row, columns, required):
+                candidates.append(((*fit, -line, len(row)), (separator, line, row)))
     if not candidates:
-        raise RunError(f"{path}: found no header row. It must name the columns: {', '.join(required)}.")
+        hint = f"It must name the columns: {', '.join(required)}." if required else "The file is empty."
+        raise RunError(f"{path}: found no header row. {hint}")
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
 

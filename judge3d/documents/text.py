@@ -12,16 +12,20 @@ MAX_BYTES = 32 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def read_text(path: Path) -> str:
-    """The file's text, with every line ending as a newline."""
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise RunError(f"cannot read {path}: {error.strerror}.") from error
-    if len(data) > MAX_BYTES:
-        raise RunError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB for a text file.")
-    text = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if len(data) > limit:
+        raise RunError(f"{path} is larger than the limit of {limit // 2**20} MiB for such a file.")
+    return data
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """The file's text, with every line ending as a newline."""
+    text = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS).best()
     if text is None or "\0" in str(text):
         raise RunError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
     return re.sub(r"\r+\n|\r", "\n", str(text).lstrip("\ufeff"))

@@ -1,9 +1,11 @@
 """YAML and JSON, read so that each value knows its line and every scalar stays text."""
 
 import json
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -97,15 +99,25 @@ def read_yaml(path: Path) -> Node:
         raise RunError(f"{path} is not valid YAML: {error}") from error
 
 
-def read_json(path: Path) -> Node:
+def parse_json(text: str, path: Path, line: int = 1) -> Any:
+    """Numbers stay as typed. `line` is where `text` starts in the file."""
+
     def pairs(items: list[tuple[str, object]]) -> dict[str, object]:
-        fields: dict[str, object] = {}
-        for key, value in items:
-            if key in fields:
-                raise RunError(f"{path}: the key {key!r} appears twice.")
-            fields[key] = value
+        fields = dict(items)
+        if len(fields) < len(items):
+            ((key, _),) = Counter(key for key, _ in items).most_common(1)
+            raise RunError(f"{path}: the key {key!r} appears twice.")
         return fields
 
+    try:
+        return json.loads(text, object_pairs_hook=pairs, parse_int=str, parse_float=str, parse_constant=str)
+    except json.JSONDecodeError as error:
+        raise RunError(f"{path}, line {line + error.lineno - 1}: this is not valid JSON: {error.msg}.") from error
+    except RecursionError as error:
+        raise RunError(f"{path} is nested too deeply.") from error
+
+
+def read_json(path: Path) -> Node:
     def convert(value: object, place: str) -> Node:
         if isinstance(value, list):
             return Node([convert(item, f"{place}, item {i}") for i, item in enumerate(value, 1)], place)
@@ -114,8 +126,6 @@ def read_json(path: Path) -> Node:
         return Node(value if value is None or isinstance(value, str) else json.dumps(value), place)
 
     try:
-        return convert(json.loads(read_text(path), object_pairs_hook=pairs), str(path))
-    except json.JSONDecodeError as error:
-        raise RunError(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.") from error
+        return convert(parse_json(read_text(path), path), str(path))
     except RecursionError as error:
         raise RunError(f"{path} is nested too deeply.") from error

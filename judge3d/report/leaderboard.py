@@ -1,7 +1,11 @@
 """The leaderboard that the terminal and the page both show."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from string import ascii_lowercase
 from typing import Any
+
+import networkx as nx
 
 from judge3d.core.records import OVERALL, Status
 
@@ -22,10 +26,15 @@ class Line:
 
 
 def leaderboard(summary: dict[str, Any]) -> list[Line]:
-    """The mean over the groups first; within a group, the best method on the last metric first."""
+    """The mean over the groups first; within a group, the best method on the last metric first.
+
+    Each result gains `ties`: letters that it shares with the methods from which it cannot be told apart.
+    """
+    ties = _ties(summary)
     cells: dict[str, dict[str, dict[str, Any]]] = {}
     for result in summary["results"]:
-        cells.setdefault(result["group"], {}).setdefault(result["method"], {})[result["metric"]] = result
+        marked = result | {"ties": ties.get((result["group"], result["metric"], result["method"]), "")}
+        cells.setdefault(result["group"], {}).setdefault(result["method"], {})[result["metric"]] = marked
 
     def rank(line: Line) -> tuple[bool, float]:
         mean = list(line.results.values())[-1]["mean"]
@@ -36,6 +45,22 @@ def leaderboard(summary: dict[str, Any]) -> list[Line]:
         for group in sorted(cells, key=lambda group: group != OVERALL)
         for line in sorted((Line(group, method, results) for method, results in cells[group].items()), key=rank)
     ]
+
+
+def _ties(summary: dict[str, Any]) -> dict[tuple[str, str, str], str]:
+    means = {(r["group"], r["metric"], r["method"]): r["mean"] for r in summary["results"]}
+    undecided: dict[tuple[str, str], nx.Graph] = defaultdict(nx.Graph)
+    for pair in summary["comparisons"]:
+        ends = [(pair["group"], pair["metric"], pair[side]) for side in ("method", "other")]
+        if not pair["distinct"] and all(means[end] is not None for end in ends):
+            undecided[pair["group"], pair["metric"]].add_edge(*ends)
+    letters: dict[tuple[str, str, str], str] = defaultdict(str)
+    for graph in undecided.values():
+        tied = sorted(nx.find_cliques(graph), key=lambda members: sorted((-means[end], end) for end in members))
+        for index, members in enumerate(tied):
+            for end in members:
+                letters[end] += ascii_lowercase[index % 26] + str(index // 26 or "")
+    return letters
 
 
 def cell(result: dict[str, Any]) -> tuple[str, list[str]]:
@@ -50,6 +75,7 @@ def cell(result: dict[str, Any]) -> tuple[str, list[str]]:
 
 
 LEGEND = (
-    "Brackets hold a 95% bootstrap interval over prompts. Missing and invalid assets count against a method; "
+    "Brackets hold a 95% bootstrap interval over prompts. Methods that share a letter cannot be told apart on that "
+    "metric; it takes at least 6 prompts to tell any. Missing and invalid assets count against a method; "
     '"found" is the mean without them. Unscored samples are in neither.'
 )

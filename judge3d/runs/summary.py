@@ -1,4 +1,4 @@
-"""Rows to means, intervals and counts."""
+"""Rows to means, intervals, counts and comparisons."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +11,7 @@ from judge3d.core.records import OVERALL, Prompt, Row, Sample, Status
 from judge3d.stats.bootstrap import RESAMPLES, SEED, mean_interval
 
 AVERAGE = "average"
+AVERAGED = ("quality", "alignment")
 
 
 def prompt_means(rows: Iterable[Row]) -> dict[Prompt, float]:
@@ -37,12 +38,33 @@ def with_answering_models(signature: str, evidence: Iterable[Mapping[str, Any]])
     return signature + "".join(f"|{key}:{'+'.join(values)}" for key, values in told.items() if values)
 
 
-def summarise(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> list[dict[str, Any]]:
-    """One result for each method, group and metric, and one over the groups where there are several."""
+def summarise(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> dict[str, list[dict[str, Any]]]:
+    """The `results` of each method, and the `comparisons` of each pair, by group and metric."""
     signatures = dict(signatures)
-    if signatures.keys() >= {"quality", "alignment"}:
+    if signatures.keys() >= set(AVERAGED):
         rows = [*rows, *_averages(rows)]
-        signatures[AVERAGE] = f"{signatures['quality']}|{signatures['alignment']}"
+        signatures[AVERAGE] = "|".join(signatures[metric] for metric in AVERAGED)
+    return {"results": _results(rows, signatures, suite), "comparisons": _comparisons(rows)}
+
+
+def _comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    if len({row.sample.method for row in rows}) < 2:
+        return []
+    from judge3d.runs.comparisons import compare_methods  # SciPy's tests take a third of a cached run's time to import
+
+    cells: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        cells[row.metric][row.sample.method].append(row)
+    prompts = {row.sample.prompt for row in rows}
+    return [
+        pair
+        for metric, methods in cells.items()
+        for pair in compare_methods(metric, prompts, {method: prompt_means(own) for method, own in methods.items()})
+    ]
+
+
+def _results(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> list[dict[str, Any]]:
+    """One for each method, group and metric, and one over the groups where there are several."""
     cells: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         cells[row.sample.method, row.metric][row.sample.prompt.group].append(row)
@@ -62,7 +84,7 @@ def summarise(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) ->
 def _averages(rows: Sequence[Row]) -> list[Row]:
     pairs: dict[Sample, list[Row]] = defaultdict(list)
     for row in rows:
-        if row.metric in ("quality", "alignment"):
+        if row.metric in AVERAGED:
             pairs[row.sample].append(row)
     return [
         replace(first, metric=AVERAGE, score=None, status=Status.UNSCORED)

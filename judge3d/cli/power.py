@@ -1,0 +1,50 @@
+from typing import Annotated, Any
+
+import typer
+
+from judge3d.cli import options
+from judge3d.cli.terminal import say, show_result
+
+
+def _number(text: str) -> Any:
+    return typer.Option(metavar="X", help=text)
+
+
+def power(
+    effect: Annotated[float | None, _number("Cohen's d: the difference over its standard deviation.")] = None,
+    difference: Annotated[float | None, _number("The difference to detect, in points.")] = None,
+    deviation: Annotated[float | None, _number("The standard deviation of the differences, over prompts.")] = None,
+    win_rate: Annotated[float | None, _number("For votes: the share of decided votes that one method wins.")] = None,
+    alpha: Annotated[float, _number("The accepted rate of false alarms.")] = 0.05,
+    power: Annotated[float, _number("The wanted chance of detecting the effect.")] = 0.8,
+    comparisons: Annotated[int, typer.Option(metavar="N", help="How many pairs of methods are tested.")] = 1,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Say how many prompts or votes are needed to detect an effect."""
+    from judge3d.stats.power import sample_size
+
+    result = sample_size(
+        effect,
+        difference=difference,
+        deviation=deviation,
+        win_rate=win_rate,
+        alpha=alpha,
+        power=power,
+        comparisons=comparisons,
+    )
+    show_result(result, json, _show)
+
+
+def _show(result: dict[str, Any]) -> None:
+    terms = f"at alpha {result['alpha']:g} and power {result['power']:g}"
+    if result["comparisons"] > 1:
+        terms += f", in each of {result['comparisons']} comparisons"
+    if "votes" in result:
+        say(f"To detect a win rate of {result['win_rate']:g} {terms}:")
+        say(f"  {result['votes']:,} votes for one side or the other, each on a prompt of its own")
+        return
+    say(f"To detect an effect of d = {result['effect']:.3g} {terms}:")
+    say(f"  {result['paired']:,} prompts shared by both methods, for a paired t-test")
+    say(f"  {result['wilcoxon']:,} for Wilcoxon's test, which judge3d's comparisons use")
+    say(f"  {result['independent']:,} for each method, if they have different prompts")

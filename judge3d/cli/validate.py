@@ -1,0 +1,75 @@
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from judge3d.cli import options
+from judge3d.cli.terminal import say, show_result, show_table
+
+
+def _listing(text: str) -> Any:
+    return typer.Option(metavar="LIST", help=text)
+
+
+def validate(
+    human: Annotated[Path, typer.Option(metavar="RATINGS", help="People's ratings or votes: CSV, XLSX or JSON.")],
+    scores: Annotated[
+        list[Path] | None, typer.Argument(help="Run folders, or tables with a column a metric.", show_default=False)
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the report goes. Default: in the run, or in runs/.")
+    ] = None,
+    metrics: Annotated[str | None, _listing("Only these metrics. Default: all.")] = None,
+    ratings: Annotated[str | None, _listing("Only these rated criteria. Default: all.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME",
+            help="The column that holds the method, prompt, id, sample, group, rater, criterion, value or picture; "
+            "for votes, method_a, method_b or winner. Repeatable.",
+        ),
+    ] = None,
+    raters: Annotated[str | None, _listing("Columns that each hold one rater's ratings.")] = None,
+    lower_is_better: Annotated[str | None, _listing("Metrics or ratings, such as distances, to negate.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    keep_inattentive: Annotated[
+        bool, typer.Option("--keep-inattentive", help="Keep raters who failed the attention checks.")
+    ] = False,
+    assets: options.MovedAssets = None,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Measure how well scores agree with people, and how well people agree with each other."""
+    from judge3d.cli.progress import progress_shown
+    from judge3d.study import validation
+
+    with progress_shown() as progress:
+        result = validation.validate(
+            scores,
+            human,
+            out,
+            metrics=metrics,
+            ratings=ratings,
+            column=column,
+            raters=raters,
+            lower_is_better=lower_is_better,
+            sheet=sheet,
+            assets=assets,
+            keep_inattentive=keep_inattentive,
+            progress=progress,
+        )
+    show_result(result, json, _show)
+
+
+def _show(result: dict[str, Any]) -> None:
+    from judge3d.study.tables import main_tables, matching_line
+
+    say(matching_line(result))
+    for table in main_tables(result):
+        for rating in dict.fromkeys(row[0] for row in table.rows):
+            say(f"\n{table.title}: {rating}", "bold")
+            rows = (row[1:] for row in table.rows if row[0] == rating)
+            show_table(table.columns[1:], rows, table.numeric)
+        say(textwrap.fill(table.note, 79), "dim")
+    say(f"\nResults are in {result['out']}: open validation.html for the plots and the rest.")

@@ -1,0 +1,82 @@
+"""Setting up a rating study, and serving it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from waitress import create_server
+
+from judge3d.core.contracts import Progress
+from judge3d.core.errors import RunError, choose
+from judge3d.core.notices import warn_of
+from judge3d.core.records import Prompt
+from judge3d.rating.answers import AnswerFile
+from judge3d.rating.questions import OPTIONS, parse_criteria
+from judge3d.rating.site import MAX_REQUEST_BYTES, make_site
+from judge3d.rating.trials import Schedule
+from judge3d.rating.turntables import with_turntables
+from judge3d.runs.stored import StoredRun, StoredSample
+from judge3d.suites import Suite
+
+
+@dataclass(frozen=True)
+class Server:
+    """`serve` returns when the process is interrupted."""
+
+    url: str
+    answers: Path
+    trials: int
+    serve: Callable[[], None]
+
+
+def chosen_samples(
+    run: StoredRun, methods: Sequence[str], groups: Sequence[str], limit: int | None
+) -> list[StoredSample]:
+    wanted_methods = choose("method", methods, [sample.method for sample in run.samples])
+    wanted_groups = choose("group", groups, [sample.group for sample in run.samples])
+    prompts = [Prompt(sample.prompt, sample.group, sample.id) for sample in run.samples]
+    within_limit = set(Suite("", list(dict.fromkeys(prompts))).limited(limit).prompts)
+    samples = [
+        sample
+        for sample, prompt in zip(run.samples, prompts, strict=True)
+        if sample.method in wanted_methods and sample.group in wanted_groups and prompt in within_limit
+    ]
+    warn_of("Left out, because the run had no usable asset", (s.label for s in samples if not s.digest), shown=3)
+    return [sample for sample in samples if sample.digest]
+
+
+@contextmanager
+def rating_server(
+    run: StoredRun,
+    samples: Sequence[StoredSample],
+    out: Path | None,
+    *,
+    mode: str,
+    criteria: Sequence[str],
+    seed: int,
+    check_every: int | None,
+    port: int,
+    progress: Progress,
+) -> Iterator[Server]:
+    (mode,) = choose("mode", [mode], list(OPTIONS))
+    out = out or run.root / ("ratings.jsonl" if mode == "scale" else "votes.jsonl")
+    if out.suffix.lower() != ".jsonl":
+        raise RunError("--out: the answers are JSON Lines, so the file's name must end in .jsonl.")
+    answers = AnswerFile(out, mode, parse_criteria(criteria))
+    with answers.opened():
+        schedule = Schedule(with_turntables(run, samples, progress), mode, seed, check_every)
+        if not schedule.trials:
+            needs = "assets of two methods for one prompt" if mode == "pair" else "an asset that can be drawn"
+            raise RunError(f"there is nothing to rate in {run.root}: --mode {mode} needs {needs}.")
+        site = make_site(run, schedule, answers)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
+        try:
+            server = create_server(site, host="127.0.0.1", port=port, max_request_body_size=MAX_REQUEST_BYTES)
+        except OSError as error:
+            raise RunError(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
+        try:
+            yield Server(f"http://127.0.0.1:{server.effective_port}/", out, len(schedule.trials), server.run)
+        finally:
+            server.close()

@@ -1,0 +1,46 @@
+"""The pictures that raters see, kept in the run folder: an asset's turntable is one JPEG of 6 x 6 frames."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from judge3d.core.atomic import write_atomically
+from judge3d.core.contracts import Progress
+from judge3d.core.digests import digest_json
+from judge3d.core.errors import SampleError
+from judge3d.core.notices import warn_of
+from judge3d.protocols import FRAME_SIZE, PROTOCOLS
+from judge3d.render.opengl import OpenGLRenderer
+from judge3d.render.turntable import tiled_jpeg, turntable_cameras
+from judge3d.runs.stored import StoredRun, StoredSample
+
+GRID = 6
+_VERSION = 1
+# Whatever the run's protocol: people should judge the asset, and not a white silhouette of it on black.
+_PROTOCOL = PROTOCOLS["standard"]
+
+
+def turntable_path(run: StoredRun, sample: StoredSample) -> Path:
+    """Named by the asset's contents, which say nothing of its method."""
+    return run.root / "turntables" / f"{digest_json([_VERSION, _PROTOCOL.version, sample.digest])[:32]}.jpg"
+
+
+def with_turntables(run: StoredRun, samples: Sequence[StoredSample], progress: Progress) -> list[StoredSample]:
+    """The samples that have a turntable, after drawing those that are absent."""
+    absent = [sample for sample in samples if not turntable_path(run, sample).is_file()]
+    advance = progress("Drawing turntables", len(absent))
+    renderer = OpenGLRenderer(_PROTOCOL)
+    failures = []
+    try:
+        for sample in absent:
+            try:
+                mesh = run.asset(sample).load()
+                with renderer.open(mesh) as scene:
+                    picture = tiled_jpeg(scene.draw(turntable_cameras(mesh, _PROTOCOL, GRID**2)), GRID, FRAME_SIZE)
+                write_atomically(turntable_path(run, sample), picture)
+            except SampleError as error:
+                failures.append(f"{sample.label}: {error}")
+            advance(1)
+    finally:
+        renderer.release()
+    warn_of("Left out, because they cannot be drawn", failures)
+    return [sample for sample in samples if turntable_path(run, sample).is_file()]

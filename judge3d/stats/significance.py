@@ -1,0 +1,120 @@
+"""Whether one method beats another. Scores come as (prompts, methods) arrays, with NaN where there is none."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from judge3d.core.geometry import Floats
+from judge3d.stats.resampling import Draws, Resampler, interval, number
+
+ALPHA = 0.05
+_MAX_ENUMERATED = 13
+
+
+def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[dict[str, Any]]:
+    """Each pair of methods, on the prompts that both have. A difference is the mean of its groups' means."""
+    first, second = np.triu_indices(len(methods), 1)
+    results = paired_differences([scores[:, first] - scores[:, second] for scores in groups])
+    scores = np.concatenate(groups)
+    pairs = []
+    for a, b, result in zip(first.tolist(), second.tolist(), results, strict=True):
+        both = scores[:, [a, b]][~np.isnan(scores[:, a] - scores[:, b])]
+        delta = None if result["difference"] is None else cliffs_delta(both[:, 0], both[:, 1])
+        pairs.append({"method": methods[a], "other": methods[b], **result, "cliffs_delta": delta})
+    return pairs
+
+
+def paired_differences(groups: Sequence[Floats]) -> list[dict[str, Any]]:
+    """Tests each column of (prompts, pairs) arrays of differences against 0, as one family."""
+    by_group = [Resampler(len(rows), stream).means(rows, np.arange(len(rows))) for stream, rows in enumerate(groups)]
+    draws = np.mean(by_group, axis=0)
+    smallest_group = np.min([(~np.isnan(rows)).sum(axis=0) for rows in groups], axis=0)
+    results = []
+    for column, of_pair, fewest in zip(np.concatenate(groups).T, draws.T, smallest_group, strict=True):
+        differences = column[~np.isnan(column)]
+        results.append(
+            {
+                "test": "wilcoxon",
+                "prompts": len(differences),
+                **_difference(of_pair, len(differences) if fewest > 1 else 0),
+                "deviation": float(differences.std(ddof=1)) if len(differences) > 1 else None,
+                "p": wilcoxon(differences) if fewest else None,
+            }
+        )
+    return _with_verdicts(results)
+
+
+def compare_independent(scores: Floats, methods: Sequence[str]) -> tuple[list[dict[str, Any]], float | None]:
+    """For methods that had different prompts: Mann-Whitney for two, or else Dunn's test and Kruskal-Wallis's p."""
+    samples = [column[~np.isnan(column)] for column in scores.T]
+    ranks = stats.rankdata(scores.ravel(), nan_policy="omit").reshape(scores.shape)
+    mean_ranks, variance = np.nanmean(ranks, axis=0), float(np.nanvar(ranks, ddof=1))
+    means = Resampler(len(scores)).means(scores, np.arange(len(scores)))
+    results = []
+    for a, b in combinations(range(len(methods)), 2):
+        if not variance:
+            p = 1.0
+        elif len(methods) == 2:
+            p = stats.mannwhitneyu(samples[a], samples[b]).pvalue
+        else:
+            error = math.sqrt(variance * (1 / len(samples[a]) + 1 / len(samples[b])))
+            p = 2 * stats.norm.sf(abs(mean_ranks[a] - mean_ranks[b]) / error)
+        results.append(
+            {
+                "method": methods[a],
+                "other": methods[b],
+                "test": "mann-whitney" if len(methods) == 2 else "dunn",
+                "prompts": len(samples[a]) + len(samples[b]),
+                **_difference(means[:, a] - means[:, b], min(len(samples[a]), len(samples[b]))),
+                "p": float(p),
+                "cliffs_delta": cliffs_delta(samples[a], samples[b]),
+            }
+        )
+    return _with_verdicts(results), float(stats.kruskal(*samples).pvalue) if len(methods) > 2 and variance else None
+
+
+def wilcoxon(differences: Floats) -> float:
+    """The two-sided p of the signed-rank test, as SciPy gives it. Zeros are dropped."""
+    if not differences.any():
+        return 1.0
+    # Or 4.1 - 4 and 3.1 - 3 would not tie.
+    differences = np.round(differences / np.abs(differences).max(), 10)
+    if len(differences) > _MAX_ENUMERATED:
+        return float(stats.wilcoxon(differences).pvalue)
+    # SciPy tries every choice of signs too, but takes over a second for it.
+    signed = differences[differences != 0]
+    ranks = stats.rankdata(np.abs(signed))
+    signs = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1) * 2 - 1
+    return float(np.mean(np.abs(signs @ ranks) >= abs(np.sign(signed) @ ranks)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return list(np.minimum(adjusted, 1).tolist())
+
+
+def cliffs_delta(first: Floats, second: Floats) -> float:
+    """How often a value of `first` is above one of `second`, minus how often it is below."""
+    ordered = np.sort(second)
+    return float(np.mean(ordered.searchsorted(first, "left") + ordered.searchsorted(first, "right")) / len(second) - 1)
+
+
+def _difference(draws: Draws, prompts: int) -> dict[str, float | None]:
+    low, high = interval(draws, prompts) or (None, None)
+    return {"difference": number(draws[0]), "low": low, "high": high}
+
+
+def _with_verdicts(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The test is of ranks and the order is by means, so both must show a difference."""
+    adjusted = iter(holm([result["p"] for result in results if result["p"] is not None]))
+    for result in results:
+        result["p_holm"] = None if result["p"] is None else next(adjusted)
+        clear = result["low"] is not None and result["low"] * result["high"] > 0
+        result["distinct"] = clear and result["p_holm"] < ALPHA
+    return results

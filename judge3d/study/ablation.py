@@ -1,0 +1,24 @@
+"""Simpler ways than the regional convolution to turn an asset's views into its quality, from the stored frames."""
+
+import numpy as np
+import pandas as pd
+
+from judge3d.core.geometry import Floats
+from judge3d.views import caption_cameras, smooth, view_graph
+
+REFERENCE = "regional convolution"
+_VARIANTS = ("one view", "mean of views", "best view", REFERENCE)
+# A little above eye level. Every level begins with level 0's views, so its number is the same in all.
+_ONE_VIEW = [position for _, position in view_graph(0).nodes(data="position")].index(caption_cameras(1)[0].position)
+
+
+def view_variants(scores: pd.DataFrame, items: int) -> dict[str, Floats]:
+    """Each variant by item, from one metric's observations. Empty unless they are a run's, with frames."""
+    variants = np.full((items, len(_VARIANTS)), np.nan)
+    for item, metric, (_, sample) in scores.reindex(columns=["item", "metric", "stored"]).dropna().to_numpy():
+        evidence = sample.metrics[metric].model_extra if metric in sample.metrics else {}
+        if "frame_scores" in evidence:
+            views = np.max(evidence["frame_scores"], axis=1)
+            smoothed = smooth(views, view_graph(evidence["level"]))
+            variants[item] = views[_ONE_VIEW], views.mean(), views.max(), smoothed.max()
+    return {} if np.isnan(variants).all() else dict(zip(_VARIANTS, variants.T, strict=True))

@@ -1,0 +1,61 @@
+"""A table of votes between two methods."""
+
+import pandas as pd
+
+from judge3d.core.errors import RunError
+from judge3d.core.text import text_key
+from judge3d.documents.numbers import is_blank
+from judge3d.study.observations import Observations, completed, keyed_rows, method_key
+from judge3d.study.sheets import Sheet, each_distinct
+
+_WORDS = {
+    **dict.fromkeys(("a", "left", "first", "methoda", "modela", "m1", "leftisbetter"), 1.0),
+    **dict.fromkeys(("b", "right", "second", "methodb", "modelb", "m2", "rightisbetter"), 0.0),
+    **dict.fromkeys(("tie", "draw", "equal", "same", "both", "neither", "bothbad", "tiebothbad", "cannottell"), 0.5),
+}
+_SIGNED = {"-1": 1.0, "1": 0.0, "0": 0.5}  # GPTEval3D's
+_NUMBERED = {"1": 1.0, "2": 0.0, "0": 0.5, "3": 0.5}
+
+
+def read_votes(sheet: Sheet) -> Observations:
+    """Two rows a vote, one for each `side`, with the same `vote` number. `value` is that side's share of the win."""
+    rows, left_out = keyed_rows(sheet)
+    if "method_a" not in rows or "method_b" not in rows:
+        rows = rows.assign(method_a=rows["winner"], method_b=rows["loser"])
+    blank = each_distinct(rows["winner"], is_blank).astype(bool)
+    left_out += [f"{place}: it has no winner" for place in rows["place"][blank]]
+    rows = rows[~blank].assign(vote=rows.index[~blank])
+    share = _first_share(rows, sheet)
+    if "criterion" not in rows:
+        rows["criterion"] = "preference"
+    sides = [
+        rows.assign(
+            side=side,
+            value=share if side == "a" else 1 - share,
+            **{role: rows[f"{role}_{side}"] for role in ("method", "sample", "digest") if f"{role}_{side}" in rows},
+        )
+        for side in "ab"
+    ]
+    return Observations(str(sheet.path), completed(pd.concat(sides)), left_out)
+
+
+def _first_share(rows: pd.DataFrame, sheet: Sheet) -> pd.Series:
+    winner, first, second = (each_distinct(rows[role], method_key) for role in ("winner", "method_a", "method_b"))
+    named = (first != second) & ((winner == first) | (winner == second))
+    codes = winner[~named].str.replace("\u2212", "-").str.removesuffix(".0")
+    used = set(codes)
+    signed = "-1" in used or text_key(sheet.grid.header[sheet.roles.get("method_a", 0)]) == "m1"
+    if not signed and used & {"0", "1"} and "2" not in used:
+        raise RunError(
+            f"{rows['place'][codes.isin(['0', '1']).idxmax()]}: 0 and 1 do not say which side won. "
+            "Write the winner's name, or a, b or tie."
+        )
+    numbers = _SIGNED if signed and "2" not in used else _NUMBERED
+    others = each_distinct(codes, lambda code: numbers.get(code, _WORDS.get(text_key(code)))).astype(float)
+    if others.isna().any():
+        row = rows.loc[others.isna().idxmax()]
+        raise RunError(
+            f"{row['place']}: the winner {row['winner']!r} is not one of {row['method_a']!r} and {row['method_b']!r}. "
+            "Write its name, or a, b or tie."
+        )
+    return (winner == first).astype(float).where(named, others)
