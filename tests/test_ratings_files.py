@@ -62,6 +62,7 @@ FILES = {
     "by-method.csv": lambda: LONG.pivot(index=["prompt", "rater"], columns="method", values="rating").to_csv(),
     "by-id.csv": lambda: pd.DataFrame({"ID": ASSETS["id"] * 1.0, "MOS": MEANS["rating"]}).to_csv(index=False),
     "labelled.csv": lambda: LONG.assign(rating=LONG["rating"].astype(str) + " - so so").to_csv(index=False),
+    "fixed.tsv": lambda: MEANS.to_csv(sep="\t", decimal=",", float_format="%.3f", index=False),
     "typed.csv": as_typed,
     "lines.jsonl": lambda: LONG.to_json(orient="records", lines=True),
     "lines.json": lambda: LONG.to_json(orient="records", lines=True),

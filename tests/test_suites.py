@@ -11,6 +11,7 @@ from builders import write
 from judge3d.cache import Cache
 from judge3d.core.errors import RunError
 from judge3d.core.records import Prompt
+from judge3d.documents.text import read_text
 from judge3d.suites import load_suite
 
 TEXTS = ["A café table", "A red, shiny apple"]
@@ -110,3 +111,8 @@ def test_a_pinned_list_is_checked_and_downloaded_once():
     shutil.rmtree("cache")
     with pytest.raises(RunError, match=r"save it as .*data.g\.txt"):
         load("a.yaml")
+
+
+def test_utf8_is_never_taken_for_another_encoding():
+    text = ("涤酱奉诽涤酱奉诽涤\n" + "A wooden toy on the table\n" * 4) * 8  # which charset-normalizer calls cp1252
+    assert read_text(write("a.txt", text)) == text

@@ -100,7 +100,7 @@ def test_a_better_metric_is_found_and_an_equal_one_is_not():
     table.loc[:9, "twin"] = np.nan
     table.drop(columns="overall").to_csv("scores.csv", index=False)
     result = judge3d.validate("scores.csv", "people.csv")
-    assert entry(result, "metric_comparisons", metric="sharp", other="blunt", level="item")["better"] == "sharp"
+    assert entry(result, "metric_comparisons", metric="blunt", other="sharp", level="item")["better"] == "sharp"
     equal = entry(result, "metric_comparisons", metric="sharp", other="twin", level="item")
     assert (equal["better"], equal["n"]) == (None, 110)
     assert entry(result, metric="brand", level="item")["spearman"] > 0.8
@@ -183,7 +183,7 @@ def test_votes_drawn_from_ratings_give_the_ratings_agreement():
         ours, theirs = (entry(result, section, metric="blunt", **keys) for result in (by_votes, by_ratings))
         assert (ours["agreement"], ours["intervals"]) == (theirs["agreement"], theirs["intervals"])
     assert entry(by_votes, metric="sharp", level="method")["spearman"] == 1
-    assert entry(by_votes, "metric_comparisons", metric="sharp", other="blunt")["better"] == "sharp"
+    assert entry(by_votes, "metric_comparisons", metric="blunt", other="sharp")["better"] == "sharp"
     worst_to_best = entry(by_votes, "method_comparisons", method="a", other="d")
     assert (worst_to_best["difference"], worst_to_best["distinct"]) == (-1, True)
 
@@ -248,7 +248,7 @@ def test_a_changed_or_moved_asset_gets_no_wrong_picture(run):
     judge3d.validate("out", "people.csv")
     assert ("<image" not in page.read_text(), "--assets" in page.read_text()) == (True, True)
     judge3d.validate("out", "people.csv", assets="moved")
-    assert (page.read_text().count("<image"), page.read_text().count("has changed since")) == (4, 1)
+    assert (page.read_text().count("<image"), page.read_text().count("has changed since")) == (5, 1)
 
 
 def test_a_missing_assets_penalty_is_not_a_score_to_correlate(run):

@@ -56,5 +56,5 @@ def rate(
 
 
 def _show(study: dict[str, Any]) -> None:
-    say(f"Open {study['url']} to rate: {study['trials']:,} trials for each rater.")
+    say(f"Open {study['url']} to rate. Trials for each rater: {study['trials']:,}.")
     say(f"Answers go to {study['answers']}. Stop with Ctrl-C; the same command goes on.")

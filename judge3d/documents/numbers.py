@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 
 _BLANKS = frozenset(
     ("", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing")
@@ -30,9 +30,12 @@ def is_number(text: str) -> bool:
 class Numbers:
     """Reads one file's numbers. 1,234 is read only where the file's other numbers show what a comma means."""
 
-    def __init__(self, cells: Iterable[str], decimal_commas: bool) -> None:
+    def __init__(self, cells: Collection[str], decimal_commas: bool) -> None:
+        cells = cells if any("," in cell for cell in cells) else ()  # without commas there is no doubt
         digits = [match["digits"] for cell in cells if (match := _NUMBER.fullmatch(_plain(cell)))]
         clear = "".join(text for text in digits if not _MAYBE_THOUSANDS.fullmatch(text))
+        # Where every number has the mark, both readings put them in the same proportions.
+        decimal_commas |= not clear
         self._decimal_marks = {mark for mark in ".," if mark in clear} or set(".," if decimal_commas else ".")
 
     def read(self, text: str) -> float:

@@ -25,7 +25,10 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The file's text, with every line ending as a newline."""
-    text = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS).best()
+    # The library's own choice takes UTF-8 with some rare Chinese for Windows-1252, so it is asked for every reading.
+    readings = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
+    plausible = (text for text in readings if text.encoding != "cp1252" or text.chaos < 0.2)
+    text = min(plausible, key=lambda text: _ENCODINGS.index(text.encoding), default=None)
     if text is None or "\0" in str(text):
         raise RunError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
     return re.sub(r"\r+\n|\r", "\n", str(text).lstrip("\ufeff"))

@@ -14,12 +14,12 @@ from judge3d.core.geometry import Floats, Indices
 from judge3d.stats.bootstrap import SEED
 
 RESAMPLES = 2000
-_MAX_UNITS = 2000
+_MAX_UNITS = 1000
 Draws = Floats
 
 
 class Resampler:
-    """Prompts are numbered from 0. Past 2,000 they are drawn in random bundles, which leaves the spread as it is."""
+    """Prompts are numbered from 0. Past 1,000 they are drawn in random bundles, which leaves the spread as it is."""
 
     def __init__(self, prompts: int, stream: int = 0) -> None:
         rng = np.random.default_rng([SEED, stream])
@@ -39,6 +39,13 @@ class Resampler:
     def means(self, values: Floats, prompts: Indices) -> Draws:
         """Like `totals`, leaving out NaN."""
         return ratio(self.totals(np.nan_to_num(values), prompts), self.totals(~np.isnan(values) * 1.0, prompts))
+
+    def means_by(self, classes: Indices, values: Floats, prompts: Indices) -> Draws:
+        """The mean of (rows,) values in each class, as (resamples + 1, classes). Classes are numbered from 0."""
+        sums, counts = np.zeros((2, self.weights.shape[1], classes.max() + 1))
+        np.add.at(sums, (self.unit_of[prompts], classes), values)
+        np.add.at(counts, (self.unit_of[prompts], classes), 1)
+        return ratio(self.weights @ sums, self.weights @ counts)
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:

@@ -18,7 +18,7 @@ from judge3d.study.rating_panel import RatingPanel
 from judge3d.study.vote_panel import VotePanel
 
 MAX_GROUPS = 30
-DISAGREEMENTS = 5
+DISAGREEMENTS = 6
 SECTIONS = (
     *("correlations", "pairwise", "correlations_by_group", "pairwise_by_group", "ceiling", "metric_comparisons"),
     *("ablation", "disagreements", "methods", "method_comparisons", "kruskal_wallis"),
@@ -28,7 +28,7 @@ SECTIONS = (
 class Analysis:
     def __init__(self, joined: Joined) -> None:
         self._joined = joined
-        self._scores = dict(list(joined.scores.groupby("criterion", sort=False)))
+        self._scores = dict(list(joined.scores.groupby("criterion")))
         self.metrics: dict[str, Floats] = {
             name: rows.set_index("item")["value"].reindex(joined.items.index).to_numpy(float)
             for name, rows in self._scores.items()
@@ -58,7 +58,7 @@ class Analysis:
             answers = answers[answers.groupby("vote")["item"].transform("min") >= 0]
         items = items.assign(cluster=pd.factorize(items["cluster"], sort=True)[0])
         resampler, exact = Resampler(items["cluster"].max() + 1), len(self._joined.items) <= MAX_EXACT_ITEMS
-        by_criterion = answers[answers["item"] >= 0].groupby("criterion", sort=False)
+        by_criterion = answers[answers["item"] >= 0].groupby("criterion")
         return {criterion: kind(items, rows, resampler, exact=exact) for criterion, rows in by_criterion}
 
     def _details(self, panel: Panel, variants: dict[str, dict[str, Floats]]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -96,7 +96,7 @@ def read_values(
     meanings = _meanings([header[column] for column in used], sheet, people, raters, methods)
     chosen = [(c, meaning) for c, meaning in zip(used, meanings, strict=True) if _is_wanted(meaning, wanted, sheet)]
     chosen = chosen or list(zip(used, meanings, strict=True))  # so that a mistyped name gets a suggestion
-    numbers = Numbers(pd.unique(cells[used].to_numpy().ravel()), sheet.grid.decimal_commas)
+    numbers = Numbers(pd.unique(cells[used].to_numpy().ravel()), people or sheet.grid.decimal_commas)
     pieces = []
     for column, meaning in chosen:
         values = _parsed(cells[column], numbers, header[column], rows["place"])
@@ -115,6 +115,8 @@ def read_values(
 
 def _holds_values(title: str, cells: pd.Series) -> bool:
     """Mostly numbers, so that one slip is reported and does not hide its column."""
+    cells = cells[cells != ""]
+    cells = cells[:: 1 + len(cells) // 2000]
     counts = cells.value_counts()
     numeric, blank = (sum(count for cell, count in counts.items() if test(cell)) for test in (is_number, is_blank))
     bookkeeping = not text_key(title) or _BOOKKEEPING.fullmatch(" ".join(words(title)))

@@ -99,13 +99,10 @@ class Panel(ABC):
 
     def _between_methods(self, x: Floats, y: Floats, items: Indices) -> Measure:
         """The correlation of the methods' means, of values that belong to `items`."""
-        methods, prompts = self.method_of[items], self.prompts[items]
-        members = [np.flatnonzero(methods == method) for method in np.unique(methods)]
-        if len(members) < MIN_ITEMS:
-            return Measure(COEFFICIENTS, len(members), reason=why_not(x[: len(members)], y, "methods"))
-        both = np.column_stack([x, y])
-        means = np.stack([self._resampler.means(both[rows], prompts[rows]) for rows in members], axis=2)
-        draws = row_correlations(means[:, 0], means[:, 1])
+        (methods, present), prompts = pd.factorize(self.method_of[items], sort=True), self.prompts[items]
+        if len(present) < MIN_ITEMS:
+            return Measure(COEFFICIENTS, len(present), reason=why_not(x[: len(present)], y, "methods"))
+        draws = row_correlations(*(self._resampler.means_by(methods, side, prompts) for side in (x, y)))
         if np.isnan(draws[0, 0]):
-            return Measure(COEFFICIENTS, len(members), reason="the methods' means are constant")
-        return Measure(COEFFICIENTS, len(members), min(len(np.unique(prompts[rows])) for rows in members), draws)
+            return Measure(COEFFICIENTS, len(present), reason="the methods' means are constant")
+        return Measure(COEFFICIENTS, len(present), int(pd.Series(prompts).groupby(methods).nunique().min()), draws)
