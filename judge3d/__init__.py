@@ -7,12 +7,24 @@ from judge3d.core.errors import RunError
 
 if TYPE_CHECKING:
     from judge3d.api import evaluate, grade, plan, score
+    from judge3d.curation.check import check_prompts
+    from judge3d.curation.dedup import dedup_prompts
+    from judge3d.curation.generate import generate_prompts
     from judge3d.stats.power import sample_size
     from judge3d.study.validation import validate
 
 __version__ = "0.1.0"
-__all__ = ["RunError", "__version__", "evaluate", "grade", "plan", "sample_size", "score", "validate"]
-_HOMES = {"sample_size": "stats.power", "validate": "study.validation"}
+__all__ = [
+    "RunError", "__version__", "check_prompts", "dedup_prompts", "evaluate", "generate_prompts", "grade", "plan",
+    "sample_size", "score", "validate",
+]  # fmt: skip
+_HOMES = {
+    "check_prompts": "curation.check",
+    "dedup_prompts": "curation.dedup",
+    "generate_prompts": "curation.generate",
+    "sample_size": "stats.power",
+    "validate": "study.validation",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,6 @@ Bad input or settings raise RunError. Warnings go to the `judge3d` logger.
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from judge3d.core.digests import digest_json, signature
 from judge3d.core.errors import ModelUnavailable, RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
-from judge3d.core.settings import Settings
+from judge3d.core.settings import Names, Settings, as_list
 from judge3d.core.text import file_name, one_line, text_key
 from judge3d.engine import Case, open_case, preflight, read_case, run_metrics
 from judge3d.outputs import OutputFolder
@@ -29,7 +28,6 @@ from judge3d.suites import Suite, load_suite
 from judge3d.toolkit import Toolkit
 
 DEFAULT_ASSETS = "outputs_mesh_t3"
-Names = str | Sequence[str] | None
 log = logging.getLogger(__name__)
 
 
@@ -179,12 +177,12 @@ def grade(captions: str | Path, *, progress: Progress = no_progress, **settings:
 def _set_up(
     prompts: str | Path, assets: str | Path, method: Names, group: Names, limit: int | None, given: dict[str, Any]
 ) -> tuple[Suite, Toolkit, Found]:
-    suite = load_suite(prompts, Cache(Settings.parse(given).cache), _names(group))
+    suite = load_suite(prompts, Cache(Settings.parse(given).cache), as_list(group))
     toolkit = Toolkit(
         Settings.parse(suite.settings | {key: value for key, value in given.items() if value is not None})
     )
     # Matched against the whole suite, so that assets past the limit are not reported as strays.
-    found = find_samples(Path(assets).expanduser(), suite.prompts, _names(method))
+    found = find_samples(Path(assets).expanduser(), suite.prompts, as_list(method))
     suite = suite.limited(limit)
     found = found.only(suite.prompts)
     warn_of("Files that match no prompt", found.unmatched)
@@ -193,10 +191,6 @@ def _set_up(
     seeds = [f"{s.method} / {s.prompt.text} / {s.name}" for s in found.samples if several[s.method, s.prompt] > 1]
     warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
     return suite, toolkit, found
-
-
-def _names(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _default_out(suite: Suite, found: Found, signatures: dict[str, str]) -> Path:

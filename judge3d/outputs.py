@@ -24,6 +24,9 @@ class OutputFolder:
         """Raise RunError unless `write` could write these files."""
         self._check(list(names), self._ours())
 
+    def may_write(self, name: str) -> bool:
+        return name in self._ours() or not os.path.lexists(self.root / name)
+
     def _check(self, names: Collection[str], ours: Collection[str]) -> None:
         for name in names:
             if name not in ours and os.path.lexists(self.root / name):

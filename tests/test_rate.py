@@ -100,8 +100,8 @@ def test_a_browser_rates_the_demo_through_a_restart_and_the_file_yields_a_report
     press(page, "2 5 Enter", 4)
     with page.expect_response("**/trial?*"):
         page.keyboard.press("Backspace")
+    expect(page.locator("input:checked")).to_have_count(2)
     expect(page.locator("#prompt")).to_have_text(answers()[-1]["prompt"])
-    page.wait_for_load_state("networkidle")
     with page.expect_response("**/answer"):
         press(page, "1 4 Enter", 4)
     page.reload()
@@ -192,6 +192,10 @@ def test_raters_work_at_once_and_the_inattentive_one_is_left_out(serve, cli):
     cli("run", "--prompts", "demo/suite.yaml", "--assets", "demo/assets", "--out", "demo")
     matching = judge3d.validate("demo", "demo/ratings.jsonl")["matching"]
     assert (matching["assets"], "was another asset when it was rated" in matching["unmatched"][0]) == (5, True)
+    server.kill()
+    server = serve("--check-every", "3")
+    rate("one")
+    assert [judge3d.validate(run, "demo/ratings.jsonl")["matching"]["assets"] for run in ("demo", None)] == [6, 7]
 
 
 def test_a_line_cut_by_a_crash_is_asked_again_and_other_files_are_left_alone(serve, cli):

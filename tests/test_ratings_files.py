@@ -63,6 +63,21 @@ FILES = {
     "by-id.csv": lambda: pd.DataFrame({"ID": ASSETS["id"] * 1.0, "MOS": MEANS["rating"]}).to_csv(index=False),
     "labelled.csv": lambda: LONG.assign(rating=LONG["rating"].astype(str) + " - so so").to_csv(index=False),
     "fixed.tsv": lambda: MEANS.to_csv(sep="\t", decimal=",", float_format="%.3f", index=False),
+    "with-mean.csv": lambda: WIDE.assign(rating=MEANS["rating"] + 1).to_csv(index=False),
+    "mean-rows.csv": lambda: pd.concat([LONG, MEANS.assign(rater="Mean", rating=range(6))]).to_csv(index=False),
+    "rater-groups.csv": lambda: LONG.assign(group=["expert"] * 6 + ["novice"] * 6).to_csv(index=False),
+    "other-titles.csv": lambda: (
+        LONG.set_axis(["condition", "request", "rater", "stars"], axis=1)[::-1].assign(id=range(12)).to_csv(index=False)
+    ),
+    "turk.csv": lambda: (
+        pd.concat([LONG.assign(AssignmentStatus="Approved"), LONG[:2].assign(AssignmentStatus="Rejected")])
+        .assign(WorkTimeInSeconds=range(14))
+        .rename(columns={"method": "Input.method", "prompt": "Input.prompt", "rater": "WorkerId", "rating": "Answer.q"})
+        .to_csv(index=False)
+    ),
+    "inner-ids.json": lambda: json.dumps(
+        [{"id": n, "annotations": [{"id": 7 - n, "rating": r}]} for n, r in enumerate(MEANS["rating"], 1)]
+    ),
     "typed.csv": as_typed,
     "lines.jsonl": lambda: LONG.to_json(orient="records", lines=True),
     "lines.json": lambda: LONG.to_json(orient="records", lines=True),
@@ -108,12 +123,33 @@ def test_a_workbook_with_a_title_merged_cells_and_other_sheets():
 
 def test_flags_name_other_columns(cli):
     LONG.set_axis(["Pipeline", "Request", "Who", "Stars"], axis=1).to_csv("people.csv", index=False)
-    assert "--column prompt=NAME" in cli("validate", "scores.csv", "--human", "people.csv").err
+    assert "--column rater=NAME" in cli("validate", "scores.csv", "--human", "people.csv").err
     assert pearson("people.csv", column=["method=pipeline", "prompt=Request", "rater=who"]) == pytest.approx(EXPECTED)
     assert (
         "Did you mean 'Request'"
         in cli("validate", "scores.csv", "--human", "people.csv", "--column", "prompt=Reqest").err
     )
+
+
+def test_a_file_for_each_rater():
+    for rater, rows in LONG.groupby("rater"):
+        rows.drop(columns="rater").to_csv(f"{rater}.csv", index=False)
+    assert pearson(["rater 1.csv", "rater 2.csv"]) == pytest.approx(EXPECTED)
+
+
+def test_a_stated_scale_admits_a_rating_that_looks_like_a_code():
+    people = write(
+        "people.csv", "id,rater,rating\n" + "".join(f"{n % 6 + 1},{n},{n % 5}\n" for n in range(12)) + "1,x,99"
+    )
+    assert judge3d.validate("scores.csv", people, scale="0-100")["matching"]["matched"] == 13
+
+
+def test_another_seed_or_a_failed_score_is_no_match():
+    ASSETS.assign(seed=0, status=["failed"] + ["OK"] * 5).to_csv("scores.csv", index=False)
+    ASSETS.assign(seed=[0, 0, 0, 0, 0, 1]).to_csv("people.csv", index=False)
+    matching = judge3d.validate("scores.csv", "people.csv", column="id=id")["matching"]
+    assert matching["unmatched"][0].endswith("is failed in the scores")
+    assert matching["assets"] == 4
 
 
 def test_rows_that_do_not_match_are_counted_and_listed(cli):
@@ -147,7 +183,10 @@ def ratings(*values, header="id,rating"):
         (ratings(1, 2, "4-May", 4), "line 4: '4-May'"),
         (ratings(1, 2, "inf", 4), "line 4: 'inf'"),
         (ratings(1, 2.5, '"4,333"'), "line 4: '4,333' under 'rating' may be a decimal or thousands"),
-        (ratings(*[1, 5, 3] * 4, 99), "line 14: 99 is far outside the scale"),
+        (ratings(*[1, 5, 3] * 4, 99), "line 14: 99 is outside the scale"),
+        (ratings(*[1, 5, 3, 2, 4, -1] * 6), "line 7: -1 is outside the scale"),
+        (ratings('"1,210"', '"1,020"', 960), "may be a decimal or thousands"),
+        ("prompt,rater,a,b,winner\n" + "A red cup,ann,ours++,Latent-NeRF,a\n" * 2, "line 3: a duplicate vote"),
         (ratings("good", "poor", "fair"), "no column of numbers"),
         (ratings(1, 2, 3) + "\n2,5", "line 5: a duplicate 'rating' value for '2', which repeats people.csv, line 3"),
         ("id,rater,rating\n1,ann,1\n2,ann,2\n1,Ann,3", "line 4: a duplicate"),

@@ -26,6 +26,7 @@ from judge3d.toolkit import Toolkit
 pytestmark = pytest.mark.models
 METHODS = ("dreamfusion", "magic3d", "prolificdreamer")
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 COARSE = {"scorer": "siglip", "metrics": "quality", "protocol": "t3bench", "level": 0, "fov": 60}
 
 
@@ -87,6 +88,13 @@ def test_the_default_judge_agrees_with_the_reference_grades(cli, data):
     print(f"Spearman {agreement:.3f} on {len(items)} grades")
     assert len(items) == 45
     assert agreement >= 0.75
+
+
+def test_a_small_model_writes_a_suite_that_passes_the_check(cli):
+    result = cli("prompts", "generate", "--group", "surr", "--count", "4", "--judge", f"hf:{WRITER}", "--json")
+    print(*result.json["prompts"], sep="\n")
+    assert (result.status, len(result.json["prompts"])) == (0, 4)
+    assert cli("prompts", "check", result.json["out"], "--strict").status == 0
 
 
 def test_the_default_judge_gives_partial_credit_and_ignores_extras():

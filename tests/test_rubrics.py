@@ -5,12 +5,14 @@ from judge3d.core.bundled import bundled
 from judge3d.core.errors import RunError
 from judge3d.metrics.captions import by_agreement
 from judge3d.rubrics import Scale, load_rubric
-from judge3d.rubrics.replies import parse_caption, parse_grade
+from judge3d.rubrics.proposing import load_proposing_rubric
+from judge3d.rubrics.replies import parse_caption, parse_grade, parse_list
 
 # Never edit a digest here. Changing a word means a new file, with the next version.
 PINNED = {
     "fuse-captions.v1.yaml": "fac500c96139593126ec762c75b1847589a97ebfbddc3d7221ecd7520985fb86",
     "fuse-majority.v1.yaml": "b9c4a3469139669b350c7a923499720d299af0c863007ee6446862c420a7f48c",
+    "generate-prompts.v1.yaml": "af05e745d2a61c1f3a5f832ff5721c2b9f976d3c2bcc46e876f5a82ef3028301",
     "grade-recall.v1.yaml": "ea7462cbf47b61bf159b45f462b7d1ba05e4a0054419229cadbcb17b9a8deccc",
     "grade-yes-no.v1.yaml": "f5a6d0ee930a8a38975d75f2a0e770875b39b492f8e4a7668a08a0fa49a58798",
 }
@@ -23,7 +25,11 @@ answer: {type: scale, low: 0, high: 10}
 
 
 def test_bundled_rubrics_never_change():
-    rubrics = {name: load_rubric(name, name.partition("-")[0]) for name in bundled("rubrics")}
+    def load(name):
+        task = name.partition("-")[0]
+        return load_proposing_rubric(name) if task == "generate" else load_rubric(name, task)
+
+    rubrics = {name: load(name) for name in bundled("rubrics")}
     assert {name: rubric.digest for name, rubric in rubrics.items()} == PINNED
     assert [f"{rubric.id}.v{rubric.version}.yaml" for rubric in rubrics.values()] == list(rubrics)
 
@@ -102,6 +108,24 @@ def test_grades_are_read_and_never_guessed(reply, grade):
 )
 def test_captions_are_read_and_refusals_are_not_captions(reply, caption):
     assert parse_caption(reply) == caption
+
+
+@pytest.mark.parametrize(
+    ("reply", "complete", "items"),
+    [
+        (
+            'Sure! Here they are:\n\n1. "A red cup."\n2) **A blue hat**\n\nI hope this helps',
+            True,
+            ["A red cup", "A blue hat"],
+        ),
+        ("* A red cup\n* A blue h", False, ["A red cup"]),
+        ("<think>- A plan</think>\nA red cup\n3 blue hats", True, ["A red cup", "3 blue hats"]),
+        ('```json\n[\n"A red cup",\n"A blue hat"\n]\n```', True, ["A red cup", "A blue hat"]),
+        ("I'm sorry, I can't help with that.", True, []),
+    ],
+)
+def test_lists_are_read_without_their_remarks(reply, complete, items):
+    assert parse_list(reply, complete) == items
 
 
 def test_captions_that_agree_come_first():

@@ -118,6 +118,8 @@ def test_pairing_finds_a_small_steady_lead_among_prompts_that_vary_widely():
 def test_equal_methods_and_a_lacking_group_give_no_nan():
     (same,) = compare_paired([np.ones((8, 2))], "ab")
     assert (same["difference"], same["p_holm"], same["cliffs_delta"], same["distinct"]) == (0, 1, 0, False)
+    (nearly,) = compare_paired([np.array([[0.1 + 0.2, 0.3]] * 8)], "ab")
+    assert (nearly["cliffs_delta"], nearly["distinct"]) == (0, False)
     (lacking,) = compare_paired([np.eye(8, 2), np.array([[1, np.nan], [2, np.nan]])], "ab")
     assert (lacking["difference"], lacking["p"], lacking["distinct"]) == (None, None, False)
 
@@ -138,9 +140,9 @@ def test_methods_with_different_prompts_get_tests_for_independent_groups():
 def test_sample_sizes_are_the_textbook_ones(cli):
     sizes = cli("power", "--effect", "0.5", "--json").json
     assert (sizes["paired"], sizes["independent"], sizes["wilcoxon"]) == (34, 64, 36)
-    assert judge3d.sample_size(difference=-3, deviation=6) == sizes
+    assert judge3d.sample_size(difference=-3, deviation=6) == sizes | {"independent": None}
     assert judge3d.sample_size(0.5, comparisons=10)["paired"] == judge3d.sample_size(0.5, alpha=0.005)["paired"] > 34
-    assert "194 votes" in cli("power", "--win-rate", "0.6").out
+    assert "199 votes" in cli("power", "--win-rate", "0.6").out
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ def load(name, content=None, groups=()):
         ("a.txt", "A café table\nA red, shiny apple\n".encode("utf-16")),
         ("a.txt", "A café table\nA red, shiny apple\n".encode("cp1252")),
         ("a.json", '["A caf\\u00e9 table", {"prompt": "A red, shiny apple", "uid": 1}]'),
+        ("a.json", '```json\n["A café table", "A red, shiny apple"]\n```\n'),
         ("a.yaml", "- A café table\n- A red, shiny apple\n"),
         ("a.yml", "Prompts:\n  - Prompt: A café table\n  - A red, shiny apple\n"),
         ("a.csv", 'prompt\nA café table\n"A red, shiny apple"\n'),

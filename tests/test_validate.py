@@ -142,9 +142,9 @@ def test_methods_rated_on_different_prompts_are_not_paired():
 
 def test_a_distance_is_pointed_out_and_can_be_negated():
     table = simulated()
-    table[["method", "prompt"]].assign(chamfer=-table["sharp"]).to_csv("scores.csv", index=False)
+    table[["method", "prompt"]].assign(overall=-table["sharp"]).to_csv("scores.csv", index=False)
     assert "--lower-is-better" in judge3d.validate("scores.csv", "people.csv")["notes"][0]
-    turned = judge3d.validate("scores.csv", "people.csv", lower_is_better="Chamfer")
+    turned = judge3d.validate("scores.csv", "people.csv", lower_is_better="Overall")
     assert entry(turned, "pairwise")["agreement"] > 0.9
 
 
@@ -171,6 +171,22 @@ def test_votes_in_any_notation(header, winners):
     assert result["ceiling"][0]["one_against_rest"]["agreement"] == 0
     assert [[asset["method"] for asset in case["assets"]] for case in result["disagreements"]] == [["z", "x"]]
     assert {m["method"]: m["win_rate"] for m in result["methods"]} == pytest.approx({"x": 3 / 8, "y": 5 / 8, "z": 0.5})
+
+
+def test_a_count_of_votes_weighs_its_row():
+    votes = write("votes.csv", "prompt,method_a,method_b,winner,count,note\nP1,x,y,x,9,.\nP1,x,y,y,1,\n")
+    result = judge3d.validate(write("scores.csv", SCORES), votes)
+    assert (result["pairwise"][0]["agreement"], result["matching"]["unused_columns"]) == (0.9, ["note"])
+
+
+def test_a_metric_as_noisy_as_a_voter_reaches_the_ceiling():
+    rng = np.random.default_rng(0)
+    metric, *voters = rng.normal(size=(600, 2)) + rng.normal(size=(8, 600, 2))
+    write("scores.csv", "method,id,m\n" + "".join(f"x,{n},{x}\ny,{n},{y}\n" for n, (x, y) in enumerate(metric)))
+    rows = (f"{n},{v},x,y,{'xy'[seen.argmax()]}\n" for v, own in enumerate(voters) for n, seen in enumerate(own))
+    result = judge3d.validate("scores.csv", write("votes.csv", "id,rater,a,b,winner\n" + "".join(rows)))
+    low, high = result["pairwise"][0]["intervals"]["agreement"]
+    assert low < result["ceiling"][0]["one_against_rest"]["agreement"] < high
 
 
 def test_votes_drawn_from_ratings_give_the_ratings_agreement():

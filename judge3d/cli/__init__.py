@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from judge3d import __version__
-from judge3d.cli import cache, demo, doctor, grade, power, rate, render, run, score, terminal, validate
+from judge3d.cli import cache, demo, doctor, grade, power, prompts, rate, render, run, score, terminal, validate
 from judge3d.core.errors import RunError, brief
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     *(rate.rate, validate.validate, power.power, doctor.doctor, cache.cache),
 ):
     app.command()(command)
+app.add_typer(prompts.app, name="prompts")
 
 
 @app.callback(invoke_without_command=True)

@@ -49,3 +49,8 @@ def settings_from(context: typer.Context) -> dict[str, Any]:
     from judge3d.core.settings import Settings
 
     return {name: value for name, value in context.params.items() if name in Settings.model_fields}
+
+
+def arguments_from(context: typer.Context) -> dict[str, Any]:
+    """All the command's arguments, but those that say how to print."""
+    return {name: value for name, value in context.params.items() if name not in ("json", "debug")}

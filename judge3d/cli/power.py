@@ -11,6 +11,7 @@ def _number(text: str) -> Any:
 
 
 def power(
+    context: typer.Context,
     effect: Annotated[float | None, _number("Cohen's d: the difference over its standard deviation.")] = None,
     difference: Annotated[float | None, _number("The difference to detect, in points.")] = None,
     deviation: Annotated[float | None, _number("The standard deviation of the differences, over prompts.")] = None,
@@ -24,16 +25,7 @@ def power(
     """Say how many prompts or votes are needed to detect an effect."""
     from judge3d.stats.power import sample_size
 
-    result = sample_size(
-        effect,
-        difference=difference,
-        deviation=deviation,
-        win_rate=win_rate,
-        alpha=alpha,
-        power=power,
-        comparisons=comparisons,
-    )
-    show_result(result, json, _show)
+    show_result(sample_size(**options.arguments_from(context)), json, _show)
 
 
 def _show(result: dict[str, Any]) -> None:
@@ -47,4 +39,5 @@ def _show(result: dict[str, Any]) -> None:
     say(f"To detect an effect of d = {result['effect']:.3g} {terms}:")
     say(f"  {result['paired']:,} prompts shared by both methods, for a paired t-test")
     say(f"  {result['wilcoxon']:,} for Wilcoxon's test, which judge3d's comparisons use")
-    say(f"  {result['independent']:,} for each method, if they have different prompts")
+    if result["independent"]:
+        say(f"  {result['independent']:,} for each method, if they have different prompts")

@@ -13,15 +13,18 @@ def _listing(text: str) -> Any:
 
 
 def validate(
-    human: Annotated[Path, typer.Option(metavar="RATINGS", help="People's ratings or votes: CSV, XLSX or JSON.")],
+    context: typer.Context,
+    human: Annotated[
+        list[Path], typer.Option(metavar="RATINGS", help="People's ratings or votes: CSV, XLSX or JSON. Repeatable.")
+    ],
     scores: Annotated[
         list[Path] | None, typer.Argument(help="Run folders, or tables with a column a metric.", show_default=False)
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the report goes. Default: in the run, or in runs/.")
     ] = None,
-    metrics: Annotated[str | None, _listing("Only these metrics. Default: all.")] = None,
-    ratings: Annotated[str | None, _listing("Only these rated criteria. Default: all.")] = None,
+    metrics: Annotated[list[str] | None, _listing("Only these metrics. Default: all.")] = None,
+    ratings: Annotated[list[str] | None, _listing("Only these rated criteria. Default: all.")] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(
@@ -30,8 +33,9 @@ def validate(
             "for votes, method_a, method_b or winner. Repeatable.",
         ),
     ] = None,
-    raters: Annotated[str | None, _listing("Columns that each hold one rater's ratings.")] = None,
-    lower_is_better: Annotated[str | None, _listing("Metrics or ratings, such as distances, to negate.")] = None,
+    raters: Annotated[list[str] | None, _listing("Columns that each hold one rater's ratings.")] = None,
+    lower_is_better: Annotated[list[str] | None, _listing("Metrics or ratings, such as distances, to negate.")] = None,
+    scale: Annotated[str | None, typer.Option(metavar="LOW-HIGH", help="The range of valid ratings.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
     keep_inattentive: Annotated[
         bool, typer.Option("--keep-inattentive", help="Keep raters who failed the attention checks.")
@@ -45,20 +49,7 @@ def validate(
     from judge3d.study import validation
 
     with progress_shown() as progress:
-        result = validation.validate(
-            scores,
-            human,
-            out,
-            metrics=metrics,
-            ratings=ratings,
-            column=column,
-            raters=raters,
-            lower_is_better=lower_is_better,
-            sheet=sheet,
-            assets=assets,
-            keep_inattentive=keep_inattentive,
-            progress=progress,
-        )
+        result = validation.validate(progress=progress, **options.arguments_from(context))
     show_result(result, json, _show)
 
 

@@ -1,7 +1,7 @@
 """Every setting of a run, with its default and its valid values."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,6 +11,12 @@ from judge3d.core.errors import RunError, unknown
 
 AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
 FOVS = (60.0, 45.0, 36.0, 30.0, 24.0)
+Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+
+
+def as_list(names: Names) -> list[str]:
+    """A repeatable option as Python callers give it: one value, several or none."""
+    return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names or ())]
 
 
 def _one_of(kind: str, *valid: str) -> AfterValidator:
@@ -30,14 +36,14 @@ def parse_axis(word: str) -> str:
     return axis
 
 
-def _as_list(value: Any) -> Any:
+def _split(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return [value] if isinstance(value, int | float) else value
 
 
 _Name = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value)]
-_Listed = BeforeValidator(_as_list)
+_Listed = BeforeValidator(_split)
 _Distinct = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
 _Metric = Annotated[str, _one_of("metric", "quality", "alignment")]
 _Fov = Annotated[float, Field(ge=1, le=170)]

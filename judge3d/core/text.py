@@ -46,4 +46,10 @@ def file_name(text: str) -> str:
 
 def spreadsheet_cell(text: str) -> str:
     """Keep a spreadsheet from running the text as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-\d+(\.\d+)?", text)
+    return f"'{text}" if formula else text
+
+
+def from_spreadsheet_cell(cell: str) -> str:
+    """The text that `spreadsheet_cell` was given."""
+    return re.sub(r"^'(?=[=+@-])", "", cell)

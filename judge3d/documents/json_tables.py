@@ -106,4 +106,5 @@ def _flattened(record: Any, place: str) -> Iterator[dict[str, str]]:
         yield cells
     for branch in branches:
         for row in _flattened(branch, place):
-            yield cells | row
+            # An inner id numbers the answer, and the outer one the asset.
+            yield cells | row | {name: cell for name, cell in cells.items() if name.lower() == "id"}

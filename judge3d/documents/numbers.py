@@ -12,6 +12,7 @@ _BLANKS = frozenset(
 _NUMBER = re.compile(
     r"'?(?P<digits>[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)(?: ?(?P<percent>%)|(?: [-\u2013=] |: | \()[^\W\d].*)?"
 )
+_TRUTHS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -34,8 +35,8 @@ class Numbers:
         cells = cells if any("," in cell for cell in cells) else ()  # without commas there is no doubt
         digits = [match["digits"] for cell in cells if (match := _NUMBER.fullmatch(_plain(cell)))]
         clear = "".join(text for text in digits if not _MAYBE_THOUSANDS.fullmatch(text))
-        # Where every number has the mark, both readings put them in the same proportions.
-        decimal_commas |= not clear
+        # Among small whole numbers, or none, 4,333 is not four thousand.
+        decimal_commas |= all(len(text) <= 2 or _MAYBE_THOUSANDS.fullmatch(text) for text in digits)
         self._decimal_marks = {mark for mark in ".," if mark in clear} or set(".," if decimal_commas else ".")
 
     def read(self, text: str) -> float:
@@ -44,6 +45,8 @@ class Numbers:
         if not match:
             if is_blank(text):
                 return math.nan
+            if _plain(text) in _TRUTHS:
+                return _TRUTHS[_plain(text)]
             raise ValueError("is not a number. Mend it, or leave the cell empty")
         if _MAYBE_THOUSANDS.fullmatch(match["digits"]) and match["digits"][-4] not in self._decimal_marks:
             raise ValueError("may be a decimal or thousands. Write decimals with a point, and thousands with no mark")

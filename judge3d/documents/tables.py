@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge3d.core.errors import RunError, nearest
-from judge3d.core.text import one_line, text_key
+from judge3d.core.text import from_spreadsheet_cell, one_line, text_key
 from judge3d.documents.grids import HEADER_WITHIN, Columns, Grid, header_fit
 from judge3d.documents.text import MAX_BYTES, read_text
 
@@ -15,9 +15,10 @@ _SEPARATORS = ",;\t|"
 
 @dataclass(frozen=True)
 class Record:
-    """A row's non-empty cells, by column."""
+    """A row's non-empty cells: by known column, and the `others` by their title."""
 
     cells: dict[str, str]
+    others: dict[str, str]
     place: str
 
 
@@ -45,8 +46,16 @@ def match_columns(names: Sequence[str], columns: Columns, place: str) -> dict[st
 def read_table(path: Path, columns: Columns, required: Sequence[str]) -> list[Record]:
     grid = read_delimited(path, columns, required)
     positions = match_columns(grid.header, columns, grid.header_place)
+    others: dict[str, int] = {}
+    for index, title in enumerate(map(one_line, grid.header)):
+        if index not in positions.values():
+            others[title if title and title not in others else f"{title or 'column'} {index + 1}"] = index
+
+    def filled(row: list[str], chosen: dict[str, int]) -> dict[str, str]:
+        return {name: from_spreadsheet_cell(row[index]) for name, index in chosen.items() if one_line(row[index])}
+
     return [
-        Record({column: row[index] for column, index in positions.items() if one_line(row[index])}, place)
+        Record(filled(row, positions), filled(row, others), place)
         for row, place in zip(grid.rows, grid.places, strict=True)
     ]
 
@@ -74,8 +83,10 @@ def _find_header(path: Path, lines: list[str], columns: Columns, required: Seque
             if fit := header_fit(row, columns, required):
                 candidates.append(((*fit, -line, len(row)), (separator, line, row)))
     if not candidates:
-        hint = f"It must name the columns: {', '.join(required)}." if required else "The file is empty."
-        raise RunError(f"{path}: found no header row. {hint}")
+        hint = (
+            f"It must name the columns: {', '.join(required)}." if any(map(text_key, lines)) else "The file is empty."
+        )
+        raise RunError(f"{path}, line 1: found no header row. {hint}")
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
 

@@ -31,4 +31,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     text = min(plausible, key=lambda text: _ENCODINGS.index(text.encoding), default=None)
     if text is None or "\0" in str(text):
         raise RunError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
-    return re.sub(r"\r+\n|\r", "\n", str(text).lstrip("\ufeff"))
+    lines = re.sub(r"\r+\n|\r", "\n", str(text).lstrip("\ufeff"))
+    # A list that was copied from a chat comes in a code fence.
+    fenced = re.fullmatch(r"(\s*)```\w* *(\n.*\n)```\s*", lines, re.DOTALL)
+    return fenced[1] + fenced[2] if fenced else lines

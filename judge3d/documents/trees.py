@@ -1,9 +1,11 @@
-"""YAML and JSON, read so that each value knows its line and every scalar stays text."""
+"""YAML and JSON, read so that each value knows its line and every scalar stays text, and written back."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,12 @@ from judge3d.core.errors import RunError, unknown
 from judge3d.documents.text import read_text
 
 _MAX_VALUES = 2_000_000  # YAML aliases can multiply a small file
+_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[{]|[^\s,:\]}]+')
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?")
+
+
+class Bare(str):
+    """A number, truth value or date that was written without quotes, and is to be written back so."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,8 @@ def read_yaml(path: Path) -> Node:
         if isinstance(node, yaml.SequenceNode):
             return Node([convert(item, item.start_mark.line) for item in node.value], place)
         if isinstance(node, yaml.ScalarNode):
-            return Node(None if node.tag.endswith(":null") else node.value, place)
+            text = node.value if node.tag.endswith(":str") else Bare(node.value)
+            return Node(None if node.tag.endswith(":null") else text, place)
         fields: dict[str, Node] = {}
         for key, value in node.value:
             name = convert(key, key.start_mark.line)
@@ -90,7 +99,7 @@ def read_yaml(path: Path) -> Node:
     try:
         root = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
         if root is None:
-            raise RunError(f"{path} is empty.")
+            raise RunError(f"{path}, line 1: the file is empty.")
         return convert(root, root.start_mark.line)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -99,7 +108,7 @@ def read_yaml(path: Path) -> Node:
         raise RunError(f"{path} is not valid YAML: {error}") from error
 
 
-def parse_json(text: str, path: Path, line: int = 1) -> Any:
+def parse_json(text: str, path: str | Path, line: int = 1) -> Any:
     """Numbers stay as typed. `line` is where `text` starts in the file."""
 
     def pairs(items: list[tuple[str, object]]) -> dict[str, object]:
@@ -110,7 +119,7 @@ def parse_json(text: str, path: Path, line: int = 1) -> Any:
         return fields
 
     try:
-        return json.loads(text, object_pairs_hook=pairs, parse_int=str, parse_float=str, parse_constant=str)
+        return json.loads(text, object_pairs_hook=pairs, parse_int=Bare, parse_float=Bare, parse_constant=Bare)
     except json.JSONDecodeError as error:
         raise RunError(f"{path}, line {line + error.lineno - 1}: this is not valid JSON: {error.msg}.") from error
     except RecursionError as error:
@@ -118,14 +127,55 @@ def parse_json(text: str, path: Path, line: int = 1) -> Any:
 
 
 def read_json(path: Path) -> Node:
-    def convert(value: object, place: str) -> Node:
+    return json_tree(read_text(path), path)
+
+
+def json_tree(text: str, source: str | Path) -> Node:
+    if not text.strip():
+        raise RunError(f"{source}, line 1: the file is empty.")
+    root = parse_json(text, source)
+    # The parser keeps no positions, but in valid JSON every key and value starts with one of these tokens.
+    starts = [token.start() for token in _JSON_TOKEN.finditer(text)]
+    lines = accumulate((text.count("\n", *gap) for gap in pairwise([0, *starts])), initial=1)
+    next(lines)
+
+    def convert(value: object, item: str = "") -> Node:
+        place = f"{source}, line {next(lines)}{item}"
         if isinstance(value, list):
-            return Node([convert(item, f"{place}, item {i}") for i, item in enumerate(value, 1)], place)
+            return Node([convert(member, f", item {i}") for i, member in enumerate(value, 1)], place)
         if isinstance(value, dict):
-            return Node({key: convert(item, f"{place}, {key!r}") for key, item in value.items()}, place)
-        return Node(value if value is None or isinstance(value, str) else json.dumps(value), place)
+            return Node({convert(key).text(): convert(member, item) for key, member in value.items()}, place)
+        return Node(value if value is None or isinstance(value, str) else Bare(json.dumps(value)), place)
 
     try:
-        return convert(parse_json(read_text(path), path), str(path))
+        return convert(root)
     except RecursionError as error:
-        raise RunError(f"{path} is nested too deeply.") from error
+        raise RunError(f"{source} is nested too deeply.") from error
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_bare(self, text: Bare) -> yaml.ScalarNode:
+        return self.represent_scalar(self.resolve(yaml.ScalarNode, text, (True, False)), str(text))  # type: ignore[no-untyped-call]
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(Bare, _Dumper.represent_bare)
+
+
+def yaml_text(tree: object) -> str:
+    return yaml.dump(tree, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30)
+
+
+def json_text(tree: object, indent: int | None = None) -> str:
+    def typed(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: typed(member) for key, member in value.items()}
+        if isinstance(value, list):
+            return list(map(typed, value))
+        # Only where JSON spells it the same way: the id 007 and the version 1.10 stay text.
+        same = isinstance(value, Bare) and _JSON_SCALAR.fullmatch(value) and json.dumps(json.loads(value)) == value
+        return json.loads(str(value)) if same else value
+
+    return json.dumps(typed(tree), indent=indent, ensure_ascii=False)

@@ -1,6 +1,7 @@
 """Any CLIP-like model as an image scorer."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from PIL.Image import Image
@@ -12,6 +13,7 @@ from judge3d.models.local import LocalModel, prompt_flags
 _LOGIT_SCALE = (3.0, 60.0)
 # Other models' logits have no fixed origin, so their cosine is used: 0 and 0.4 become 0 and 100.
 _COSINE_SCALE = (250.0, 0.0)
+_NEEDS = "it does not embed both images and text, as CLIP and SigLIP do"
 
 
 class ClipScorer(LocalModel):
@@ -22,7 +24,6 @@ class ClipScorer(LocalModel):
         return _LOGIT_SCALE if self._is_siglip else _COSINE_SCALE
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
-        self.prepare()
         return prompt_flags(self._processor.tokenizer, prompt, "scorer", self._max_tokens)
 
     def score(self, prompt: str, images: Sequence[Image]) -> list[float]:
@@ -35,17 +36,32 @@ class ClipScorer(LocalModel):
     def _is_siglip(self) -> bool:
         return self._checkpoint.model_type.startswith("siglip")
 
+    @cached_property
+    def _processor(self) -> Any:
+        from transformers import AutoProcessor
+
+        # Pillow always: torchvision resizes differently, and scores must not depend on its being installed.
+        with self._loading():
+            processor = AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
+        if not hasattr(processor, "tokenizer"):
+            raise self._unsuitable(_NEEDS)
+        return processor
+
+    @cached_property
+    def _max_tokens(self) -> int:
+        from transformers import AutoConfig
+
+        with self._loading():
+            positions = AutoConfig.from_pretrained(**self._checkpoint.location).text_config.max_position_embeddings
+        return int(min(self._processor.tokenizer.model_max_length, positions))
+
     def _load(self) -> Any:
-        from transformers import AutoModel, AutoProcessor
+        from transformers import AutoModel
 
         model = self._pretrained(AutoModel, "float32")
         if not hasattr(model, "get_image_features") or not hasattr(model, "get_text_features"):
-            raise self._unsuitable("it does not embed both images and text, as CLIP and SigLIP do")
-        # Pillow always: torchvision resizes differently, and scores must not depend on its being installed.
-        self._processor = AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
-        self._max_tokens = min(
-            self._processor.tokenizer.model_max_length, model.config.text_config.max_position_embeddings
-        )
+            raise self._unsuitable(_NEEDS)
+        _ = self._max_tokens
         self._prompts, self._images = LastEncoding(), LastEncoding()
         return model
 

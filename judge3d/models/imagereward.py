@@ -5,6 +5,7 @@ The `image-reward` package is not used because it does not import on current tra
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,14 @@ class ImageRewardScorer(LocalModel):
         super().__init__(Checkpoint(source, "scorer", cache, "med_config.json", _REMEDY), hardware)
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
-        self.prepare()
         return prompt_flags(self._tokenizer, prompt, "scorer", _MAX_TOKENS)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        with self._loading():
+            return AutoTokenizer.from_pretrained(_TOKENIZER)
 
     def score(self, prompt: str, images: Sequence[Image.Image]) -> list[float]:
         with self._running() as model:
@@ -83,7 +90,6 @@ class ImageRewardScorer(LocalModel):
 
     def _load(self) -> Any:
         import torch
-        from transformers import AutoTokenizer
 
         stored = torch.load(self._checkpoint.file(WEIGHTS), map_location="cpu", weights_only=True)
         with torch.device("meta"):  # no time or memory for random weights that are about to be replaced
@@ -91,7 +97,7 @@ class ImageRewardScorer(LocalModel):
         weights = {_renamed(name): tensor.float() for name, tensor in stored.items() if not _UNUSED.search(name)}
         model.load_state_dict(weights, strict=True, assign=True)
         model["text"].embeddings.position_ids = torch.arange(_MAX_TOKENS)[None]
-        self._tokenizer = AutoTokenizer.from_pretrained(_TOKENIZER)
+        _ = self._tokenizer
         self._images = LastEncoding()
         return model.to(self._hardware.device)
 

@@ -1,6 +1,7 @@
 """What all local models share: lazy and strict loading, precision, and checks on users' text."""
 
 import gc
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.text import text_key
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.hardware import Hardware
+
+_BYTE = re.compile("<0x[0-9A-F]{2}>")
 
 
 class LocalModel(ABC):
@@ -26,8 +29,12 @@ class LocalModel(ABC):
         return {"model": self._checkpoint.label, "dtype": self._hardware.dtype, "adapter": self.adapter}
 
     def prepare(self) -> None:
-        if self._model is not None:
-            return
+        if self._model is None:
+            with self._loading():
+                self._model = self._load().eval()
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
         import transformers
         from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 
@@ -38,7 +45,7 @@ class LocalModel(ABC):
             transformers.logging.disable_progress_bar()
             enable_progress_bars()
         try:
-            self._model = self._load().eval()
+            yield
         except RunError:
             raise
         except Exception as error:  # whatever the Hub, transformers or torch make of bad files
@@ -101,8 +108,11 @@ class LocalModel(ABC):
 def prompt_flags(tokenizer: Any, prompt: str, role: str, max_tokens: int | None = None) -> tuple[str, ...]:
     tokens = tokenizer(prompt, split_special_tokens=True, verbose=False)["input_ids"]
     flags = ["prompt_cut"] if max_tokens and len(tokens) > max_tokens else []
-    if tokenizer.unk_token_id in tokens and tokenizer.unk_token_id not in tokenizer("")["input_ids"]:
-        readable = text_key(tokenizer.decode(tokens, skip_special_tokens=True))
+    unknown = {tokenizer.unk_token_id} - set(tokenizer("")["input_ids"])
+    if role == "scorer":  # SigLIP spells out in bytes what it never learned
+        unknown |= {token for token in tokens if _BYTE.fullmatch(tokenizer.convert_ids_to_tokens(token))}
+    if unknown.intersection(tokens):
+        readable = text_key(tokenizer.decode([t for t in tokens if t not in unknown], skip_special_tokens=True))
         if len(readable) < len(text_key(prompt)) / 2:
             raise Unscorable(f"the {role}'s vocabulary lacks most of this prompt; choose a multilingual --{role}")
         flags.append("prompt_partly_unreadable")

@@ -15,6 +15,7 @@ _LABELLED = re.compile(_LABEL + _VALUE + _REASON, re.IGNORECASE)
 _BARE = re.compile(_VALUE)
 _CLOSING = re.compile(r"[.!?]\s+(?P<verdict>" + _LABEL + _VALUE + r")\.?$", re.IGNORECASE)
 _CAPTION_LABEL = re.compile(r"(?:(?:final|fused|3d) )*(?:caption|description|answer)\s*(?::\s*|$)", re.IGNORECASE)
+_LIST_MARK = re.compile(r"(\(?\d+[.):]|[-\u2022\u2013]) *")
 _REFUSAL = re.compile(
     r"(sorry|unfortunately|(my )?apologies|unable to|as an ai|n/a)\b|none\.?$|i\W(?<!-)", re.IGNORECASE
 )
@@ -57,6 +58,15 @@ def parse_caption(reply: str) -> str | None:
     if _REFUSAL.match(lines[0]) or _REFUSAL.match(caption) or caption.endswith(":") or caption.startswith("- "):
         return None
     return caption if any(map(str.isalpha, caption)) and len(caption.split()) <= MAX_CAPTION_WORDS else None
+
+
+def parse_list(reply: str, complete: bool) -> list[str]:
+    """The items of a list, without their numbers or quotes. Of a reply that was cut off, the last is no item."""
+    # Where some lines are marked as items, the others are remarks.
+    lines = _lines(re.sub(r"^\s*\* ", "- ", reply, flags=re.MULTILINE))[: None if complete else -1]
+    items = [line[mark.end() :] for line in lines if (mark := _LIST_MARK.match(line))] or lines
+    items = [unquoted(item.removesuffix(",")).removesuffix(".") for item in items if not _REFUSAL.match(item)]
+    return [item for item in items if any(map(str.isalpha, item))]
 
 
 def unquoted(text: str) -> str:

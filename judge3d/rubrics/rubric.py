@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from jinja2 import StrictUndefined, Template, TemplateError, meta
@@ -20,8 +21,9 @@ _EXAMPLES: dict[str, dict[str, object]] = {
     "fuse": {"captions": ["a cat"] * 12},
     "grade": {"prompt": "a cat", "caption": "a cat"},
     "each_word": {"word": "cat", "caption": "a cat"},
+    "generate": {"description": "one object", "examples": ["A cat"] * 3, "theme": "pets", "aspect": "size", "count": 5},
 }
-_REQUIRED = ("id", "version", "task", "template", "answer")
+_REQUIRED = ("id", "version", "task", "template")
 
 
 def _quotable(value: object) -> str:
@@ -32,11 +34,11 @@ def _quotable(value: object) -> str:
 _TEMPLATES = SandboxedEnvironment(undefined=StrictUndefined, finalize=_quotable, trim_blocks=True, lstrip_blocks=True)
 
 
-def _render(template: Template, **values: object) -> str:
+def render(template: Template, **values: object) -> str:
     try:
         return template.render(values)
     except TemplateError as error:
-        raise RunError(f"a rubric's template failed on this run's captions: {error}. Mend it and run again.") from error
+        raise RunError(f"a rubric's template failed on this run's text: {error}. Mend it and run again.") from error
 
 
 @dataclass(frozen=True)
@@ -76,27 +78,31 @@ class EachWord:
 
     def questions(self, prompt: str, caption: str) -> dict[str, str]:
         return {
-            word: _render(self.template, word=word, caption=caption) for word in words(prompt) if word not in self.skip
+            word: render(self.template, word=word, caption=caption) for word in words(prompt) if word not in self.skip
         }
 
 
 @dataclass(frozen=True)
-class Rubric:
+class Identity:
     id: str
     version: str
     digest: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.id}/{self.version}@{self.digest[:SHORT]}"
+
+
+@dataclass(frozen=True)
+class Rubric(Identity):
     answer: Text | Scale | Choice
     reminder: str
     omit: tuple[re.Pattern[str], ...]
     template: Template
     each_word: EachWord | None
 
-    @property
-    def label(self) -> str:
-        return f"{self.id}/{self.version}@{self.digest[:SHORT]}"
-
     def question(self, **values: object) -> str:
-        return _render(self.template, **values)
+        return render(self.template, **values)
 
     def trimmed(self, caption: str) -> str:
         for pattern in self.omit:
@@ -104,24 +110,30 @@ class Rubric:
         return one_line(caption)
 
 
-def load_rubric(name: str, task: str) -> Rubric:
+def read_fields(name: str, task: str, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Node]:
     """`name` is a file, a bundled id (for its newest version), or a bundled `id.vN`."""
     root = read_yaml(_locate(name))
     written_task = root.fields().get("task")
     if written_task and name_key(written_task.text()) != task:
         raise written_task.error(f"a rubric with `task: {task}` is needed here.")
-    fields = root.fields(
-        (*_REQUIRED, "format", "reminder", "omit", *(["each_word"] if task == "grade" else [])), _REQUIRED
-    )
+    fields = root.fields((*_REQUIRED, *required, *optional, "format"), (*_REQUIRED, *required))
     check_format(fields, FORMAT)
+    return fields
+
+
+def identity(fields: dict[str, Node]) -> Identity:
+    digest = digest_json({key: node.plain() for key, node in fields.items() if key != "format"})
+    return Identity(one_line(fields["id"].text()), one_line(fields["version"].text()), digest)
+
+
+def load_rubric(name: str, task: str) -> Rubric:
+    fields = read_fields(name, task, ["answer"], ["reminder", "omit", *(["each_word"] if task == "grade" else [])])
     return Rubric(
-        id=one_line(fields["id"].text()),
-        version=one_line(fields["version"].text()),
-        digest=digest_json({key: node.plain() for key, node in fields.items() if key != "format"}),
+        **asdict(identity(fields)),
         answer=_answer(fields["answer"], task),
         reminder=fields["reminder"].text() if "reminder" in fields else "Reply with the answer alone.",
-        omit=tuple(map(_pattern, fields["omit"].items())) if "omit" in fields else (),
-        template=_template(fields["template"], task),
+        omit=tuple(map(read_pattern, fields["omit"].items())) if "omit" in fields else (),
+        template=read_template(fields["template"], task),
         each_word=_each_word(fields["each_word"]) if "each_word" in fields else None,
     )
 
@@ -137,7 +149,7 @@ def _locate(name: str) -> Path:
     return names[name.removesuffix(".yaml")]
 
 
-def _template(node: Node, task: str) -> Template:
+def read_template(node: Node, task: str) -> Template:
     expected = _EXAMPLES[task]
     try:
         used = meta.find_undeclared_variables(_TEMPLATES.parse(node.text()))
@@ -155,7 +167,7 @@ def _template(node: Node, task: str) -> Template:
 def _each_word(node: Node) -> EachWord:
     fields = node.fields(("template", "skip"), ("template",))
     skip = words(fields["skip"].text()) if "skip" in fields else []
-    return EachWord(_template(fields["template"], "each_word"), frozenset(skip))
+    return EachWord(read_template(fields["template"], "each_word"), frozenset(skip))
 
 
 def _answer(node: Node, task: str) -> Text | Scale | Choice:
@@ -186,7 +198,7 @@ def _number(node: Node) -> float:
     raise node.error(f"{node.text()!r} is not a number.")
 
 
-def _pattern(node: Node) -> re.Pattern[str]:
+def read_pattern(node: Node) -> re.Pattern[str]:
     try:
         return re.compile(node.text(), re.IGNORECASE)
     except re.error as error:

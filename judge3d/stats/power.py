@@ -3,8 +3,10 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
+from scipy.stats import binom
 from statsmodels.stats.power import NormalIndPower, TTestIndPower, TTestPower
 from statsmodels.stats.proportion import proportion_effectsize
 
@@ -46,8 +48,11 @@ def sample_size(
         if not 0 < win_rate < 1 or win_rate == 0.5:
             raise RunError("--win-rate is a share between 0 and 1, other than 0.5: for 60%, give 0.6.")
         gap = proportion_effectsize(win_rate, 0.5)
-        votes = smallest(lambda n: NormalIndPower().power(gap, n, level, ratio=0))
-        return asked | {"win_rate": win_rate, "votes": max(votes, _fewest_signs(level))}
+        # The normal approximation is too hopeful, so the exact binomial test's power is sought from there on.
+        sizes = count(smallest(lambda n: NormalIndPower().power(gap, n, level, ratio=0)))
+        rate = max(win_rate, 1 - win_rate)
+        votes = next(n for n in sizes if binom.sf(binom.isf(level / 2, n, 0.5), n, rate) >= power)
+        return asked | {"win_rate": win_rate, "votes": votes}
     if effect is None:
         if difference is None or deviation is None or not deviation > 0:
             raise RunError("--difference needs a --deviation above 0. A run's summary.json has one for each pair.")
@@ -59,7 +64,8 @@ def sample_size(
         "effect": size,
         "paired": paired,
         "wilcoxon": max(math.ceil(paired / _WILCOXON_EFFICIENCY), _fewest_signs(level)),
-        "independent": smallest(lambda n: TTestIndPower().power(size, n, level)),
+        # The deviation of paired differences says nothing of how the scores themselves vary.
+        "independent": None if in_points else smallest(lambda n: TTestIndPower().power(size, n, level)),
     }
 
 

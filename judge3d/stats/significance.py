@@ -18,8 +18,12 @@ _MAX_ENUMERATED = 13
 def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[dict[str, Any]]:
     """Each pair of methods, on the prompts that both have. A difference is the mean of its groups' means."""
     first, second = np.triu_indices(len(methods), 1)
-    results = paired_differences([scores[:, first] - scores[:, second] for scores in groups])
     scores = np.concatenate(groups)
+    # Equal means can differ in their last digits, and a test of signs would count that.
+    noise = 1e-9 * (np.nanmax(np.abs(scores), initial=0) or 1)
+    differences = (table[:, first] - table[:, second] for table in groups)
+    results = paired_differences([np.where(np.abs(table) < noise, 0, table) for table in differences])
+    scores = np.round(scores / noise)
     pairs = []
     for a, b, result in zip(first.tolist(), second.tolist(), results, strict=True):
         both = scores[:, [a, b]][~np.isnan(scores[:, a] - scores[:, b])]
@@ -50,6 +54,7 @@ def paired_differences(groups: Sequence[Floats]) -> list[dict[str, Any]]:
 
 def compare_independent(scores: Floats, methods: Sequence[str]) -> tuple[list[dict[str, Any]], float | None]:
     """For methods that had different prompts: Mann-Whitney for two, or else Dunn's test and Kruskal-Wallis's p."""
+    scores = scores.round(9)
     samples = [column[~np.isnan(column)] for column in scores.T]
     ranks = stats.rankdata(scores.ravel(), nan_policy="omit").reshape(scores.shape)
     mean_ranks, variance = np.nanmean(ranks, axis=0), float(np.nanvar(ranks, ddof=1))
@@ -82,7 +87,7 @@ def wilcoxon(differences: Floats) -> float:
     if not differences.any():
         return 1.0
     # Or 4.1 - 4 and 3.1 - 3 would not tie.
-    differences = np.round(differences / np.abs(differences).max(), 10)
+    differences = np.round(differences / np.abs(differences).max(), 8)
     if len(differences) > _MAX_ENUMERATED:
         return float(stats.wilcoxon(differences).pvalue)
     # SciPy tries every choice of signs too, but takes over a second for it.

@@ -16,6 +16,7 @@ from judge3d.study.sheets import each_distinct
 MAX_METHODS = 100
 MAX_CRITERIA = 50
 MAX_ASSETS_A_PROMPT = 1000
+_SOUND = ("", Status.OK, "success", "succeeded", "scored", "done", "complete", "completed", "valid")
 _NAMING = ("prompt", "prompt_id", "id")
 _NORMAL: dict[str, Callable[[str], str]] = {
     "method": method_key,
@@ -46,15 +47,17 @@ def join(scores: Observations | None, people: Observations, by_id: bool) -> Join
     sources = [people, scores] if scores else [people]
     rows = pd.concat([source.frame.assign(people=source is people) for source in sources], ignore_index=True)
     normal = pd.DataFrame({role: each_distinct(rows[role], _NORMAL[role]) for role in KEYS})
-    keys = _keys(scores, people, normal[~rows["people"]], by_id)
-    rows["item"] = normal.groupby(keys).ngroup()  # in sorted order, so that the order of the rows changes nothing
+    keys = _keys(scores, people, normal.assign(criterion=rows["criterion"])[~rows["people"]], by_id)
+    # In sorted order, so that the order of the rows changes nothing. With no scores to say which version of an
+    # asset is meant, each is one of its own.
+    rows["item"] = normal.assign(digest="" if scores else rows["digest"]).groupby([*keys, "digest"]).ngroup()
     answers, scored = rows[rows["people"]], rows[~rows["people"]]
     reasons = _reasons_unmatched(answers, scored, normal, keys) if scores else pd.Series("", answers.index)
     if "vote" in answers:
         failed = reasons.groupby(answers["vote"]).transform("max") != ""
     else:
-        _refuse_repeats(answers, ["item", "criterion", "rater"], keys, people=True)
         failed = reasons != ""
+        _refuse_repeats(answers[~failed], ["item", "criterion", "rater"], keys, people=True)
     if failed.all():
         raise RunError(_nothing_matches(people, scores, keys, reasons))
     unmatched = answers.assign(reason=reasons)[reasons != ""].drop_duplicates(["place", "item"])
@@ -63,12 +66,12 @@ def join(scores: Observations | None, people: Observations, by_id: bool) -> Join
     unrated = scored[~rated & _usable(scored)].drop_duplicates("item")
     scored = scored[rated & _usable(scored)]
     _refuse_repeats(scored, ["item", "criterion"], keys, people=False)
-    for role in () if by_id else sorted({"method", "prompt", "sample"} - set(keys)):
+    for role in sorted({"method", "sample", "group", *(() if by_id else ["prompt"])} - set(keys)):
         _refuse_blends(answers, normal[role], role)
 
     numbers = pd.Series(range(answers["item"].nunique()), sorted(answers["item"].unique()))
     answers, scored = (part.assign(item=part["item"].map(numbers)) for part in (answers, scored))
-    items = _items(answers, scored)
+    items = _items(answers, scored, keys)
     _check_limits(items, answers, scored)
     matching = {
         "keys": keys,
@@ -87,7 +90,7 @@ def join(scores: Observations | None, people: Observations, by_id: bool) -> Join
 def _keys(scores: Observations | None, people: Observations, of_scores: pd.DataFrame, by_id: bool) -> list[str]:
     shared = [role for role in KEYS if people.has(role) and (scores is None or scores.has(role))]
     if by_id and "id" in shared:
-        return [role for role in ("method", "id") if role in shared]
+        return [role for role in ("method", "id", "sample") if role in shared]
     keys = [role for role in shared if role in ("method", "sample")] + [r for r in shared if r in _NAMING][:1]
     if scores is None:  # beside a method and a prompt, `id` may only number the rows
         return keys + [role for role in shared if role not in keys and (role != "id" or "method" not in keys)]
@@ -98,15 +101,14 @@ def _keys(scores: Observations | None, people: Observations, of_scores: pd.DataF
             "or an id. If a column has another name, give it as in --column prompt=NAME."
         )
     for role in shared:  # only where it tells assets apart, since two files may spell a group differently
-        if role not in keys and of_scores.groupby(keys)[role].nunique().max() > 1:
+        if role not in keys and of_scores.groupby([*keys, "criterion"])[role].nunique().max() > 1:
             keys.append(role)
     return keys
 
 
 def _usable(scored: pd.DataFrame) -> pd.Series:
     """The score of a missing or invalid asset is a penalty, and says nothing of the metric."""
-    faults = [status.value for status in Status if status != Status.OK]
-    return scored["value"].notna() & ~each_distinct(scored["status"], name_key).isin(faults)
+    return scored["value"].notna() & each_distinct(scored["status"], name_key).isin(_SOUND)
 
 
 def _reasons_unmatched(answers: pd.DataFrame, scored: pd.DataFrame, normal: pd.DataFrame, keys: list[str]) -> pd.Series:
@@ -173,7 +175,7 @@ def _refuse_blends(answers: pd.DataFrame, normal: pd.Series, role: str) -> None:
         )
 
 
-def _items(answers: pd.DataFrame, scored: pd.DataFrame) -> pd.DataFrame:
+def _items(answers: pd.DataFrame, scored: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     def written(rows: pd.DataFrame) -> pd.DataFrame:
         firsts = rows.drop_duplicates("item").set_index("item")[list(KEYS)].astype(object)
         return firsts.mask(firsts == "").assign(group=lambda items: items["group"].mask(items["group"] == OVERALL))
@@ -184,7 +186,9 @@ def _items(answers: pd.DataFrame, scored: pd.DataFrame) -> pd.DataFrame:
     items = items.fillna("")
     for role in ("method", "group"):
         items[role] = items[role].groupby(each_distinct(items[role], _NORMAL[role])).transform("first")
-    naming = next((role for role in _NAMING if (items[role] != "").all()), "method")
+    naming = next(
+        (role for role in (*(k for k in keys if "prompt" in k), *_NAMING) if (items[role] != "").all()), "method"
+    )
     return items.assign(cluster=pd.factorize(each_distinct(items[naming], _NORMAL[naming]), sort=True)[0])
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from judge3d.core.errors import RunError, unknown
@@ -17,11 +16,13 @@ TEXTS = (*KEYS, "digest", "picture", "rater", "criterion", "status", "signature"
 _BOOKKEEPING = re.compile(
     r"(unnamed \d+|index|idx|no|nr|row|number|trial|order|format|version|year|age|session|batch|comments?|notes?)"
     r"|(.* )?(id|std|sd|stdev|sem|se|variance|ci|time|timestamp|date|seconds|ms|duration)"
-    r"|(n|num|count)( of)?( raters| ratings| votes)?|raters"
+    r"|(n|num|count)( of)?( raters| ratings| votes)?|raters|max assignments|.* approval rate"
 )
+_CAMEL = re.compile("(?<=[a-z])(?=[A-Z])")
 _RATER = rf"(?:{'|'.join(PEOPLE)}|human|person)"
 _BY_RATER = re.compile(rf"(?P<before>.*?) ?\b(?P<rater>(?:{_RATER}|[rjp]) ?\d+|{_RATER} [a-z])\b ?(?P<after>.*)")
-_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg")
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median", "mos")
+_WITHDRAWN = ("rejected", "returned", "timedout")
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,19 @@ class Observations:
         return bool((self.frame[column] != "").any())
 
 
+def joined_up(sources: Sequence[Observations], frame: pd.DataFrame) -> Observations:
+    return Observations(
+        source=", ".join(source.source for source in sources),
+        frame=frame.reset_index(drop=True),
+        left_out=[row for source in sources for row in source.left_out],
+        unused=[column for source in sources for column in source.unused],
+    )
+
+
 def completed(frame: pd.DataFrame) -> pd.DataFrame:
     """With every column, and one spelling for each criterion and rater."""
-    frame = frame.assign(**{name: "" for name in TEXTS if name not in frame}).reset_index(drop=True)
+    frame = frame.assign(**{name: frame[name].fillna("") if name in frame else "" for name in TEXTS})
+    frame = frame.reset_index(drop=True)
     for name in ("criterion", "rater"):
         frame[name] = frame[name].groupby(each_distinct(frame[name], name_key)).transform("first")
     return frame
@@ -60,19 +71,27 @@ def keyed_rows(sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
     if not naming and "method" not in rows:
         raise RunError(
             f"{sheet.grid.header_place}: found no column of prompts or ids among "
-            f"{', '.join(map(repr, sheet.grid.header[:12]))}. Name it with --column prompt=NAME or --column id=NAME."
+            f"{', '.join(map(repr, sheet.grid.header[:12]))}. Name it with --column prompt=NAME or --column id=NAME. "
+            "If each asset has a column, as in a survey's export, transpose the table first."
         )
     needed = [role for role in ("method", "method_a", "method_b", *naming, "rater", "criterion") if role in rows]
     whole = (rows[needed] != "").all(axis=1)
     whole &= ~each_distinct(rows[(naming or ["method"])[0]], text_key).isin(_TOTALS)
+    aside = pd.Series("", rows.index)
+    for role, marks, reason in (("rater", _TOTALS, "it sums up raters"), ("status", _WITHDRAWN, "it was withdrawn")):
+        if role in rows:
+            aside = aside.mask(each_distinct(rows[role], text_key).isin(marks), reason)
 
     def lacking(index: int) -> str:
-        return next((f"it has no {role}" for role in needed if not rows.at[index, role]), "it is a total")
+        return next(
+            (f"it has no {role}" for role in needed if not rows.at[index, role]), aside[index] or "it is a total"
+        )
 
     inner = whole.loc[whole.idxmax() : whole[::-1].idxmax()]
     if inner.mean() < 0.75:
         first = inner.idxmin()
         raise RunError(f"{rows.at[first, 'place']}: {lacking(first)}, like many rows. Fill that in on every row.")
+    whole &= aside == ""
     return rows[whole], [f"{rows.at[index, 'place']}: {lacking(index)}" for index in rows.index[~whole]]
 
 
@@ -91,12 +110,21 @@ def read_values(
     if "criterion" in sheet.roles and "value" in sheet.roles:
         used = [sheet.roles["value"]]
     if not used:
-        raise RunError(f"{sheet.path} has no column of numbers. Its columns: {', '.join(map(repr, header[:12]))}.")
+        raise RunError(
+            f"{sheet.path} has no column of numbers under a one-row header: {', '.join(map(repr, header[:12]))}. "
+            "A column of yes and no is read if --ratings or --metrics names it."
+        )
 
     meanings = _meanings([header[column] for column in used], sheet, people, raters, methods)
-    chosen = [(c, meaning) for c, meaning in zip(used, meanings, strict=True) if _is_wanted(meaning, wanted, sheet)]
-    chosen = chosen or list(zip(used, meanings, strict=True))  # so that a mistyped name gets a suggestion
-    numbers = Numbers(pd.unique(cells[used].to_numpy().ravel()), people or sheet.grid.decimal_commas)
+    # Beside quality_r1 and quality_r2, a column `quality` is their mean.
+    by_rater = {name_key(meaning["criterion"]) for meaning in meanings if "rater" in meaning}
+    offered = [
+        (c, m) for c, m in zip(used, meanings, strict=True) if "rater" in m or name_key(m["criterion"]) not in by_rater
+    ]
+    used = [column for column, _ in offered]
+    # With none wanted, all are read, so that a mistyped name gets a suggestion.
+    chosen = [(column, meaning) for column, meaning in offered if _is_wanted(meaning, wanted, sheet)] or offered
+    numbers = Numbers(pd.unique(cells[used].to_numpy().ravel()), sheet.grid.decimal_commas)
     pieces = []
     for column, meaning in chosen:
         values = _parsed(cells[column], numbers, header[column], rows["place"])
@@ -109,8 +137,12 @@ def read_values(
     if frame.empty:
         raise RunError(f"{sheet.path} holds no values: its cells are empty.")
     left_out += [f"{place}: it has no value" for place in rows["place"].drop(frame.index.unique())]
-    unused = [header[column] or f"column {column + 1}" for column in free if column not in used and cells[column].any()]
-    return Observations(str(sheet.path), completed(frame), left_out, unused)
+    return Observations(str(sheet.path), completed(frame), left_out, unused_columns(sheet, used))
+
+
+def unused_columns(sheet: Sheet, used: Collection[int] = ()) -> list[str]:
+    idle = (column for column in sheet.cells if column not in {*used, *sheet.roles.values()})
+    return [one_line(sheet.grid.header[c]) or f"column {c + 1}" for c in idle if sheet.cells[c].any()]
 
 
 def _holds_values(title: str, cells: pd.Series) -> bool:
@@ -119,7 +151,7 @@ def _holds_values(title: str, cells: pd.Series) -> bool:
     cells = cells[:: 1 + len(cells) // 2000]
     counts = cells.value_counts()
     numeric, blank = (sum(count for cell, count in counts.items() if test(cell)) for test in (is_number, is_blank))
-    bookkeeping = not text_key(title) or _BOOKKEEPING.fullmatch(" ".join(words(title)))
+    bookkeeping = not text_key(title) or _BOOKKEEPING.fullmatch(" ".join(words(_CAMEL.sub(" ", title))))
     return bool(numeric) and 2 * numeric >= len(cells) - blank and not bookkeeping
 
 
@@ -157,15 +189,3 @@ def _parsed(cells: pd.Series, numbers: Numbers, title: str, places: pd.Series) -
             raise RunError(f"{places[cells == cell].iloc[0]}: {cell[:40]!r} under {title!r} {error}.") from None
 
     return each_distinct(cells, read).astype(float)
-
-
-def refuse_stray_ratings(ratings: pd.DataFrame) -> None:
-    """On a scale within -10 to 10, a 99 or a 44 is a code for "no answer" or a slip, and would swamp the rest."""
-    for criterion, rows in ratings.groupby("criterion", sort=False):
-        size = rows["value"].abs()
-        if (size <= 10).mean() >= 0.9 and size[size > 10].min() >= 2 * np.ptp(rows["value"][size <= 10]) + 3:
-            stray = rows.loc[size.idxmax()]
-            raise RunError(
-                f"{stray['place']}: {stray['value']:g} is far outside the scale of the other {criterion!r} ratings. "
-                "If it stands for no answer, leave the cell empty."
-            )

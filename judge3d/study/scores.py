@@ -1,7 +1,6 @@
 """Scores from run folders and tables, as one set in which unlike scores never share a name."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -11,7 +10,7 @@ from judge3d.core.errors import RunError
 from judge3d.core.records import Status
 from judge3d.runs.stored import StoredResult, StoredRun
 from judge3d.runs.summary import AVERAGE, AVERAGED
-from judge3d.study.observations import KEYS, Observations, completed
+from judge3d.study.observations import KEYS, Observations, completed, joined_up
 
 
 def run_scores(run: StoredRun) -> Observations:
@@ -69,10 +68,4 @@ def combined(sources: Sequence[Observations]) -> Observations:
         covered = usable.groupby([frame[column] for column in asset]).transform("any")
         frame = frame[usable | ~covered]
         frame = frame[~frame.duplicated([*asset, "digest"]) | (frame["digest"] == "") & usable]
-    return replace(
-        sources[0],
-        source=", ".join(source.source for source in sources),
-        frame=frame.reset_index(drop=True),
-        left_out=[row for source in sources for row in source.left_out],
-        unused=[column for source in sources for column in source.unused],
-    )
+    return joined_up(sources, frame)

@@ -1,15 +1,15 @@
 """A table of scores, ratings or votes, and which of its columns plays which role."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from judge3d.core.errors import RunError, unknown
-from judge3d.core.text import name_key, one_line, text_key
+from judge3d.core.text import from_spreadsheet_cell, name_key, one_line, text_key
 from judge3d.documents import json_tables, workbooks
 from judge3d.documents.grids import Grid
 from judge3d.documents.numbers import is_blank, is_number
@@ -20,23 +20,25 @@ PEOPLE = ("rater", "annotator", "worker", "participant", "subject", "user", "jud
 _METHODS = ("method", "model", "generator", "system")
 _OF_ASSETS = {
     "method": (*_METHODS, "methodname", "modelname", "methods", "models", "algorithm"),
-    "prompt": ("prompt", "prompts", "prompttext", "textprompt", "text", "caption"),
+    "prompt": ("prompt", "prompts", "prompttext", "textprompt", "text"),
     "prompt_id": ("promptid", "promptindex", "promptidx"),
     "id": ("id", "itemid", "assetid", "uid", "uuid", "item", "asset", "unit", "target", "stimulus", "key"),
     "group": ("group", "category", "promptgroup"),
-    "sample": ("sample", "seed"),
+    "sample": ("sample", "seed", "sampleid", "seedid", "sampleindex", "sampleidx", "variant"),
     "digest": ("digest",),
     "picture": ("picture", "image", "file", "path", "filename"),
     "criterion": ("criterion", "dimension", "metric", "aspect", "criteria", "attribute", "question", "variable"),
     "value": ("value", "rating", "score"),
+    "status": ("status", "assignmentstatus"),
 }
-_OF_SCORES = {"status": ("status",), "signature": ("signature",)}
+_OF_SCORES = {"signature": ("signature",)}
 _OF_PEOPLE = {
     "rater": tuple(person + ending for ending in ("", "id", "name") for person in PEOPLE),
     "method_a": (*(f"{word}{mark}" for word in _METHODS for mark in ("a", "1", "left")), "m1", "left", "a"),
     "method_b": (*(f"{word}{mark}" for word in _METHODS for mark in ("b", "2", "right")), "m2", "right", "b"),
     "winner": ("winner", "vote", "choice", "preferred", "preference", "result"),
     "loser": ("loser",),
+    "count": ("count", "n", "votes", "size", "frequency", "weight"),
     **{f"{role}_{side}": (f"{role}{side}",) for role in ("sample", "digest") for side in "ab"},
 }
 ROLES = (*_OF_ASSETS, *_OF_SCORES, *_OF_PEOPLE)
@@ -57,16 +59,25 @@ class Sheet:
         return pd.DataFrame(self.grid.rows, columns=range(len(self.grid.header)), dtype=object)
 
     def column(self, role: str) -> pd.Series:
-        return each_distinct(self.cells[self.roles[role]], _unguarded)
+        return each_distinct(self.cells[self.roles[role]], lambda cell: one_line(from_spreadsheet_cell(cell)))
 
     @property
     def holds_votes(self) -> bool:
         return self.roles.keys() >= {"method_a", "method_b", "winner"} or self.roles.keys() >= {"winner", "loser"}
 
-    @property
-    def methods(self) -> set[str]:
-        named = self.roles.keys() & {"method", "method_a", "method_b"}
-        return {method for role in named for method in self.column(role).unique()}
+    def names(self, role: str) -> set[str]:
+        """Its methods, or its prompts."""
+        playing = self.roles.keys() & {role, f"{role}_a", f"{role}_b"}
+        return {name for own in playing for name in self.column(own).unique()}
+
+    def recognise(self, role: str, names: Collection[str], key: Callable[[str], str], share: float) -> None:
+        """Gives a vacant role to a column of any title, if more than `share` of its texts are among `names`."""
+        known = {key(name) for name in names if not is_number(name)} - {""}
+        for position in self.cells if known and not self.names(role) else ():
+            cells = self.cells[position].unique()[:1000]
+            if position not in self.roles.values() and sum(key(cell) in known for cell in cells) > share * len(cells):
+                self.roles[role] = position
+                return
 
 
 def each_distinct(cells: pd.Series, convert: object) -> pd.Series:
@@ -75,9 +86,9 @@ def each_distinct(cells: pd.Series, convert: object) -> pd.Series:
     return pd.Series(distinct, dtype=object).map(convert).take(codes).set_axis(cells.index)
 
 
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running the cell."""
-    return one_line(re.sub(r"^'(?=[=+@-])", "", cell))
+def without_prefix(title: str) -> str:
+    """Mechanical Turk puts one before each of the requester's own columns."""
+    return re.sub(r"^(Input|Answer)\.", "", title)
 
 
 def parse_named_columns(given: Sequence[str] | Mapping[str, str]) -> list[tuple[str, str]]:
@@ -114,13 +125,15 @@ def sheet_of(path: Path, grid: Grid, named: Sequence[tuple[str, str]] = (), *, p
     if not grid.rows:
         raise RunError(f"{path} has no rows below its header.")
     known = _OF_ASSETS | (_OF_PEOPLE if people else _OF_SCORES)
+    bare = list(map(without_prefix, grid.header))
+    grid = replace(grid, header=bare if len(set(bare)) == len(set(grid.header)) else grid.header)
     titles = [name_key(one_line(title)) for title in grid.header]
     for position, title in enumerate(titles):
         if title and title in titles[:position]:
             raise RunError(f"{grid.header_place}: the column {grid.header[position]!r} appears twice.")
     keys = list(map(text_key, grid.header))
     sheet = Sheet(path, grid, {})
-    chosen = [(role, text_key(name), True) for role, name in named if role in known]
+    chosen = [(role, text_key(without_prefix(name)), True) for role, name in named if role in known]
     usual = [(role, key, False) for role, spellings in known.items() for key in spellings]
     for role, key, by_user in [*chosen, *usual]:
         if role not in sheet.roles and key in keys and (position := keys.index(key)) not in sheet.roles.values():

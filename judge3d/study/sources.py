@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from judge3d.core.errors import RunError, choose, unknown
-from judge3d.core.text import text_key
+from judge3d.core.text import name_key, text_key
 from judge3d.rating.answers import holds_answers, read_answers
 from judge3d.runs.stored import StoredRun, read_run
-from judge3d.study.observations import Observations, read_values, refuse_stray_ratings
+from judge3d.study.observations import Observations, completed, joined_up, method_key, read_values
 from judge3d.study.scores import combined, run_scores
-from judge3d.study.sheets import Sheet, read_sheet, sheet_of
+from judge3d.study.screening import refuse_stray_ratings, without_raters_groups
+from judge3d.study.sheets import Sheet, read_sheet, sheet_of, without_prefix
 from judge3d.study.votes import read_votes
 
 
@@ -26,36 +28,34 @@ class Reading:
     ratings: list[str]
     raters: list[str]
     lower_is_better: list[str]
+    scale: tuple[float, float] | None
     sheet: str | None
     assets: Path | None
     keep_inattentive: bool
 
 
 def read_sources(
-    scores: Sequence[Path], human: Path, reading: Reading
+    scores: Sequence[Path], human: Sequence[Path], reading: Reading
 ) -> tuple[Observations | None, Observations, list[dict[str, Any]]]:
     """The scores, the answers, and the raters' attention checks. Higher is better in both."""
-    attention: list[dict[str, Any]] = []
-    if holds_answers(human):
-        grid, attention = read_answers(human, reading.keep_inattentive)
-        of_people = sheet_of(human, grid, people=True)
-    else:
-        of_people = read_sheet(human, reading.columns, people=True, sheet=reading.sheet)
+    of_people, checks = zip(*(_open_people(path, reading) for path in human), strict=True)
     opened = [_open_scores(path, reading) for path in scores]
-    sheets = [of_people, *(source for source in opened if isinstance(source, Sheet))]
+    sheets: list[Sheet] = [*of_people, *(source for source in opened if isinstance(source, Sheet))]
     titles = list(dict.fromkeys(title for sheet in sheets for title in sheet.grid.header))
     for role, name in reading.columns:
-        if text_key(name) not in map(text_key, titles):
+        if text_key(without_prefix(name)) not in map(text_key, titles):
             raise RunError(f"--column {role}: {unknown('column', name, titles)}")
+    samples = [sample for run in opened if isinstance(run, StoredRun) for sample in run.samples]
+    methods = {sample.method for sample in samples}.union(*(sheet.names("method") for sheet in sheets))
+    prompts = {sample.prompt for sample in samples}.union(*(sheet.names("prompt") for sheet in sheets))
+    for sheet in sheets:
+        sheet.recognise("prompt", prompts, text_key, share=0.5)
+        if not sheet.holds_votes:
+            sheet.recognise("method", methods, method_key, share=0)
 
-    methods = {method for sheet in sheets for method in sheet.methods}
-    methods |= {sample.method for run in opened if isinstance(run, StoredRun) for sample in run.samples}
-    if of_people.holds_votes:
-        people = read_votes(of_people)
-    else:
-        people = read_values(of_people, people=True, wanted=reading.ratings, raters=reading.raters, methods=methods)
-    people = _only(_with_folder(people, human), "ratings", reading.ratings)
-    refuse_stray_ratings(people.frame)
+    people = _only(_answers(of_people, reading, methods), "ratings", reading.ratings)
+    if "vote" not in people.frame:
+        refuse_stray_ratings(people.frame, reading.scale)
     parts = [
         run_scores(source)
         if isinstance(source, StoredRun)
@@ -63,14 +63,43 @@ def read_sources(
         for source in opened
     ]
     scored = _only(combined(parts), "metrics", reading.metrics) if parts else None
+    _negate(reading.lower_is_better, [side for side in (scored, people) if side and "vote" not in side.frame])
+    return scored, without_raters_groups(people), [rater for raters in checks for rater in raters]
 
-    # People's votes name a winner, so they have no direction to turn.
-    turnable = [side for side in (scored, people) if side and "vote" not in side.frame]
-    names = [name for side in turnable for name in side.frame["criterion"].unique()]
-    for side in turnable if reading.lower_is_better else ():
-        lower = side.frame["criterion"].isin(choose("lower-is-better", reading.lower_is_better, names))
-        side.frame["value"] *= np.where(lower, -1, 1)
-    return scored, people, attention
+
+def _open_people(path: Path, reading: Reading) -> tuple[Sheet, list[dict[str, Any]]]:
+    if holds_answers(path):
+        grid, attention = read_answers(path, reading.keep_inattentive)
+        return sheet_of(path, grid, people=True), attention
+    return read_sheet(path, reading.columns, people=True, sheet=reading.sheet), []
+
+
+def _answers(sheets: Sequence[Sheet], reading: Reading, methods: set[str]) -> Observations:
+    """Of several files, one that names no raters is one rater's."""
+    if len({sheet.holds_votes for sheet in sheets}) > 1:
+        raise RunError("--human: some of these files hold votes, and others ratings. Validate each kind on its own.")
+    parts = []
+    for sheet in sheets:
+        if sheet.holds_votes:
+            part = read_votes(sheet)
+        else:
+            part = read_values(sheet, people=True, wanted=reading.ratings, raters=reading.raters, methods=methods)
+        if len(sheets) > 1 and not part.has("rater"):
+            part.frame["rater"] = str(sheet.path)
+        parts.append(_with_folder(part, sheet.path))
+    return joined_up(parts, completed(pd.concat(part.frame for part in parts)))
+
+
+def _negate(names: Sequence[str], sides: Sequence[Observations]) -> None:
+    """A name that is both a metric's and a criterion's is taken for the metric's."""
+    known = [name for side in sides for name in side.frame["criterion"].unique()]
+    waiting = choose("lower-is-better", names, known) if names else set()
+    for side in sides:
+        lower = side.frame["criterion"].isin(waiting)
+        side.frame["sign"] = np.where(lower, -1, 1)
+        side.frame["value"] *= side.frame["sign"]
+        found = set(map(name_key, side.frame["criterion"][lower].unique()))
+        waiting = {name for name in waiting if name_key(name) not in found}
 
 
 def _open_scores(path: Path, reading: Reading) -> StoredRun | Sheet:

@@ -91,7 +91,9 @@ def _ceiling(entries: Sequence[Entry]) -> Table:
         for entry, kind, item in measures
         for name in sorted(item["intervals"], key=lambda name: name if kind == "icc" else "")
     ]
-    note = "A metric that agrees with people as well as one rater does with the rest is as good as a rater."
+    note = "One rater against the rest is the mark for a metric to reach."
+    if any("icc" in entry for entry in entries):
+        note += " With few raters it is a low mark, since a metric is set against the mean of them all."
     note += _reasons([item for _, _, item in measures])
     return Table("How well people agree with each other", ["rating", "measure", "raters", "n", "value"], 2, rows, note)
 

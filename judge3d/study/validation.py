@@ -11,6 +11,7 @@ from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
+from judge3d.core.settings import Names, as_list
 from judge3d.core.text import file_name
 from judge3d.outputs import OutputFolder
 from judge3d.stats.resampling import RESAMPLES
@@ -19,17 +20,17 @@ from judge3d.study.joining import Joined, join
 from judge3d.study.page import validation_html
 from judge3d.study.panel import MIN_PROMPTS
 from judge3d.study.pictures import pictures_of
+from judge3d.study.screening import parse_scale
 from judge3d.study.sheets import parse_named_columns
 from judge3d.study.sources import Reading, read_sources
 
 FORMAT = 1
-Names = str | Sequence[str] | None
 log = logging.getLogger(__name__)
 
 
 def validate(
-    scores: str | Path | Sequence[str | Path] | None,
-    human: str | Path,
+    scores: Names,
+    human: Names,
     out: str | Path | None = None,
     *,
     metrics: Names = None,
@@ -37,29 +38,32 @@ def validate(
     column: Sequence[str] | Mapping[str, str] | None = None,
     raters: Names = None,
     lower_is_better: Names = None,
+    scale: str | None = None,
     sheet: str | None = None,
     assets: str | Path | None = None,
     keep_inattentive: bool = False,
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """Measure run folders or tables of scores against people's ratings or votes, and write the report."""
-    given = [scores] if isinstance(scores, str | Path) else scores or ()
-    paths, human = list(dict.fromkeys(Path(path).expanduser() for path in given)), Path(human).expanduser()
+    paths, answers = (list(dict.fromkeys(Path(path).expanduser() for path in as_list(own))) for own in (scores, human))
+    if not answers:
+        raise RunError("--human must name a file of ratings or votes.")
     reading = Reading(
         columns=parse_named_columns([column] if isinstance(column, str) else column or ()),
         metrics=_listed(metrics),
         ratings=_listed(ratings),
         raters=_listed(raters),
         lower_is_better=_listed(lower_is_better),
+        scale=parse_scale(scale),
         sheet=sheet,
         assets=Path(assets).expanduser() if assets else None,
         keep_inattentive=keep_inattentive,
     )
-    scored, people, attention = read_sources(paths, human, reading)
-    output = OutputFolder(Path(out).expanduser() if out else _default_out(paths, human), "validate")
+    scored, people, attention = read_sources(paths, answers, reading)
+    output = OutputFolder(Path(out).expanduser() if out else _default_out(paths, answers), "validate")
     output.check(["validation.json", "validation.html"])
     joined = join(scored, people, by_id=any(role == "id" for role, _ in reading.columns))
-    warn_of(f"Rows of {human} that are not used", joined.matching["unmatched"])
+    warn_of(f"Rows of {people.source} that are not used", joined.matching["unmatched"])
     warn_of("Rows of the scores that are not used", joined.matching["unused_score_rows"])
     warn_of("Scored, but not rated", joined.matching["unrated"], shown=3)
     warn_of("Columns that are not used; --metrics or --ratings takes one", joined.matching["unused_columns"])
@@ -70,7 +74,7 @@ def validate(
         "format": FORMAT,
         "judge3d": __version__,
         "scores": list(map(str, paths)),
-        "human": str(human),
+        "human": list(map(str, answers)),
         "kind": "votes" if "vote" in joined.answers else "ratings",
         "signatures": {metric: signature or None for metric, signature in signatures.items()},
         "lower_is_better": reading.lower_is_better,
@@ -91,14 +95,14 @@ def validate(
 
 
 def _listed(names: Names) -> list[str]:
-    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()) if name.strip()]
+    return [name.strip() for text in as_list(names) for name in text.split(",") if name.strip()]
 
 
-def _default_out(scores: Sequence[Path], human: Path) -> Path:
-    name = f"validation-{file_name(human.stem)}"
+def _default_out(scores: Sequence[Path], human: Sequence[Path]) -> Path:
+    name = f"validation-{file_name('+'.join(path.stem for path in human))}"
     if len(scores) == 1 and scores[0].is_dir():
         return scores[0] / name
-    return Path("runs") / f"{name}-{digest_json([str(path.resolve()) for path in (*scores, human)])[:8]}"
+    return Path("runs") / f"{name}-{digest_json([str(path.resolve()) for path in (*scores, *human)])[:8]}"
 
 
 def _main_entries(result: dict[str, Any]) -> list[dict[str, Any]]:

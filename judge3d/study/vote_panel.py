@@ -60,9 +60,10 @@ class VotePanel(Panel):
             return {}
         of_pair = votes.groupby(["a", "b"])
         lean, prompts = 2 * votes["share"].to_numpy() - 1, self.prompts[votes["a"]]
-        others = 2 * of_pair["share"].transform("sum").to_numpy() - of_pair["share"].transform("size").to_numpy() - lean
-        counted = np.abs(np.sign(lean))
-        credit = (counted + np.sign(lean) * np.sign(others)) / 2
+        # Against each other rater's vote in turn, as a metric is: a majority would be an easier mark.
+        others = np.sign(lean), np.abs(np.sign(lean))
+        net, counted = (pd.Series(own).groupby(of_pair.ngroup().to_numpy()).transform("sum") - own for own in others)
+        credit, counted = ((counted + np.sign(lean) * net) / 2).to_numpy(), counted.to_numpy()
         count, details = of_pair.ngroups, {"raters": votes["rater"].nunique()}
         alpha = Measure(("ordinal",), count, reason="too few pairs, or all votes are the same", details=details)
         if count >= MIN_ITEMS and np.ptp(lean):

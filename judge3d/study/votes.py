@@ -4,8 +4,9 @@ import pandas as pd
 
 from judge3d.core.errors import RunError
 from judge3d.core.text import text_key
+from judge3d.documents.grids import check_size
 from judge3d.documents.numbers import is_blank
-from judge3d.study.observations import Observations, completed, keyed_rows, method_key
+from judge3d.study.observations import Observations, completed, keyed_rows, method_key, unused_columns
 from judge3d.study.sheets import Sheet, each_distinct
 
 _WORDS = {
@@ -18,13 +19,18 @@ _NUMBERED = {"1": 1.0, "2": 0.0, "0": 0.5, "3": 0.5}
 
 
 def read_votes(sheet: Sheet) -> Observations:
-    """Two rows a vote, one for each `side`, with the same `vote` number. `value` is that side's share of the win."""
+    """Two rows a vote, one for each `side`, with the same `vote`. `value` is that side's share of the win."""
     rows, left_out = keyed_rows(sheet)
     if "method_a" not in rows or "method_b" not in rows:
         rows = rows.assign(method_a=rows["winner"], method_b=rows["loser"])
-    blank = each_distinct(rows["winner"], is_blank).astype(bool)
+    named = (rows["winner"] == rows["method_a"]) | (rows["winner"] == rows["method_b"])  # one may be called "none"
+    blank = each_distinct(rows["winner"], is_blank).astype(bool) & ~named
     left_out += [f"{place}: it has no winner" for place in rows["place"][blank]]
-    rows = rows[~blank].assign(vote=rows.index[~blank])
+    rows = rows[~blank]
+    if "rater" in rows:
+        _refuse_repeats(rows)
+    rows = rows.loc[rows.index.repeat(_counts(rows) if "count" in rows else 1)].reset_index(drop=True)
+    rows["vote"] = rows["place"] + " " + rows.index.astype(str)
     share = _first_share(rows, sheet)
     if "criterion" not in rows:
         rows["criterion"] = "preference"
@@ -36,7 +42,22 @@ def read_votes(sheet: Sheet) -> Observations:
         )
         for side in "ab"
     ]
-    return Observations(str(sheet.path), completed(pd.concat(sides)), left_out)
+    return Observations(str(sheet.path), completed(pd.concat(sides)), left_out, unused_columns(sheet))
+
+
+def _refuse_repeats(rows: pd.DataFrame) -> None:
+    """A rater may see a pair from both sides, but the very same row twice is a paste."""
+    for _, row in rows[rows.duplicated(list(rows.columns.drop(["place", "winner"])))].iterrows():
+        raise RunError(f"{row['place']}: a duplicate vote by {row['rater']!r} on the same pair and sides. Remove one.")
+
+
+def _counts(rows: pd.DataFrame) -> pd.Series:
+    whole = rows["count"].str.fullmatch(r"[0-9]{1,7}(\.0+)?")
+    for _, row in rows[~whole].iterrows():
+        raise RunError(f"{row['place']}: {row['count']!r} is not a whole number of votes.")
+    counts = rows["count"].astype(float).astype(int)
+    check_size(counts.sum(), 1, rows["place"].iloc[-1])
+    return counts
 
 
 def _first_share(rows: pd.DataFrame, sheet: Sheet) -> pd.Series:

@@ -1,6 +1,6 @@
 """Lists of prompts in each file format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from judge3d.core.records import T3BENCH_GROUPS
@@ -18,12 +18,13 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Entry:
-    """A prompt as written, before it is checked."""
+    """A prompt as written, with the `extra` fields that are the user's own."""
 
     place: str
     text: str
     group: str = ""
     id: str = ""
+    extra: dict[str, object] = field(default_factory=dict)
 
 
 def from_lines(text: str, source: str, group: str) -> list[Entry]:
@@ -40,8 +41,10 @@ def from_text_file(path: Path) -> list[Entry]:
 
 def from_table(path: Path) -> list[Entry]:
     return [
-        Entry(record.place, record.cells.get("prompt", ""), record.cells.get("group", ""), record.cells.get("id", ""))
-        for record in read_table(path, _COLUMNS, ["prompt"])
+        Entry(
+            row.place, row.cells.get("prompt", ""), row.cells.get("group", ""), row.cells.get("id", ""), {**row.others}
+        )
+        for row in read_table(path, _COLUMNS, ["prompt"])
     ]
 
 
@@ -58,4 +61,7 @@ def _item(item: Node, group: str) -> Entry:
     cells = {column: nodes[index].text() for column, index in positions.items() if nodes[index].value is not None}
     if "prompt" not in cells:
         raise item.error("this item has no `prompt`. If it is a prompt with a colon in it, put it in quotes.")
-    return Entry(item.place, cells["prompt"], group or cells.get("group", ""), cells.get("id", ""))
+    extra = {
+        name: node.plain() for index, (name, node) in enumerate(item.value.items()) if index not in positions.values()
+    }
+    return Entry(item.place, cells["prompt"], group or cells.get("group", ""), cells.get("id", ""), extra)

@@ -10,6 +10,7 @@ let spinning = true;
 let question = 0;
 let shownAt = 0;
 let busy = false;
+const given = new Map(); // what was chosen in each trial, to show it again on going back
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -85,7 +86,11 @@ function show(next, images) {
   const canvas = () => element("canvas", { width: side, height: side, role: "img", ariaLabel: "A turning 3D object" });
   $("turntables").replaceChildren(...sheets.map(canvas));
   $("questions").replaceChildren(...screen.criteria.map(fieldset));
+  given.get(screen.trial.token + screen.rater)?.forEach((choice, index) => {
+    fieldsets()[index].querySelectorAll("input")[choice - 1].checked = true;
+  });
   ask(0);
+  scrollTo(0, 0);
   for (const src of screen.upcoming) element("img", { src });
 }
 
@@ -104,15 +109,18 @@ function fieldset([criterion, text], number) {
 function ask(number) {
   question = Math.max(0, Math.min(number, screen.criteria.length - 1));
   fieldsets().forEach((item, index) => item.classList.toggle("current", index === question));
+  fieldsets()[question].scrollIntoView({ block: "nearest" });
 }
 
 function save() {
   const chosen = fieldsets().map((item) => Number(item.querySelector(":checked")?.value ?? 0));
+  if (screen.index < screen.done && !chosen.some(Boolean)) return visit(screen.rater); // the saved answers stand
   if (chosen.includes(0)) {
     ask(chosen.indexOf(0));
     $("notice").textContent = "Answer every question first.";
     return;
   }
+  given.set(screen.trial.token + screen.rater, chosen);
   const answer = {
     rater: screen.rater,
     token: screen.trial.token,

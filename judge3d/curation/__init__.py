@@ -1,0 +1,1 @@
+"""Making prompt sets: generating, deduplicating and checking them."""

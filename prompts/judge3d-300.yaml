@@ -1,0 +1,313 @@
+format: 1
+name: judge3d-300
+description: >-
+  100 prompts for each of T3Bench's three levels: one object (single), an object with its surroundings (surr), and
+  several objects (multi). Model-written.
+license: MIT
+provenance:
+  - step: write
+    by: a language model (Claude), for this project; no person has reviewed the prompts
+groups:
+  single:
+    - A cast iron teapot with a bamboo handle
+    - An orange traffic cone with two reflective bands
+    - A hedgehog curled into a spiky ball
+    - A three-legged milking stool of pale pine
+    - A purple cabbage cut in half
+    - A brass diving helmet with round portholes
+    - An origami fox folded from rust-coloured paper
+    - A turquoise scooter with a tan leather seat
+    - A braided loaf sprinkled with sesame seeds
+    - An hourglass-shaped drum with rope lacing
+    - A spotted ladybird with its wings open
+    - A stone birdbath covered in lichen
+    - An inflatable swimming ring patterned like a watermelon
+    - A steel anvil with a pointed horn
+    - A knitted octopus in rainbow stripes
+    - An ivory-coloured chess knight
+    - A two-storey treehouse with a rope ladder
+    - A toucan with an enormous yellow beak
+    - An espresso pot of faceted aluminium
+    - A corduroy armchair in mustard yellow
+    - A spiral ammonite fossil
+    - A red tricycle with white tyres
+    - An accordion with pleated black bellows
+    - A jade frog with golden eyes
+    - A wicker cradle with a curved hood
+    - An unpeeled pineapple with stiff leaves
+    - A hexagonal paper lantern with crimson tassels
+    - A walrus with long curved tusks
+    - A cordless drill in teal and black
+    - An amber perfume bottle shaped like a teardrop
+    - A four-poster bed hung with green velvet
+    - A fly agaric mushroom with white warts
+    - A biplane with silver canvas wings
+    - An ostrich standing on one leg
+    - A terracotta amphora with a chipped rim
+    - A quilted oven mitt, scorched at the thumb
+    - A five-armed candelabra of tarnished pewter
+    - A striped clownfish with rounded fins
+    - An ice skate with frayed laces
+    - A square pyramid of frosted glass
+    - A tugboat with a squat blue funnel
+    - A croissant with flaky golden layers
+    - An armadillo with banded grey armour
+    - A clockwork mouse with a large winding key
+    - A horned helmet of hammered bronze
+    - An artichoke with purple-tipped scales
+    - A cuckoo clock carved with oak leaves
+    - A pink flamingo with its neck bent low
+    - A rubber hot-water bottle with ribbed sides
+    - An eight-spoked wagon wheel
+    - A marble bust of a bearded old man
+    - A yellow excavator with its bucket raised
+    - A sea urchin with violet spines
+    - An empty gilded birdcage with a domed top
+    - A denim backpack with three zipped pockets
+    - A windmill with four latticed sails
+    - A pomegranate split open to show its seeds
+    - An emerald-green praying mantis
+    - A banjo with a cracked skin head
+    - A concrete bench shaped like a wave
+    - A boxy tin robot with one antenna
+    - An angora rabbit with drooping ears
+    - A graphite tennis racket with neon strings
+    - A layered wedding cake with sugar roses
+    - A microscope with three chrome lenses
+    - An igloo built of translucent ice blocks
+    - A tartan umbrella, fully open
+    - A highland cow with shaggy ginger hair
+    - A cork-handled fishing rod and its reel
+    - An amethyst geode broken open
+    - A steam locomotive painted bottle green
+    - A porcelain piggy bank decorated with blue flowers
+    - A coiled cobra spreading its hood
+    - An adjustable wrench spotted with rust
+    - A felt top hat with a scarlet ribbon
+    - A bunch of five ripe bananas
+    - A satellite with two unfolded solar panels
+    - An elderly tortoise with a high domed shell
+    - A zinc watering can with a long spout
+    - A patchwork elephant sewn from cotton scraps
+    - A lattice-topped cherry pie
+    - An upright piano in glossy white lacquer
+    - A seahorse with a tightly curled tail
+    - A round wooden shield with an iron boss
+    - A transparent skull made of quartz
+    - An airship with a ribbed silver hull
+    - A sheepskin slipper with a fluffy cuff
+    - A triceratops with a bony frill
+    - A mint-green sewing machine with a hand wheel
+    - An ear of corn with its husk peeled back
+    - A spiral staircase of black wrought iron
+    - A beekeeper in a veiled white suit
+    - A lopsided sandstone arch
+    - An orchid with seven magenta blooms
+    - A gramophone with a fluted copper horn
+    - A skateboard with a chequered deck
+    - A baby dragon with stubby lilac wings
+    - An oval hand mirror framed in mother-of-pearl
+    - A thatched round hut with clay walls
+    - A carbon-fibre drone with six rotors
+  surr:
+    - A green canoe pulled up on a pebble shore
+    - A raccoon peering out of a metal dustbin
+    - An iron lantern hanging from a brick archway
+    - A snail crawling up a terracotta flowerpot
+    - A yellow tent pitched among pine trees
+    - An anchor half buried in wet sand
+    - A heron wading through tall reeds
+    - A cello propped in the corner of a panelled room
+    - An emerald ring inside an open velvet box
+    - A sledge abandoned in deep snow
+    - A gecko clinging to a whitewashed wall
+    - A wedge of blue cheese under a glass dome
+    - An old tractor rusting beside a barn door
+    - A paper boat drifting across a puddle
+    - A koala asleep in the fork of a eucalyptus
+    - A steel sword stuck upright in a boulder
+    - An orange kayak shooting down white rapids
+    - A fried egg sizzling in a black skillet
+    - A scarecrow standing amid ripe wheat
+    - A hermit crab at the edge of a rock pool
+    - An axe wedged into a tree stump
+    - A stone well in the middle of a cobbled courtyard
+    - A ginger kitten hiding inside a cardboard box
+    - A pearl resting within an open oyster
+    - An astronaut kneeling at the rim of a crater
+    - A red postbox set into an ivy-covered wall
+    - A hammock slung beneath a palm tree
+    - A beaver perched atop its dam of sticks
+    - An ink bottle tipped over on a sheet of parchment
+    - A log cabin at the foot of a cliff
+    - A goldfish circling inside a round glass bowl
+    - A bronze bell suspended in a timber tower
+    - An iguana basking on black volcanic rock
+    - A wheelbarrow overturned in a vegetable patch
+    - A loaf of rye bread cooling on a wire rack
+    - A penguin sliding down an ice floe
+    - An oak barrel stored under a vaulted cellar roof
+    - A kite tangled in bare branches
+    - A motorcycle parked beneath a street lamp
+    - A mole poking its nose out of a mound of earth
+    - An enamel mug warming over campfire embers
+    - A treasure chest sunk among coral
+    - A camel resting at the base of a dune
+    - A spade standing in freshly dug soil
+    - An eagle landing on a nest of twigs
+    - A crystal decanter displayed on a mirrored tray
+    - A swing hanging from the bough of an oak
+    - A pig wallowing in a muddy pen
+    - An ice cream cone dropped on the pavement
+    - A rowing boat moored to a wooden jetty
+    - A spider waiting at the centre of its dewy web
+    - A gold crown placed upon a purple cushion
+    - An abandoned bus overgrown with vines
+    - A cactus growing from a crack in dry clay
+    - A badger emerging from its burrow
+    - A saddle slung over a split-rail fence
+    - An alarm clock on a narrow bedside shelf
+    - A submarine surfacing through pack ice
+    - A squirrel crouched on a snowy roof
+    - A pumpkin sitting on worn porch steps
+    - An easel set up in a lavender field
+    - A model ship sealed inside a bottle
+    - A mountain goat balancing on a narrow ledge
+    - A rocking chair facing a stone fireplace
+    - An apple bobbing in a tin tub of water
+    - A helicopter standing on a rooftop landing pad
+    - A duckling paddling between lily leaves
+    - A straw broom leaning in a doorway
+    - An obelisk rising from a paved square
+    - A football caught in the back of a net
+    - A bat dangling from the ceiling of a cave
+    - A clay pot spinning on a potter's wheel
+    - An engine block raised on a workshop bench
+    - A lighthouse built upon a jagged islet
+    - A fawn lying among ferns
+    - A suitcase left on an empty railway platform
+    - An icicle-covered fountain in a frozen pond
+    - A pizza baking inside a domed brick oven
+    - A crocodile lurking in shallow green water
+    - A telescope mounted on a castle battlement
+    - An acorn lying on a bed of moss
+    - A cable car crossing above a rocky gorge
+    - A hamster running inside a plastic wheel
+    - A wetsuit drying over a balcony rail
+    - An arrow lodged in a straw target
+    - A caravan parked at the side of a lake
+    - A woodpecker gripping a birch trunk
+    - A bar of lilac soap on a slatted dish
+    - An ambulance waiting under a hospital canopy
+    - A gargoyle crouching on a cathedral gutter
+    - A seal stretched out along a floating dock
+    - A candle stub melting onto a slate slab
+    - An open parachute snagged on a pylon
+    - A beehive standing in a clover meadow
+    - A starfish stuck to the side of an aquarium
+    - A mine cart halted at the mouth of a tunnel
+    - An orangutan swinging through jungle creepers
+    - A bowling ball rolling along a polished lane
+    - A footbridge arching over a narrow stream
+    - A wolf howling from a granite outcrop
+  multi:
+    - A red cube stacked on top of a blue cylinder
+    - Three pears lined up from smallest to largest
+    - A fox leaping over a sleeping hound
+    - Two crossed oars behind a lifebuoy
+    - A blacksmith hammering a glowing horseshoe
+    - Four wooden chairs around a circular table
+    - A glass sphere between two marble cones
+    - A hen followed by five yellow chicks
+    - A fork to the left of a plate, and a knife to its right
+    - Two knights jousting with striped lances
+    - A mouse nibbling cheese beside an unsprung trap
+    - Six brown eggs in a grey carton, one of them cracked
+    - A tow truck pulling a dented green hatchback
+    - A tall vase standing behind a short, wide bowl
+    - Two otters holding paws
+    - A child feeding a carrot to a pony
+    - Three nested copper saucepans
+    - A crow dropping a pebble into a jug
+    - A violin lying across an open case, with its bow underneath
+    - Two dice and a stack of poker chips
+    - A robot watering a potted sunflower
+    - Five books piled beneath a green apple
+    - A ladder leaning on a haystack, with a rooster at the top
+    - A black sheep among three white ones
+    - Two mugs hanging from hooks above a kettle
+    - A diver photographing a manta ray
+    - A snowman wearing a bucket, next to a smaller snowman
+    - Four coloured pencils fanned out beside an eraser
+    - A cat stretching up towards a caged canary
+    - Two gears of brass meshing with a larger steel one
+    - A waiter balancing three glasses on a tray
+    - A teacup upside down on its saucer, near a sugar cube
+    - Three penguins queueing behind a bucket of fish
+    - A forklift lifting a pallet of barrels
+    - A wizard reading to a small green dragon
+    - Two boots, one upright and one fallen over
+    - A monkey riding a unicycle while juggling oranges
+    - Seven bowling pins in front of a purple ball
+    - A lamp bending over a typewriter and a pile of letters
+    - A mother elephant sheltering her calf under her trunk
+    - Two swans facing each other with curved necks
+    - A hammer, a saw and a chisel laid out in a row
+    - A tortoise carrying a snail on its back
+    - Three balloons tied to a rocking horse
+    - A sculptor chiselling a block of pink granite
+    - A lemon inside a glass jar, and a lime outside it
+    - Two stags locking antlers
+    - A toy train passing under a bridge of building blocks
+    - Four macarons in different colours, stacked into a tower
+    - A shepherd with a lamb across his shoulders
+    - A wooden spoon resting across two ceramic bowls
+    - Three arrows in a quiver alongside a longbow
+    - A bear reaching for a salmon in mid-air
+    - A silver key dangling above a golden padlock
+    - Two children on opposite ends of a seesaw
+    - A crane lowering a girder onto a flatbed lorry
+    - Five skittles encircling a rubber ring
+    - A parrot perched on a pirate's shoulder
+    - A small cactus in front of a tall fern
+    - Two skis and two poles planted beside a helmet
+    - A barber trimming the beard of a seated customer
+    - A baguette and a leek sticking out of a paper bag
+    - Three frogs sharing one toadstool
+    - A magnet lifting a chain of paper clips
+    - A puppy tugging a sock away from a toddler
+    - Two candles of unequal height flanking a clock
+    - A kangaroo boxing with a punching bag
+    - Four tyres piled next to a red toolbox
+    - A teapot pouring into the first of two cups
+    - An owl looking down at a pair of mice
+    - Three surfboards propped against a camper van
+    - A mechanic lying underneath a raised jeep
+    - A white pawn toppling a black king
+    - Two giraffes, the taller one behind the shorter
+    - A laptop half covered by a sleeping tabby
+    - Six cupcakes arranged around a jug of milk
+    - A fencer lunging at a straw dummy
+    - A blue bucket inside a larger orange bucket
+    - Two crabs fighting over a seashell
+    - A horse drawing a cart loaded with pumpkins
+    - Three planets of different sizes orbiting a brass sun
+    - A grandmother winding wool from a boy's hands
+    - A leather glove gripping a baseball, with a bat below
+    - Two paper aeroplanes flying above a globe
+    - An octopus holding a trumpet and a drumstick
+    - Four ducks marching in single file past a boot
+    - A mortar and pestle surrounded by garlic bulbs
+    - A firefighter carrying a dalmatian down a ladder
+    - Two suitcases strapped to the roof of a tiny car
+    - A green bottle to the right of a red tin can
+    - Three dominoes falling towards an upright fourth
+    - A seal balancing a beach ball before its trainer
+    - A woven basket beneath a table bearing two melons
+    - Two astronauts raising a plain white flag
+    - A hummingbird hovering between two foxgloves
+    - Five stones balanced into a cairn beside a walking pole
+    - A tailor pinning a jacket on a mannequin
+    - A metal chair upturned on a plastic desk
+    - Two camels roped together behind a donkey
+    - A squirrel passing a walnut to a chipmunk
