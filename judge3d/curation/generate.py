@@ -66,12 +66,13 @@ def generate_prompts(
     sieve = _Sieve(asking, [entry.text for other in others for entry in other.entries] + examples, threshold)
     entries: list[Entry] = []
     requests: Counter[str] = Counter()
+    share = min(PER_REQUEST, max(2, count // 5))  # of one theme, so that a small suite is not all sheds
     try:
         for name, level in levels.items():
             advance, kept = progress(f"Writing {name} prompts", count), list[str]()
             for question in islice(asking.questions(level, f"{seed}/{name}"), budget):
                 requests[name] += 1
-                fresh = sieve.take(writer.ask(question), level, min(PER_REQUEST, count - len(kept)))
+                fresh = sieve.take(writer.ask(question), level, min(share, count - len(kept)))
                 kept += fresh
                 advance(len(fresh))
                 if len(kept) == count:

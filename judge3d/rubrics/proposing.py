@@ -11,7 +11,6 @@ from judge3d.documents.trees import Node
 from judge3d.rubrics.rubric import Identity, identity, read_fields, read_pattern, read_template, render
 
 PER_REQUEST = 5
-"""Few, so that even a small suite draws on several themes."""
 
 
 @dataclass(frozen=True)
