@@ -1,6 +1,6 @@
 """How well does each local scorer and judge agree with people, on 64 views of MATE-3D's meshes?
 
-Usage: human_agreement.py [DATA]. Writes runs/human-agreement/, with the scores and `judge3d validate`'s report.
+Writes runs/human-agreement/, with the scores and `judge3d validate`'s report.
 There is one view of each mesh, so nothing is smoothed or fused: a scorer rates it, and a judge grades its caption.
 """
 
@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from PIL import Image
+from shared_assets import require_data
 
 from judge3d.cache import Key
 from judge3d.cli import execute
@@ -17,8 +18,7 @@ from judge3d.core.errors import ModelUnavailable
 from judge3d.core.settings import Settings
 from judge3d.toolkit import Toolkit
 
-DATA = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared/data"
-VIEWS = DATA / "human/mate3d/views.csv"
+VIEWS = require_data() / "human/mate3d/views.csv"
 OUT = Path("runs/human-agreement")
 SCORERS = ("imagereward", "siglip")
 JUDGES = (
@@ -55,8 +55,6 @@ def graded(name, views, captions):
 
 
 def main() -> None:
-    if not VIEWS.is_file():
-        sys.exit(f"Skipped: the views are not at {VIEWS}.")
     views = list(csv.DictReader(VIEWS.read_text().splitlines()))
     columns = {"method": [view["model"] for view in views], "prompt": [view["prompt"] for view in views]}
     captions = captioned(views)

@@ -10,21 +10,22 @@ import time
 from pathlib import Path
 
 import numpy as np
+from shared_assets import DATA
 
 from judge3d.assets import AssetFile
 from judge3d.core.geometry import Camera
 from judge3d.core.settings import FOVS
 from judge3d.protocols import PROTOCOLS
-from judge3d.render.opengl import OpenGLRenderer
+from judge3d.render.studio import Studio
 from judge3d.views import cameras, world_to_camera
 
 HERE = Path(__file__).resolve().parent
-ASTRONAUT = HERE.parents[1] / "shared/data/t3bench/meshes/prolificdreamer/An_astronaut_riding_a_horse/mesh.obj"
+ASTRONAUT = DATA / "t3bench/meshes/prolificdreamer/An_astronaut_riding_a_horse/mesh.obj"
 
 
 def time_judge3d(mesh: Path, protocol: str, shots: list[Camera]) -> dict[str, float]:
     started = time.perf_counter()
-    renderer = OpenGLRenderer(PROTOCOLS[protocol])
+    renderer = Studio(PROTOCOLS[protocol])
     with renderer.open(AssetFile(mesh).load()) as scene:
         brightness = np.mean([np.asarray(frame)[::8, ::8].mean() for frame in scene.draw(shots)])
     renderer.release()

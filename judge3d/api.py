@@ -18,7 +18,7 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
 from judge3d.core.settings import Names, Settings, as_list
 from judge3d.core.text import file_name, one_line, text_key
-from judge3d.engine import Case, open_case, preflight, read_case, run_metrics
+from judge3d.evaluation import Evaluation
 from judge3d.outputs import OutputFolder
 from judge3d.report import report_html
 from judge3d.runs import folder, t3bench_files
@@ -51,7 +51,8 @@ def evaluate(
     expected = {name for s in found.samples for metric in planned for name in t3bench_files.file_names(s, metric)}
     output.check([*folder.FILES, *sorted(expected)])
 
-    rows = _rows(_open(found, toolkit, progress), metrics, toolkit, progress)
+    evaluation = Evaluation(found.samples, found.root, found.methods, toolkit, progress)
+    rows = evaluation.rows(metrics)
     signatures = _signatures(metrics, rows)
     summary = {
         "format": folder.FORMAT,
@@ -61,6 +62,8 @@ def evaluate(
         "settings": toolkit.settings.model_dump(mode="json"),
         "signatures": signatures,
         **summarise(rows, signatures, suite.label),
+        "orientations": evaluation.orientations,
+        "representations": _representations(evaluation),
         "flags": dict(Counter(flag for _, flag in dict.fromkeys((r.sample, f) for r in rows for f in r.flags))),
         "unscored": sum(row.status == Status.UNSCORED for row in rows),
         "unmatched": found.unmatched,
@@ -99,10 +102,10 @@ def plan(
             usable.append(metric)
         except ModelUnavailable as error:
             log.warning("The run would stop: %s", error)
+    evaluation = Evaluation(found.samples, found.root, found.methods, toolkit, progress)
+    evaluation.orient(cached_only=True)
     samples = []
-    for case in _open(found, toolkit, progress):
-        if len(usable) < len(toolkit.settings.metrics) or case.tools_needed(usable):
-            case = read_case(case)
+    for case in evaluation.cases:
         sample = case.sample
         samples.append(
             {
@@ -111,6 +114,7 @@ def plan(
                 "prompt": sample.prompt.text,
                 "sample": sample.name,
                 "path": str(sample.path) if sample.path else None,
+                "representation": case.facts.get("representation"),
                 "status": case.status.value,
                 "reason": case.reason,
                 "cached": [metric.name for metric in usable if case.asset and not case.tools_needed([metric])],
@@ -131,17 +135,20 @@ def score(asset: str | Path, prompt: str, *, progress: Progress = no_progress, *
         raise RunError("the prompt is empty.")
     toolkit = Toolkit(Settings.parse(settings))
     metrics = toolkit.metrics()
-    case = read_case(
-        open_case(Sample("", Prompt(one_line(prompt)), path=Path(asset).expanduser()), None, toolkit.settings.up)
-    )
+    sample = Sample("", Prompt(one_line(prompt)), path=Path(asset).expanduser())
+    evaluation = Evaluation([sample], None, [], toolkit, progress)
+    (case,) = evaluation.cases
     if case.status in (Status.MISSING, Status.INVALID):  # only within a method's mean does such a file have a score
         raise RunError(f"cannot score {asset}: {case.reason}.")
-    rows = _rows([case], metrics, toolkit, progress)
+    rows = evaluation.rows(metrics)
     _warn_of_faults(rows)
     return {
         "scores": {row.metric: row.score for row in rows},
         "signatures": _signatures(metrics, rows),
         "details": folder.sample_records(rows)[0]["metrics"],
+        "representation": None,
+        **case.facts,
+        "orientation": next(iter(evaluation.orientations), None),
     }
 
 
@@ -199,20 +206,12 @@ def _default_out(suite: Suite, found: Found, signatures: dict[str, str]) -> Path
     return Path("runs") / f"{file_name(suite.name)}-{digest_json(identity)[:8]}"
 
 
-def _open(found: Found, toolkit: Toolkit, progress: Progress) -> list[Case]:
-    advance = progress("Checking files", len(found.samples))
-    cases = []
-    for sample in found.samples:
-        cases.append(open_case(sample, found.root, toolkit.settings.up))
-        advance(1)
-    return cases
-
-
-def _rows(cases: list[Case], metrics: list[Metric], toolkit: Toolkit, progress: Progress) -> list[Row]:
-    try:
-        return run_metrics(preflight(cases, metrics, toolkit.cache, progress), metrics, progress)
-    finally:
-        toolkit.renderer.release()
+def _representations(evaluation: Evaluation) -> dict[str, dict[str, int]]:
+    """For each method, how many of its assets were meshes, points, splats, grids or views."""
+    counts: dict[str, Counter[str]] = {}
+    for case in evaluation.cases:
+        counts.setdefault(case.sample.method, Counter()).update(filter(None, [case.facts.get("representation")]))
+    return {method: dict(own) for method, own in counts.items()}
 
 
 def _signatures(metrics: list[Metric], rows: list[Row]) -> dict[str, str]:

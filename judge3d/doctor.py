@@ -47,7 +47,8 @@ def _rendering(toolkit: Toolkit) -> str:
     toolkit.renderer.release()
     if frame.getpixel((frame.width // 2, frame.height // 2)) != _RED:
         raise RunError(f"{driver} drew a test triangle wrongly. Update the driver, or set LIBGL_ALWAYS_SOFTWARE=1.")
-    return f"OpenGL on {driver}"
+    slower = toolkit.renderer.why_no_opengl
+    return f"{driver}, which is slower and draws no splats, because judge3d {slower}" if slower else driver
 
 
 def _cache(toolkit: Toolkit) -> str:

@@ -1,25 +1,30 @@
 """Samples to rows: sort out whose fault each failure is, prove the models work, then run the metrics."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from judge3d.assets import AssetFile
-from judge3d.cache import Cache
+from judge3d.assets.asset import READER_VERSION
+from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Metric, Progress, Subject, Tool
 from judge3d.core.errors import InvalidAsset, SampleError
+from judge3d.core.geometry import description
 from judge3d.core.records import Outcome, Row, Sample, Status
 
 
 @dataclass(frozen=True)
 class Case:
-    """A sample with what is known of its asset before any metric sees it."""
+    """A sample with what is known of its asset before any metric sees it. It has `facts` once it is known to parse."""
 
     sample: Sample
     asset: AssetFile | None
     status: Status = Status.OK
     reason: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
 
     @property
     def subject(self) -> Subject:
@@ -29,52 +34,62 @@ class Case:
         status = Status.INVALID if isinstance(error, InvalidAsset) else Status.UNSCORED
         return replace(self, asset=None, status=status, reason=str(error))
 
+    def turned(self, up: str) -> "Case":
+        assert self.asset
+        return _digested(replace(self, sample=replace(self.sample, up=up), asset=replace(self.asset, up=up)))
+
     def tools_needed(self, metrics: Sequence[Metric]) -> list[Tool]:
         if self.status == Status.UNSCORED:
             return []
         return [tool for metric in metrics for tool in metric.tools_needed(self.subject)]
 
 
-def open_case(sample: Sample, root: Path | None, up: str | None) -> Case:
+def open_case(sample: Sample, root: Path | None, grid_level: float | None) -> Case:
     if sample.path is None or not os.path.lexists(sample.path):
         reason = f"there is no file {sample.path}" if sample.path else "no asset was found"
         return Case(sample, None, Status.MISSING, reason)
-    asset = AssetFile(sample.path, sample.up or up, root)
-    sample = replace(sample, up=sample.up or up)
-    try:
-        _ = asset.digest
-    except SampleError as error:
-        return Case(sample, asset).failed(error)
-    return Case(sample, asset)
+    return _digested(Case(sample, AssetFile(sample.path, sample.up, root, grid_level)))
 
 
-def read_case(case: Case) -> Case:
-    """Parse the asset, to learn of its faults before any work is spent on it."""
+def _digested(case: Case) -> Case:
     try:
-        if case.asset:
-            case.asset.load()
+        _ = case.asset and case.asset.digest
     except SampleError as error:
         return case.failed(error)
     return case
 
 
-def preflight(cases: Sequence[Case], metrics: Sequence[Metric], cache: Cache, progress: Progress) -> list[Case]:
-    """Read the assets and try the tools that uncached work needs, and only those."""
-    pending = [bool(case.asset and case.tools_needed(metrics)) for case in cases]
-    advance = progress("Reading assets", sum(pending))
-    proven: list[Tool] = []
-    checked = []
-    for case, needs_work in zip(cases, pending, strict=True):
-        checked.append(read_case(case) if needs_work else case)
-        # The judge first: a wrong key should not wait for the other models' downloads.
-        for tool in reversed(checked[-1].tools_needed(metrics) if needs_work or not case.asset else []):
-            if tool not in proven:
-                cache.check_writable()
-                tool.prepare()
-                tool.release()
-                proven.append(tool)
-        advance(needs_work)
-    return checked
+def read_cases(cases: Sequence[Case], cache: Cache, progress: Progress) -> list[Case]:
+    """Parse each asset that is new, to learn of its faults before any work is spent on it."""
+    keys = [Key.of("assets", READER_VERSION, asset=case.asset.digest) if case.asset else None for case in cases]
+    known = [cache.get(key) if key else None for key in keys]
+    advance = progress("Reading assets", sum(bool(key and not facts) for key, facts in zip(keys, known, strict=True)))
+    read = []
+    for case, key, facts in zip(cases, keys, known, strict=True):
+        if case.asset and key and not facts:
+            try:
+                facts = description(case.asset.load())
+                cache.put(key, facts)
+            except SampleError as error:
+                case = case.failed(error)
+            advance(1)
+        read.append(replace(case, facts=facts or {}))
+    return read
+
+
+def prove(tools: Iterable[Tool], proven: list[Tool], cache: Cache) -> None:
+    """Try each tool that is not yet `proven`, one at a time."""
+    for tool in tools:
+        if tool not in proven:
+            cache.check_writable()
+            tool.prepare()
+            tool.release()
+            proven.append(tool)
+
+
+def tools_needed(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[Tool]:
+    """For uncached work. The judge comes first: a wrong key should not wait for the other models' downloads."""
+    return (tool for case in cases for tool in reversed(case.tools_needed(metrics)))
 
 
 def run_metrics(cases: Sequence[Case], metrics: Sequence[Metric], progress: Progress) -> list[Row]:
@@ -91,4 +106,14 @@ def run_metrics(cases: Sequence[Case], metrics: Sequence[Metric], progress: Prog
 def _row(case: Case, metric: str, outcome: Outcome) -> Row:
     status, reason = (Status.UNSCORED, outcome.reason) if outcome.score is None else (case.status, case.reason)
     digest = case.asset.digest if case.asset else None
-    return Row(case.sample, metric, outcome.score, status, reason, outcome.flags, outcome.evidence, digest)
+    return Row(
+        case.sample,
+        metric,
+        outcome.score,
+        status,
+        reason,
+        (*case.flags, *outcome.flags),
+        outcome.evidence,
+        digest,
+        case.facts,
+    )

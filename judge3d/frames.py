@@ -6,31 +6,38 @@ from typing import Any
 
 from PIL.Image import Image
 
-from judge3d.assets import AssetFile
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError
+from judge3d.core.records import Prompt, Sample
 from judge3d.core.settings import Settings
+from judge3d.core.text import one_line
+from judge3d.evaluation import Evaluation
 from judge3d.outputs import OutputFolder
-from judge3d.protocols import PROTOCOLS
-from judge3d.render.opengl import OpenGLRenderer
 from judge3d.render.sheet import ContactSheet
+from judge3d.toolkit import Toolkit
 from judge3d.views import cameras
 
 SHEET = "sheet.jpg"
 
 
-def save_frames(asset: Path, out: Path, settings: Settings, progress: Progress) -> dict[str, Any]:
+def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, progress: Progress) -> dict[str, Any]:
     """Write `NNN_J.png` for view NNN and focal length J, and a contact sheet."""
-    if not asset.exists():
-        raise RunError(f"there is no file {asset}.")
+    if asset.is_dir():
+        raise RunError(f"{asset} is a folder. Rendering does not apply to pre-rendered views; name a 3D file.")
     by_view = list(zip(*(cameras(settings.level, fov) for fov in settings.fov), strict=True))
     shots = {f"{view:03d}_{j}": camera for view, row in enumerate(by_view) for j, camera in enumerate(row)}
     output = OutputFolder(out, "render")
     output.check([SHEET, *(f"{name}.png" for name in shots)])
-    renderer, sheet = OpenGLRenderer(PROTOCOLS[settings.protocol]), ContactSheet(len(by_view), len(settings.fov))
+    toolkit, sheet = Toolkit(settings), ContactSheet(len(by_view), len(settings.fov))
+    evaluation = Evaluation([Sample("", Prompt(one_line(prompt or "")), path=asset)], None, [], toolkit, progress)
     files = {}
     try:
-        with renderer.open(AssetFile(asset, settings.up).load()) as scene:
+        if prompt:
+            evaluation.orient()
+        (case,) = evaluation.cases
+        if not case.asset:
+            raise SampleError(case.reason)
+        with toolkit.renderer.open(case.asset.load()) as scene:
             advance = progress("Rendering", len(shots))
             for name, frame in zip(shots, scene.draw(list(shots.values())), strict=True):
                 files[f"{name}.png"] = _encoded(frame, "PNG", compress_level=1)
@@ -39,9 +46,17 @@ def save_frames(asset: Path, out: Path, settings: Settings, progress: Progress) 
     except SampleError as error:
         raise RunError(f"cannot render {asset}: {error}.") from error
     finally:
-        renderer.release()
+        toolkit.renderer.release()
     output.write({**files, SHEET: _encoded(sheet.image, "JPEG", quality=90)})
-    return {"frames": len(files), "sheet": str(out / SHEET), "protocol": settings.protocol, "flags": list(scene.flags)}
+    return {
+        "frames": len(files),
+        "sheet": str(out / SHEET),
+        "protocol": settings.protocol,
+        "renderer": toolkit.renderer.fingerprint["renderer"],
+        **case.facts,
+        "orientation": next(iter(evaluation.orientations), None),
+        "flags": list(scene.flags),
+    }
 
 
 def _encoded(image: Image, kind: str, **options: int) -> bytes:

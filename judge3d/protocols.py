@@ -18,6 +18,7 @@ class RenderProtocol:
     material_colours: bool
     shade_plain_assets: bool
     antialias_samples: int
+    checks_up: bool
     missing: Literal["black-frame", "zero"]
     """The quality of an absent asset. A black frame can beat a poor asset, above all for a prompt about the night."""
 
@@ -32,17 +33,19 @@ PROTOCOLS = {
         material_colours=False,
         shade_plain_assets=False,
         antialias_samples=0,
+        checks_up=False,
         missing="black-frame",
     ),
     "standard": RenderProtocol(
         name="standard",
-        version=1,
+        version=2,
         centre="surface",
         background=128 / 255,
         both_sides=True,
         material_colours=True,
         shade_plain_assets=True,
         antialias_samples=4,
+        checks_up=True,
         missing="zero",
     ),
 }

@@ -7,14 +7,16 @@ from judge3d.assets.asset import READER_VERSION
 from judge3d.cache import Cache
 from judge3d.core.contracts import Captioner, ImageScorer, Judge, Metric
 from judge3d.core.errors import RunError
-from judge3d.core.settings import Settings
+from judge3d.core.settings import BY_FORMAT, Settings
 from judge3d.metrics.alignment import Alignment
 from judge3d.metrics.captions import Fuser, Grader
 from judge3d.metrics.quality import Quality
+from judge3d.metrics.upright import VERSION as UPRIGHT_VERSION
+from judge3d.metrics.upright import UprightCheck
 from judge3d.models import is_api, make_captioner, make_judge, make_scorer
 from judge3d.models.hardware import Hardware
 from judge3d.protocols import PROTOCOLS
-from judge3d.render.opengl import OpenGLRenderer
+from judge3d.render.studio import Studio
 from judge3d.rubrics import Choice, load_rubric
 
 
@@ -25,8 +27,12 @@ class Toolkit:
         self.settings = settings
         self.cache = Cache(settings.cache)
         self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
-        self.renderer = OpenGLRenderer(PROTOCOLS[settings.protocol])
-        self._reading = {"reader": str(READER_VERSION), "up": settings.up or "by-format"}
+        self.protocol = PROTOCOLS[settings.protocol]
+        self.renderer = Studio(self.protocol, settings.renderer)
+        # A method's own axis is a fact about its files, like a manifest's, and is kept with its samples.
+        up = settings.up_rules.get("", f"checked/{UPRIGHT_VERSION}" if self.protocol.checks_up else BY_FORMAT)
+        level = {} if settings.grid_level is None else {"grid_level": f"{settings.grid_level:g}"}
+        self._reading = {"reader": str(READER_VERSION), "up": up, **level}
 
     def metrics(self) -> list[Metric]:
         table: dict[str, Callable[[], Metric]] = {"quality": self._quality, "alignment": self._alignment}
@@ -43,6 +49,9 @@ class Toolkit:
     @cached_property
     def judge(self) -> Judge:
         return make_judge(self.settings.judge, self.settings.base_url, self.hardware, self.cache)
+
+    def upright_check(self) -> UprightCheck:
+        return UprightCheck(self.renderer, self.scorer, self.cache, READER_VERSION)
 
     def fuser(self) -> Fuser:
         default = "fuse-captions" if is_api(self.settings.judge) else "fuse-majority"
@@ -63,7 +72,7 @@ class Toolkit:
             self.cache,
             level=settings.level,
             fovs=settings.fov,
-            missing=PROTOCOLS[settings.protocol].missing,
+            missing=self.protocol.missing,
             batch_size=settings.batch_size,
             reading=self._reading,
         )

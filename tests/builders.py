@@ -13,12 +13,12 @@ from PIL import Image
 from judge3d.assets import AssetFile
 from judge3d.core.geometry import Camera
 from judge3d.protocols import PROTOCOLS
-from judge3d.render.opengl import OpenGLRenderer
+from judge3d.render.studio import Studio
 
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
 # A square that faces -Y, with Z up.
 SQUARE_OBJ = "v -1 0 -1\nv 1 0 -1\nv 1 0 1\nv -1 0 1\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nusemtl m\nf 1/1 2/2 3/3 4/4\n"
-QUICK = ("--level", "0", "--fov", "60", "--caption-views", "2")
+QUICK = ("--level", "0", "--fov", "60", "--caption-views", "2", "--up", "format")
 
 
 def write(path, content=""):
@@ -86,9 +86,9 @@ def gltf_square(path="square.gltf", material=None, attributes=None, texture=(RED
     return write(path, json.dumps(document | tree))
 
 
-def draw(path, protocol="standard", shots=None, **options):
+def draw(path, protocol="standard", shots=None, backend="opengl", **options):
     """The frames and the flags."""
-    renderer = OpenGLRenderer(PROTOCOLS[protocol])
+    renderer = Studio(PROTOCOLS[protocol], backend)
     try:
         with renderer.open(AssetFile(Path(path), **options).load()) as scene:
             return [np.asarray(frame) for frame in scene.draw(shots or [Camera((0, -2.2, 0), 60)])], scene.flags

@@ -1,4 +1,7 @@
 import csv
+import os
+import struct
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +21,11 @@ from builders import (
     textured_square,
     write,
 )
+from hypothesis import given
+from hypothesis import strategies as st
 
-from judge3d.assets import AssetFile
+from judge3d.assets import AssetFile, isolation, obj_geometry
+from judge3d.assets.polygons import triangulate
 from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.settings import AXES
 from judge3d.views import cameras
@@ -118,6 +124,75 @@ def test_linked_files_are_read():
     assert quadrants("snapshot/a.obj", root=Path("snapshot")) == FOUR
 
 
+def test_a_link_alone_does_not_bring_in_a_file_from_outside():
+    path = textured_square("assets/a.obj", RED, stored="../private.png")
+    Path("assets/texture.png").symlink_to(Path("private.png").absolute())
+    with pytest.raises(Unscorable, match="outside the assets folder"):
+        AssetFile(path, root=Path("assets")).load()
+
+
+def test_a_glow_map_does_not_replace_a_real_colour():
+    path = textured_square("a.obj", (0, 0, 0))
+    write("a.mtl", "newmtl m\nKd 1 0 0\nmap_Ke texture.png\n")
+    material = {"pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}, "emissiveFactor": [1, 1, 1]}
+    for file in (path, gltf_square(material=material | {"emissiveTexture": {"index": 0}})):
+        red, green, blue = quadrants(file)[0]
+        assert (red > 200, green, blue, draw(file)[1]) == (True, 0, 0, ("glow_ignored",))
+
+
+def test_obj_alpha_maps():
+    path = textured_square("a.obj", RED)
+    write("holes.png", png(WHITE, (0, 0, 0), WHITE, WHITE))
+    write("a.mtl", "newmtl m\nmap_Kd texture.png\nmap_d holes.png\n")
+    assert quadrants(path) == (RED, GREY, RED, RED)
+
+
+def test_obj_relative_indices_across_objects_and_pieces(monkeypatch):
+    text = "".join(
+        f"usemtl #{n % 2}\nv {n} 0 0\nv {n} 1 0\nvn 0 0 1\nv {n} 0 1\nf -3//-1 -2//-1 -1//-1\n" for n in range(9)
+    )
+    monkeypatch.setattr(obj_geometry, "_PIECE", 20)
+    geometry = obj_geometry.parse(text.encode())
+    assert geometry.corners.tolist() == [[n, -1, n // 3] for n in range(27)]
+    assert [geometry.names[number] for number in geometry.materials] == ["#0", "#1"] * 4 + ["#0"]
+
+
+@given(st.lists(st.floats(0.2, 1), min_size=4, max_size=12), st.booleans())
+def test_a_concave_polygon_is_covered_exactly(radii, clockwise):
+    angles = np.linspace(0, 2 * np.pi, len(radii), endpoint=False) * (-1 if clockwise else 1)
+    star = np.column_stack([radii * np.cos(angles), np.zeros(len(radii)), radii * np.sin(angles)])
+    triangles, _ = triangulate(star, np.arange(len(star)), np.array([len(star)]))
+    a, b, c = star[triangles.T]
+    facing = np.cross(b - a, c - a)[:, 1] * (1 if clockwise else -1)
+    assert facing.min() > -1e-12
+    assert facing.sum() == pytest.approx(abs(np.cross(star, np.roll(star, -1, axis=0))[:, 1].sum()))
+
+
+@pytest.mark.parametrize("order", ["<", ">"])
+def test_binary_ply_with_polygons_of_several_sizes_and_two_textures(order):
+    write("a.png", png(RED))
+    write("b.png", png(BLUE))
+    head = PLY_HEAD.format("comment TextureFile a.png\ncomment TextureFile b.png\n", "")
+    head += PLY_FACES.format("property list uchar float texcoord\nproperty int texnumber\n")
+    head = head.replace("ascii", "binary_little_endian" if order == "<" else "binary_big_endian")
+    body = struct.pack(f"{order}12f", *map(float, " ".join(CORNERS).split()))
+    body += struct.pack(f"{order}B3iB6fi", 3, 0, 2, 1, 6, *[0.5] * 6, 0)
+    body += struct.pack(f"{order}B4iB8fi", 4, 0, 1, 2, 3, 8, *[0.5] * 8, 1)
+    assert quadrants(write("a.ply", head.encode() + body), "t3bench") == (BLUE,) * 4
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "reason"), [(os.abort, (), "crashed"), (time.sleep, (60,), "more than the limit of 3 s")]
+)
+def test_a_reader_that_crashes_or_hangs_costs_one_asset(monkeypatch, function, arguments, reason):
+    path = ball("a.ply", RED)
+    AssetFile(path).load()
+    with monkeypatch.context() as impatient, pytest.raises(Unscorable, match=reason):
+        impatient.setattr(isolation, "SECONDS", 3)
+        isolation.call(function, *arguments)
+    assert len(AssetFile(path).load().parts[0].faces) == 80
+
+
 def test_nothing_outside_the_assets_folder_is_a_texture():
     Path("assets").mkdir()
     path = textured_square("assets/a.obj", RED, reference="../private.png", stored="../private.png")
@@ -154,8 +229,15 @@ def test_a_lost_texture_is_never_drawn(damage, reason):
         ("a.glb", "not a model", InvalidAsset),
         ("a.ply", "not a model", InvalidAsset),
         ("a.stl", "not a model", InvalidAsset),
-        ("a.obj", "v 0 0 0\nv 1 0 0\n", Unscorable),
-        ("a.fbx", "anything", Unscorable),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nv 1 1 0.2", InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\nf 3 2", InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 x\nf 1 2 3\n", InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nl 1 2\n", Unscorable),
+        *((f"a.{suffix}", "not a model", InvalidAsset) for suffix in ("fbx", "usdz", "npz", "npy", "xyz", "splat")),
+        ("a.xyz", "1 1 1\n" * 9, InvalidAsset),
+        ("a.dae", "anything", Unscorable),
+        ("a.ply", "ply\nformat ascii 1.0\nelement vertex 3\nelement face 20000001\nend_header\n", Unscorable),
+        ("a.ply", "ply\nformat ascii 1.0\nelement vertex 10000001\nend_header\n", Unscorable),
         ("a.glb", "version https://git-lfs.github.com/spec/v1\n", Unscorable),
     ],
 )
@@ -259,7 +341,9 @@ def test_gltf_alpha(mode, seen):
 @pytest.mark.parametrize(
     ("tree", "named"),
     [
-        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "KHR_draco_mesh_compression"),
+        ({"extensionsRequired": ["KHR_texture_basisu"]}, "KTX2"),
+        ({"extensionsRequired": ["EXT_unheard_of"]}, "EXT_unheard_of"),
+        ({"images": [{"uri": "http://127.0.0.1:9/skin.png"}]}, "was not found"),
         ({"textures": [{"extensions": {"KHR_texture_basisu": {"source": 0}}}]}, "KHR_texture_basisu"),
         ({"images": [{"uri": "gone.png"}]}, "gone.png"),
     ],
@@ -270,12 +354,11 @@ def test_gltf_that_cannot_be_decoded_is_refused_by_name(tree, named):
 
 
 def test_real_files_are_drawn_or_refused_by_name(data):
-    not_read = (".npz", ".fbx", ".usdz", "Draco/CesiumMilkTruck.gltf", "oak_1.glb", "catstatue_model.ply")
     with (data / "assets/manifest.csv").open(encoding="utf-8") as manifest:
         for row in csv.DictReader(manifest):
             path = data / "assets" / row["path"]
-            if row["path"].endswith(not_read):
-                with pytest.raises(Unscorable):
+            if path.name == "food_burger.fbx":
+                with pytest.raises(Unscorable, match=r"restaurantbits_texture\.png"):
                     AssetFile(path).load()
             else:
                 frames, flags = draw(path, shots=cameras(0, 60)[:3])
@@ -288,8 +371,16 @@ def test_real_files_are_drawn_or_refused_by_name(data):
     [
         ("generated/shap-e-connorbrug/object_0.obj", "generated/shap-e-connorbrug/object_0.ply"),
         ("reference/trimesh/fuze.obj", "formats/trimesh/fuze.ply"),
+        ("reference/khronos/CesiumMilkTruck/*.glb", "formats/khronos/*-Draco/*.gltf"),
     ],
 )
 def test_one_object_in_two_formats_looks_the_same(data, twins):
-    first, second = (np.array(draw(data / "assets" / name)[0], float) for name in twins)
-    assert np.abs(first - second).mean() < 0.1
+    first, second = (np.array(draw(next((data / "assets").glob(name)))[0], float) for name in twins)
+    assert np.abs(first - second).mean() < (1 if "Draco" in twins[1] else 0.1)  # Draco rounds positions
+
+
+def test_the_burger_looks_the_same_as_fbx_once_its_texture_is_beside_it(data):
+    original = data / "assets/reference/kaykit/burger"
+    write("a/textures/restaurantbits_texture.png", (original / "restaurantbits_texture.png").read_bytes())
+    twin = write("a/burger.fbx", (data / "assets/formats/kaykit/food_burger.fbx").read_bytes())
+    assert np.abs(np.array(draw(twin)[0], float) - draw(original / "food_burger.obj", up="+y")[0]).mean() < 0.1

@@ -58,6 +58,12 @@ def test_real_meshes_rank_as_expected_and_prefer_their_own_prompt(data):
         assert max(other, missing, 0) < score < 100
 
 
+def test_the_upside_down_fox_is_stood_upright(data):
+    fox = data / "assets/generated/instantmesh-hassanodeh/fox.obj"
+    result = judge3d.score(fox, "a fox", **(COARSE | {"protocol": "standard"}))
+    assert result["orientation"]["up"] == "-z"
+
+
 def test_siglip_scores_are_its_own_logits_in_any_precision():
     images = [Image.new("RGB", (512, 512), colour) for colour in ("red", "blue")]
     name = "google/siglip-base-patch16-224"

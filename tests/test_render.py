@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,19 +10,25 @@ import trimesh
 from builders import RED, WHITE, ball, draw, gltf_square, quadrants, textured_square, write
 from PIL import Image
 
+from judge3d.assets import AssetFile
 from judge3d.core.geometry import Camera
 from judge3d.core.settings import FOVS
+from judge3d.protocols import PROTOCOLS
+from judge3d.render.framing import framing_of
 from judge3d.views import cameras
 
 
-def test_frames_match_those_of_t3benchs_own_script(data):
+@pytest.mark.parametrize("backend", ["opengl", "embree"])
+def test_frames_match_those_of_t3benchs_own_script(data, backend):
     references = sorted((data / "t3bench/frames").glob("*.png"))
     shots = [cameras(2, FOVS[int(path.stem[4:])])[int(path.stem[:3])] for path in references]
-    frames, _ = draw(data / "t3bench/meshes/prolificdreamer/An_astronaut_riding_a_horse/mesh.obj", "t3bench", shots)
+    frames, _ = draw(
+        data / "t3bench/meshes/prolificdreamer/An_astronaut_riding_a_horse/mesh.obj", "t3bench", shots, backend
+    )
     expected = np.array([Image.open(path).convert("RGB") for path in references], float)
     print(f"mean difference {np.abs(frames - expected).mean():.4f} of 255")
     assert len(frames) == 24
-    assert np.abs(frames - expected).mean(axis=(1, 2, 3)).max() < 0.5
+    assert np.abs(frames - expected).mean(axis=(1, 2, 3)).max() < (0.5 if backend == "opengl" else 1)
 
 
 @pytest.mark.parametrize(("protocol", "seen"), [("t3bench", (0, 0, 0)), ("standard", RED)])
@@ -40,11 +50,73 @@ def test_an_asset_without_colour_is_flagged_and_shows_its_shape():
     assert np.ptp(frame[180:330, 180:330, 0]) > 30
 
 
-def test_standard_framing_ignores_position_scale_and_uneven_subdivision():
+def test_standard_framing_ignores_position_scale_winding_and_uneven_subdivision():
     box = trimesh.creation.box((1, 2, 3))
     moved = box.subdivide([0, 1]).apply_scale(40).apply_translation((5, 6, 7))
+    moved.invert()
     first, second = (np.array(draw(write("a.stl", mesh.export(file_type="stl")))[0], float) for mesh in (box, moved))
     assert np.abs(first - second).mean() < 0.05
+
+
+def with_extra(extents, at):
+    extra = trimesh.creation.box(extents).apply_translation(at)
+    return write("a.stl", (trimesh.creation.icosphere(2) + extra).export(file_type="stl"))
+
+
+@pytest.mark.parametrize(
+    ("extents", "at", "size"),
+    [
+        ([0.05] * 3, (0, 0, 900), 1),
+        ([0.05] * 3, (1.4, 0, 0), 1),
+        ([0.3] * 3, (0, 9, 0), 1),
+        ([0.3] * 3, (0, 1.5, 0), 1.59),
+        ([0.01, 0.01, 3], (0, 0, 2.4), 3.88),
+    ],
+    ids=["far speck", "near speck", "far floater", "second object", "mast"],
+)
+def test_specks_do_not_set_the_frame_and_parts_do(extents, at, size):
+    shape = AssetFile(with_extra(extents, at)).load()
+    framing = framing_of(shape, PROTOCOLS["standard"])
+    assert (framing.size, framing.has_specks) == (pytest.approx(size, abs=0.01), size == 1)
+    assert framing_of(shape, PROTOCOLS["t3bench"]).size > 1.3
+
+
+def test_a_speck_in_view_is_still_drawn():
+    (frame,), flags = draw(with_extra([0.1] * 3, (0, -1.5, 0.3)), shots=[Camera((0, -2.2, 0), 60)])
+    (plain,), _ = draw(write("b.stl", trimesh.creation.icosphere(2).export(file_type="stl")))
+    assert "speck_not_framed" in flags
+    assert 1000 < (np.abs(frame - plain.astype(int)).max(axis=2) > 3).sum() < 12_000
+
+
+@pytest.mark.parametrize("protocol", ["standard", "t3bench"])
+@pytest.mark.parametrize("mode", ["OPAQUE", "MASK", "BLEND"])
+def test_embree_draws_what_opengl_draws(protocol, mode):
+    reference = {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [3, 2]}}}
+    path = gltf_square(
+        material={"alphaMode": mode, "pbrMetallicRoughness": {"baseColorTexture": reference}},
+        texture=[(*RED, 255), (0, 255, 0, 60), (0, 0, 255, 200), (*WHITE, 0)],
+        textures=[{"source": 0, "sampler": 0}],
+        samplers=[{"wrapS": 33648, "wrapT": 33071}],
+        nodes=[{"mesh": 0}, {"mesh": 0, "translation": [0.3, 0.2, -0.8]}],
+        scenes=[{"nodes": [0, 1]}],
+    )
+    shots = [Camera((1, -1.8, 0.7), 60), Camera((0, 2.2, 0), 45)]
+    for file in (path, ball("a.stl", RED)):
+        ours, theirs = (np.array(draw(file, protocol, shots, backend)[0], float) for backend in ("embree", "opengl"))
+        assert np.abs(ours - theirs).mean() < 0.5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="hides EGL")
+def test_without_opengl_embree_steps_in_by_name_and_doctor_has_the_remedy():
+    def run(*arguments):
+        hidden = os.environ | {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nowhere.json"}
+        return subprocess.run([sys.executable, "-m", "judge3d", *arguments], env=hidden, capture_output=True, text=True)
+
+    render = ("render", ball("a.ply", RED), "--out", "frames", "--level", "0", "--fov", "60", "--json")
+    assert json.loads(run(*render).stdout)["renderer"] == "embree/1"
+    assert Image.open("frames/000_0.png").getpixel((256, 256))[1:] == (0, 0)
+    assert run(*render, "--renderer", "opengl").returncode == 2
+    assert "apt-get install libegl1" in run("doctor", "--metrics", "quality", "--scorer", "none").stdout
 
 
 def test_render_command(cli):

@@ -211,7 +211,9 @@ def test_scoring_one_file_agrees_with_a_run(cli):
     alone = cli("score", "assets/good/a-green-ball.ply", "A green ball", *QUICK, "--cache", "other", "--json").json
     assert alone["scores"] == {metric: result["score"] for metric, result in samples()[1]["metrics"].items()}
     assert alone["signatures"] == summary["signatures"]
-    assert alone == judge3d.score("assets/good/a-green-ball.ply", "A green ball", level=0, fov=60, caption_views=2)
+    assert alone == judge3d.score(
+        "assets/good/a-green-ball.ply", "A green ball", level=0, fov=60, caption_views=2, up="format"
+    )
 
 
 def test_one_corrupt_file_gets_an_error_and_no_number():

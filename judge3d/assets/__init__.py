@@ -1,5 +1,6 @@
-"""Asset files to meshes: read right, or refused with the cause."""
+"""Asset files to shapes: read right, or refused with the cause."""
 
-from judge3d.assets.asset import SUFFIXES, SUFFIXES_NOT_READ, AssetFile
+from judge3d.assets.asset import AssetFile
+from judge3d.assets.formats import SUFFIXES, TIERS
 
-__all__ = ["SUFFIXES", "SUFFIXES_NOT_READ", "AssetFile"]
+__all__ = ["SUFFIXES", "TIERS", "AssetFile"]

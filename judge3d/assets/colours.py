@@ -1,6 +1,7 @@
 """Textures and vertex colours, as RGBA."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,9 +26,25 @@ def decode_texture(data: bytes, name: str) -> Image.Image:
         return image.convert("RGBA")
     except (OSError, ValueError, SyntaxError) as error:
         cause = "unknown format" if isinstance(error, UnidentifiedImageError) else brief(error)
+        cause = "it is KTX2" if data.startswith(b"\xabKTX") else cause
         raise Unscorable(f"the texture {name!r} cannot be decoded ({cause}); save it as PNG or JPEG") from error
     finally:
         Image.MAX_IMAGE_PIXELS = guard
+
+
+def holds_the_colour(image: Image.Image, base: Sequence[float]) -> bool:
+    """Whether an emission or ambient map is an asset's baked colour, and not a glow or a shadow upon `base`."""
+    lit = np.asarray(image.convert("RGB").resize((64, 64), Image.Resampling.NEAREST)).max(axis=2) > 16
+    return not any(base[:3]) or bool(np.ptp(base[:3]) < 0.02 and lit.mean() > 0.25)
+
+
+def with_opacity(texture: Image.Image | None, opacity: Image.Image, channel: str | None = None) -> Image.Image:
+    """Unless a channel is named, a map's opacity is its alpha if it has one, or else its brightness."""
+    has_alpha = opacity.getchannel("A").getextrema() != (255, 255)
+    alpha = opacity.getchannel(channel or "A") if channel or has_alpha else opacity.convert("L")
+    merged = texture.copy() if texture else Image.new("RGBA", alpha.size, "white")
+    merged.putalpha(alpha.resize(merged.size))
+    return merged
 
 
 def to_rgba(colours: ArrayLike) -> Floats:

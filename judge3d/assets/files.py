@@ -15,12 +15,12 @@ class AssetFiles:
 
     def __init__(self, path: Path, root: Path | None) -> None:
         path = _absolute(path)
-        self._folder = path.parent
+        self.path, self._folder = path, path.parent
         self._root = _absolute(root) if root and path.is_relative_to(_absolute(root)) else path.parent.parent
         self._side: dict[str, bytes | None] = {}
         self._stand_ins: dict[Path, str] = {}
-        self.main = _read(path)
-        if not self.main or self.main.isspace():
+        self.main = b"" if path.is_dir() else _read(path)
+        if not path.is_dir() and (not self.main or self.main.isspace()):
             raise InvalidAsset("the file is empty")
 
     def digests(self, side_files: Iterable[str]) -> list[str | None]:
@@ -30,18 +30,38 @@ class AssetFiles:
     def find(self, name: str) -> bytes | None:
         if name not in self._side:
             path = self._locate(name)
+            if path and not self._is_within(path):
+                raise Unscorable(f"{name!r} is a link to a file outside the assets folder; copy that beside the asset")
             self._side[name] = _read(path) if path else None
         return self._side[name]
 
     def require(self, name: str, kind: str) -> bytes:
         data = self.find(name)
         if data is None:
-            raise Unscorable(f"the {kind} {name!r} was not found in the assets folder; put it beside the asset")
+            raise self.lost(name, kind)
         return data
+
+    def lost(self, name: str, kind: str) -> Unscorable:
+        return Unscorable(f"the {kind} {name!r} was not found in the assets folder; put it beside the asset")
+
+    def _is_within(self, path: Path) -> bool:
+        """A link may lead where the asset's own do, or into the store of a Hugging Face snapshot or of git-annex."""
+        real = path.resolve()
+        folders = [folder for folder in self.path.parents if folder.is_relative_to(self._root)]
+        homes = [self.path.resolve().parent, *(folder.resolve() for folder in folders)]
+        return any(map(real.is_relative_to, homes)) or real.parent.name == "blobs" or "annex" in real.parts
 
     def _locate(self, name: str) -> Path | None:
         """Exporters write backslashes, %20, another letter case, or a path on the machine that made the asset."""
         spellings = [PurePosixPath(spelling.replace("\\", "/")) for spelling in (name, unquote(name))]
+        # A path from another machine may end in a folder that came along, such as textures/.
+        foreign = [path for path in spellings if path.is_absolute() or ":" in str(path) or ".." in path.parts]
+        spellings += [
+            above / path.parent.name / path.name
+            for path in foreign
+            for above in map(PurePosixPath, (".", ".."))
+            if path.parent.name not in ("", "..")
+        ]
         for relative in [*spellings, *(PurePosixPath(spelling.name) for spelling in spellings)]:
             wanted = _absolute(self._folder / relative)
             if wanted.is_relative_to(self._root) and (path := _in_any_case(self._root, wanted)):

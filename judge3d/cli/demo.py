@@ -17,6 +17,7 @@ def demo(
     captioner: options.Captioner = None,
     judge: options.Judge = None,
     base_url: options.BaseUrl = None,
+    renderer: options.Renderer = None,
     device: options.Device = None,
     gpu: options.Gpu = None,
     dtype: options.Dtype = None,

@@ -15,6 +15,7 @@ def doctor(
     base_url: options.BaseUrl = None,
     fuse_rubric: options.FuseRubric = None,
     grade_rubric: options.GradeRubric = None,
+    renderer: options.Renderer = None,
     device: options.Device = None,
     gpu: options.Gpu = None,
     dtype: options.Dtype = None,

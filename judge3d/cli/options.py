@@ -21,8 +21,14 @@ MovedAssets = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's
 Metrics = Annotated[str | None, _option("Views", "LIST", "quality, alignment or both (the default).")]
 Protocol = Annotated[str | None, _option("Views", "NAME", "standard (the default) or t3bench.")]
 Up = Annotated[
-    str | None, _option("Views", "AXIS", "The assets' up axis, such as y or -z. Default: y for glTF, else z.")
+    list[str] | None,
+    _option(
+        "Views",
+        "AXIS",
+        "The up axis, such as y or -z; or METHOD=AXIS. Repeatable. Default: the file's own, or else the scorer checks.",
+    ),
 ]
+GridLevel = Annotated[float | None, _option("Views", "X", "The value at which a density or distance grid is meshed.")]
 Level = Annotated[int | None, _option("Views", "N", "Icosphere level: 0 has 12 views, and 2 (the default) has 162.")]
 Fov = Annotated[str | None, _option("Views", "LIST", "Fields of view in degrees. Default: 60,45,36,30,24.")]
 Search = Annotated[str | None, _option("Views", "NAME", "exhaustive: score every frame.")]
@@ -38,6 +44,7 @@ FuseRubric = Annotated[str | None, _option("Models", "RUBRIC", "How captions are
 GradeRubric = Annotated[str | None, _option("Models", "RUBRIC", "How a caption is graded: a bundled id or a file.")]
 
 Device = Annotated[str | None, _option("Machine", "NAME", "cpu, cuda, cuda:N or mps. Default: the best present.")]
+Renderer = Annotated[str | None, _option("Machine", "NAME", "opengl, or embree, which is the default without it.")]
 Gpu = Annotated[int | None, _option("Machine", "N", "The same as --device cuda:N.")]
 Dtype = Annotated[str | None, _option("Machine", "NAME", "float32, bfloat16 or float16. Default: what is fast here.")]
 BatchSize = Annotated[int | None, _option("Machine", "N", "Frames that a model takes at once. Default: 16.")]

@@ -9,12 +9,19 @@ from judge3d.cli.terminal import note, say, show_result
 
 def render(
     context: typer.Context,
-    asset: Annotated[Path, typer.Argument(help="A GLB, glTF, OBJ, PLY or STL file.")],
+    asset: Annotated[Path, typer.Argument(help="A mesh, point cloud, splat or grid file.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the frames and sheet.jpg go.")],
     protocol: options.Protocol = None,
     up: options.Up = None,
+    grid_level: options.GridLevel = None,
     level: options.Level = None,
     fov: options.Fov = None,
+    prompt: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Lets the scorer check the up axis, as a run would.")
+    ] = None,
+    scorer: options.Scorer = None,
+    renderer: options.Renderer = None,
+    cache: options.Cache = None,
     json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
@@ -25,7 +32,7 @@ def render(
     from judge3d.frames import save_frames
 
     with progress_shown() as progress:
-        result = save_frames(asset, out, Settings.parse(options.settings_from(context)), progress)
+        result = save_frames(asset, out, prompt, Settings.parse(options.settings_from(context)), progress)
     for flag in result["flags"]:
         note(f"{flag}: {FLAGS[flag]}", "yellow")
     show_result(result, json, _show)

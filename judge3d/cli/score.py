@@ -9,11 +9,12 @@ from judge3d.cli.terminal import say, show_result, show_table
 
 def score(
     context: typer.Context,
-    asset: Annotated[Path, typer.Argument(help="A GLB, glTF, OBJ, PLY or STL file.")],
+    asset: Annotated[Path, typer.Argument(help="A mesh, point cloud, splat or grid file, or a folder of views.")],
     prompt: Annotated[str, typer.Argument(help="The text that it was generated from.")],
     metrics: options.Metrics = None,
     protocol: options.Protocol = None,
     up: options.Up = None,
+    grid_level: options.GridLevel = None,
     level: options.Level = None,
     fov: options.Fov = None,
     search: options.Search = None,
@@ -24,6 +25,7 @@ def score(
     base_url: options.BaseUrl = None,
     fuse_rubric: options.FuseRubric = None,
     grade_rubric: options.GradeRubric = None,
+    renderer: options.Renderer = None,
     device: options.Device = None,
     gpu: options.Gpu = None,
     dtype: options.Dtype = None,

@@ -8,7 +8,7 @@ from typing import Protocol
 from PIL.Image import Image
 
 from judge3d.core.digests import Fingerprint
-from judge3d.core.geometry import Camera, Mesh
+from judge3d.core.geometry import Camera, Shape
 from judge3d.core.records import Outcome
 
 Progress = Callable[[str, int], Callable[[int], None]]
@@ -24,7 +24,11 @@ class Asset(Protocol):
     def digest(self) -> str:
         """Covers every file that `load` reads, and the up axis."""
 
-    def load(self) -> Mesh:
+    @property
+    def pre_rendered(self) -> bool:
+        """Whether it is a method's own pictures, which no camera of ours can see from elsewhere."""
+
+    def load(self) -> Shape:
         """Raises InvalidAsset or Unscorable."""
 
 
@@ -50,7 +54,7 @@ class Tool(Protocol):
 
 
 class Scene(Protocol):
-    """A mesh that is ready to draw."""
+    """A shape that is ready to draw."""
 
     @property
     def flags(self) -> tuple[str, ...]: ...
@@ -59,7 +63,7 @@ class Scene(Protocol):
 
 
 class Renderer(Tool, Protocol):
-    def open(self, mesh: Mesh) -> AbstractContextManager[Scene]: ...
+    def open(self, shape: Shape) -> AbstractContextManager[Scene]: ...
 
 
 class ImageScorer(Tool, Protocol):

@@ -1,7 +1,8 @@
-"""Meshes and cameras. The world is right-handed with +Z up; colours are sRGB, from 0 to 1."""
+"""Shapes and cameras. The world is right-handed with +Z up; colours are sRGB, from 0 to 1."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,18 +41,97 @@ class Part:
     uv: Floats | None = None
 
     def areas(self) -> Floats:
-        a, b, c = (self.vertices[corner] for corner in self.faces.T)
-        return np.asarray(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2)
+        return self._by_face(lambda a, b, c: np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2)
 
     def centres(self) -> Floats:
-        a, b, c = (self.vertices[corner] for corner in self.faces.T)
-        return np.asarray((a + b + c) / 3)
+        return self._by_face(lambda a, b, c: (a + b + c) / 3)
+
+    def _by_face(self, measure: Callable[[Floats, Floats, Floats], Any]) -> Floats:
+        # In pieces: all corners of ten million faces at once would take gigabytes.
+        pieces = np.array_split(self.faces, 1 + len(self.faces) // 2**18)
+        return np.concatenate([measure(*(self.vertices[corner] for corner in faces.T)) for faces in pieces])
 
 
 @dataclass(frozen=True)
 class Mesh:
+    """`grid_level` is the level at which it was cut from a grid, and `declared_up` the axis that its file names."""
+
     parts: list[Part]
     flags: tuple[str, ...] = ()
+    grid_level: float | None = None
+    declared_up: str | None = None
+
+
+@dataclass(frozen=True)
+class Points:
+    """`positions` is (n, 3), and `colours` (n, 4)."""
+
+    positions: Floats
+    colours: Floats | None = None
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Splats:
+    """Gaussians. The columns of `axes`, (n, 3, 3), are each one's standard deviations as vectors.
+
+    `harmonics`, (n, 3, k), add to `colours` by the direction of view, which `to_file` turns into their frame.
+    """
+
+    positions: Floats
+    axes: Floats
+    colours: Floats
+    harmonics: Floats | None = None
+    to_file: Floats = field(default_factory=lambda: np.eye(3))
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Views:
+    """A method's own pictures of an asset that it does not export."""
+
+    images: list[Image]
+    flags: tuple[str, ...] = ("pre_rendered",)
+
+
+Solid = Mesh | Points | Splats
+Shape = Solid | Views
+S = TypeVar("S", bound=Shape)
+
+# Rotations, never mirrorings, that take each axis to +Z.
+UPRIGHT = {
+    "+z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
+    "+y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
+    "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    "+x": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
+    "-x": ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
+}
+
+
+def moved(shape: S, *, centre: Floats | float = 0.0, size: float = 1.0, up: str = "+z") -> S:
+    """With `centre` at the origin, `size` as the unit, and the axis `up` turned to +Z."""
+    rotation = np.array(UPRIGHT[up], dtype=float)
+
+    def placed(positions: Floats) -> Floats:
+        return np.asarray((positions - centre) @ (rotation.T / size))
+
+    changes: dict[str, Any] = {}
+    if isinstance(shape, Mesh):
+        changes["parts"] = [replace(part, vertices=placed(part.vertices)) for part in shape.parts]
+    if isinstance(shape, Points | Splats):
+        changes["positions"] = placed(shape.positions)
+    if isinstance(shape, Splats):
+        changes |= {"axes": rotation @ shape.axes / size, "to_file": shape.to_file @ rotation.T}
+    return replace(shape, **changes)
+
+
+def description(shape: Shape) -> dict[str, str | float]:
+    """What was scored, for the record."""
+    if isinstance(shape, Mesh) and shape.grid_level is not None:
+        return {"representation": "grid", "grid_level": shape.grid_level}
+    declared = {"declared_up": shape.declared_up} if isinstance(shape, Mesh) and shape.declared_up else {}
+    return {"representation": type(shape).__name__.lower(), **declared}
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,7 @@ class Row:
     flags: tuple[str, ...] = ()
     evidence: dict[str, Any] = field(default_factory=dict)
     asset_digest: str | None = None
+    asset_facts: dict[str, Any] = field(default_factory=dict)
 
 
 FLAGS = {
@@ -64,7 +65,10 @@ FLAGS = {
     "prompt_partly_unreadable": "the model's vocabulary lacks some characters of this prompt",
     "no_colour": "the asset has no texture or colour",
     "colour_ignored": "the t3bench protocol draws material colours as white; --protocol standard keeps them",
-    "alpha_map_ignored": "the material has a map_d, and is drawn opaque",
-    "polygons_as_fans": "faces of five or more corners are drawn as if convex; export triangles",
-    "loose_points_ignored": "the file holds points or lines, which are not drawn",
+    "colour_from_other_map": "a material with no colour map is drawn with its emission or ambient map",
+    "glow_ignored": "a material's emission map is not drawn, since it has a colour of its own",
+    "loose_points_ignored": "the file holds points or lines beside its faces, and they are not drawn",
+    "speck_not_framed": "a small piece far from the rest was left out of the framing",
+    "pre_rendered": "these are the method's own pictures, so the score does not quite compare with a mesh's",
+    "up_unchecked": "the up axis could not be checked; --up sets it",
 }

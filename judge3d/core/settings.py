@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from judge3d.core.errors import RunError, unknown
 
 AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
+BY_FORMAT = "format"
 FOVS = (60.0, 45.0, 36.0, 30.0, 24.0)
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -36,6 +37,16 @@ def parse_axis(word: str) -> str:
     return axis
 
 
+def _up_rules(value: Any) -> str | None:
+    """`AXIS` for the run and `METHOD=AXIS` for a method, as one text with commas. `format` guesses nothing."""
+    items = [f"{method}={axis}" for method, axis in value.items()] if isinstance(value, Mapping) else as_list(value)
+    rules = {}
+    for rule in (rule for item in items for rule in item.split(",")):
+        method, _, axis = (part.strip() for part in rule.rpartition("="))
+        rules[method] = BY_FORMAT if axis.lower() == BY_FORMAT else parse_axis(axis)
+    return ",".join(f"{method}={axis}".removeprefix("=") for method, axis in sorted(rules.items())) or None
+
+
 def _split(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
@@ -54,7 +65,9 @@ class Settings(BaseModel):
 
     metrics: Annotated[tuple[_Metric, ...], Field(min_length=1), _Listed, _Distinct] = ("quality", "alignment")
     protocol: Annotated[str, _one_of("protocol", "standard", "t3bench")] = "standard"
-    up: Annotated[str, AfterValidator(parse_axis)] | None = None
+    up: Annotated[str | None, BeforeValidator(_up_rules)] = None
+    grid_level: float | None = Field(None, allow_inf_nan=False)
+    renderer: Annotated[str, _one_of("renderer", "auto", "opengl", "embree")] = "auto"
     level: int = Field(2, ge=0, le=3)
     fov: Annotated[tuple[_Fov, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = FOVS
     search: Annotated[str, _one_of("search", "exhaustive")] = "exhaustive"
@@ -71,12 +84,17 @@ class Settings(BaseModel):
     batch_size: int = Field(16, ge=1, le=1024)
     cache: Path = Field(default_factory=lambda: Path(os.environ.get("JUDGE3D_CACHE") or "cache"))
 
+    @property
+    def up_rules(self) -> dict[str, str]:
+        """By method, and under "" for the whole run."""
+        return dict(rule.rpartition("=")[::2] for rule in self.up.split(",")) if self.up else {}
+
     @classmethod
     def parse(
         cls, values: Mapping[str, Any], place: Callable[[str], str] = lambda key: "--" + key.replace("_", "-")
     ) -> Self:
         """None means "not given". `place` says where a key was written, for the error message."""
-        given = {key: value for key, value in values.items() if value is not None}
+        given = {key: value for key, value in values.items() if value not in (None, ())}
         for key in values.keys() - cls.model_fields.keys():
             raise RunError(unknown("setting", key, cls.model_fields))
         try:

@@ -12,6 +12,7 @@ from judge3d.outputs import OutputFolder
 _SUITE = """format: 1
 name: demo
 scorer: siglip
+up: z
 level: 0
 fov: [60, 45]
 caption_views: 4

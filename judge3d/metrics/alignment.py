@@ -9,6 +9,7 @@ from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Asset, Captioner, Progress, Renderer, Subject, Tool
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError, Unscorable
+from judge3d.core.geometry import Views
 from judge3d.core.records import Outcome
 from judge3d.metrics.captions import Fuser, Grader
 from judge3d.views import caption_cameras
@@ -83,6 +84,7 @@ class Alignment:
             asset=asset.digest,
             cameras=self._cameras_in_keys,
             renderer=self._renderer.fingerprint,
+            reader=self._reading["reader"],
             captioner=self._captioner.fingerprint,
         )
 
@@ -91,8 +93,9 @@ class Alignment:
 
         def caption() -> dict[str, Any]:
             captions = []
-            with self._renderer.open(asset.load()) as scene:
-                frames = scene.draw(self._cameras)
+            shape = asset.load()
+            with self._renderer.open(shape) as scene:
+                frames = scene.draw(self._cameras[: len(shape.images) if isinstance(shape, Views) else None])
                 while batch := list(islice(frames, self._batch_size)):
                     captions += self._captioner.caption(batch)
                     advance(len(batch))

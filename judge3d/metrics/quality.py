@@ -83,10 +83,16 @@ class Quality:
 
     def _keys(self, subject: Subject) -> dict[float | None, Key]:
         """By field of view. Without an asset all frames are black and equal, so one stands for all."""
-        shared = {"prompt": subject.prompt, "scorer": self._scorer.fingerprint}
+        shared: dict[str, object] = {"prompt": subject.prompt, "scorer": self._scorer.fingerprint}
+        if subject.asset and subject.asset.pre_rendered:
+            return {}
         if subject.asset is None:
             return {} if self._missing == "zero" else {None: Key.of("scores", VERSION, frame="black", **shared)}
-        shared |= {"asset": subject.asset.digest, "renderer": self._renderer.fingerprint}
+        shared |= {
+            "asset": subject.asset.digest,
+            "renderer": self._renderer.fingerprint,
+            "reader": self._reading["reader"],
+        }
         return {
             fov: Key.of("scores", VERSION, cameras=_cameras_digest(self._level, fov), **shared) for fov in self._fovs
         }
@@ -123,6 +129,8 @@ class Quality:
         return [round(score, 6) for score in scores]
 
     def _outcome(self, subject: Subject, entries: list[dict[str, Any]]) -> Outcome:
+        if subject.asset and subject.asset.pre_rendered:
+            return Outcome(None, "quality does not apply to pre-rendered views, since it needs our own cameras")
         if not entries:
             return Outcome(0.0)
         slope, offset = self._scorer.scale

@@ -9,7 +9,7 @@ from judge3d.core.digests import digest_json
 from judge3d.core.errors import SampleError
 from judge3d.core.notices import warn_of
 from judge3d.protocols import FRAME_SIZE, PROTOCOLS
-from judge3d.render.opengl import OpenGLRenderer
+from judge3d.render.studio import Studio
 from judge3d.render.turntable import tiled_jpeg, turntable_cameras
 from judge3d.runs.stored import StoredRun, StoredSample
 
@@ -28,14 +28,13 @@ def with_turntables(run: StoredRun, samples: Sequence[StoredSample], progress: P
     """The samples that have a turntable, after drawing those that are absent."""
     absent = [sample for sample in samples if not turntable_path(run, sample).is_file()]
     advance = progress("Drawing turntables", len(absent))
-    renderer = OpenGLRenderer(_PROTOCOL)
+    renderer = Studio(_PROTOCOL)
     failures = []
     try:
         for sample in absent:
             try:
-                mesh = run.asset(sample).load()
-                with renderer.open(mesh) as scene:
-                    picture = tiled_jpeg(scene.draw(turntable_cameras(mesh, _PROTOCOL, GRID**2)), GRID, FRAME_SIZE)
+                with renderer.open(run.asset(sample).load()) as scene:
+                    picture = tiled_jpeg(scene.draw(turntable_cameras(scene.radius, GRID**2)), GRID, FRAME_SIZE)
                 write_atomically(turntable_path(run, sample), picture)
             except SampleError as error:
                 failures.append(f"{sample.label}: {error}")

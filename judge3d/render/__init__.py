@@ -1,1 +1,1 @@
-"""Meshes to frames."""
+"""Shapes to frames."""

@@ -1,51 +1,104 @@
-"""What a protocol does to a mesh before it is drawn."""
+"""Where a protocol puts an asset: its centre and its size."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from judge3d.core.geometry import Mesh, Part
+from judge3d.core.geometry import Floats, Indices, Mesh, Points, Solid, Splats
 from judge3d.protocols import RenderProtocol
 
-_CLAY = (0.92, 0.86, 0.78)
+# What lies beyond a gap is specks if it has under 1% of the surface, times the square of how much it would widen
+# the frame, and under 6% in any case. So a small second object nearby stays in the frame, and a far floater does not.
+_SPECK_SHARE, _MAX_SPECK_SHARE = 0.01, 0.06
+_GAP = 1.2
+_STEPS_A_DOUBLING = 64
+_SAMPLE = 20_001
 
 
-def frame(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, bool]:
-    """The mesh centred, scaled into [-1, 1] and coloured, and whether to shade it."""
-    used = np.concatenate([part.vertices[np.unique(part.faces)] for part in mesh.parts])
+@dataclass(frozen=True)
+class Framing:
+    """With `centre` at the origin and `size` as the unit, the asset fills [-1, 1] and lies within `radius`."""
+
+    centre: Floats
+    size: float
+    radius: float
+    has_specks: bool = False
+
+
+@dataclass(frozen=True)
+class _Surface:
+    """Faces, or points as faces of one corner. `reach` is how far a point extends around its position."""
+
+    positions: Floats
+    faces: Indices
+    weights: Floats
+    reach: Floats | float = 0.0
+
+
+def framing_of(shape: Solid, protocol: RenderProtocol) -> Framing:
+    surface = _surface(shape)
     if protocol.centre == "vertices":
-        centre = used.mean(axis=0)
+        body = np.ones(len(surface.faces), bool)
+        used = _used(surface, body)
+        centre = surface.positions[used].mean(axis=0)
     else:
-        areas = np.concatenate([part.areas() for part in mesh.parts])
-        centre = np.average(np.concatenate([part.centres() for part in mesh.parts]), axis=0, weights=areas)
-    size = np.abs(used - centre).max()
-    parts = [replace(part, vertices=(part.vertices - centre) / size) for part in mesh.parts]
-
-    flags = list(mesh.flags)
-    if all(_bare(part) and part.material.colour[:3] == (1, 1, 1) for part in parts):
-        flags.append("no_colour")
-        if protocol.shade_plain_assets:
-            parts = [_painted(part, _CLAY) for part in parts]
-    elif not protocol.material_colours:
-        if any(_bare(part) and part.material.colour[:3] != (1, 1, 1) for part in parts):
-            flags.append("colour_ignored")
-        parts = [_painted(part, (1, 1, 1)) for part in parts]
-    return Mesh(parts, tuple(flags)), protocol.shade_plain_assets and _one_colour(parts)
+        body = _without_specks(surface)
+        used = _used(surface, body)
+        # A face's share goes to its corners, which gives the centroid of the surface.
+        shares = sum(np.bincount(corner, surface.weights * body, len(used)) for corner in surface.faces.T)
+        centre = np.average(surface.positions, axis=0, weights=shares)
+    offsets = surface.positions[used] - centre
+    reach = surface.reach if isinstance(surface.reach, float) else surface.reach[used]
+    size = float((np.abs(offsets).max(axis=1) + reach).max())
+    radius = float((np.linalg.norm(offsets, axis=1) + reach).max()) / size
+    # Clouds always have a few strays, which are no news.
+    return Framing(centre, size, radius, isinstance(shape, Mesh) and bool(surface.weights[~body].any()))
 
 
-def _bare(part: Part) -> bool:
-    return part.material.texture is None and part.colours is None
+def _surface(shape: Solid) -> _Surface:
+    if isinstance(shape, Mesh):
+        starts = np.cumsum([0, *(len(part.vertices) for part in shape.parts)]).tolist()
+        return _Surface(
+            np.concatenate([part.vertices for part in shape.parts]),
+            np.concatenate([part.faces + start for part, start in zip(shape.parts, starts, strict=False)]),
+            np.concatenate([part.areas() for part in shape.parts]),
+        )
+    alone = np.arange(len(shape.positions))[:, None]
+    if isinstance(shape, Points):
+        return _Surface(shape.positions, alone, np.ones(len(alone)))
+    assert isinstance(shape, Splats)
+    # A few huge, faint splats are haze: their size counts for no more than an ordinary one's.
+    widths = np.linalg.norm(shape.axes, axis=1).max(axis=1)
+    widths = np.minimum(widths, np.quantile(widths[widths > 0], 0.9))
+    return _Surface(shape.positions, alone, shape.colours[:, 3] * widths**2, widths)
 
 
-def _painted(part: Part, colour: tuple[float, float, float]) -> Part:
-    return replace(part, material=replace(part.material, colour=(*colour, part.material.colour[3])))
+def _used(surface: _Surface, faces: np.ndarray) -> np.ndarray:
+    used = np.zeros(len(surface.positions), bool)
+    used[surface.faces[faces]] = True
+    return used
 
 
-def _one_colour(parts: list[Part]) -> bool:
-    """Unlit, such an asset would be a flat silhouette."""
-    if any(part.material.texture is not None for part in parts):
-        return False
-    shown = [
-        np.multiply(np.ones((1, 4)) if part.colours is None else part.colours, part.material.colour) for part in parts
-    ]
-    return bool(np.ptp(np.concatenate(shown)[:, :3], axis=0).max() < 1 / 255)
+def _without_specks(surface: _Surface) -> np.ndarray:
+    """Which faces are the asset proper: all within the first empty shell that has next to nothing beyond it.
+
+    A thin part that is attached, such as a mast, leaves no shell empty. So no connectivity is needed.
+    """
+    running = np.cumsum(surface.weights)
+    sample = np.searchsorted(running, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * running[-1])
+    middle = np.median(surface.positions[surface.faces[sample]].mean(axis=1), axis=0)
+    distances = np.linalg.norm(surface.positions - middle, axis=1)
+    shells = np.log2(np.maximum(distances / (distances.max() or 1), 2.0**-100)) * _STEPS_A_DOUBLING
+    shells = (shells - shells.min()).astype(np.int16)[surface.faces]
+    inner, outer, solid = shells.min(axis=1), shells.max(axis=1), surface.weights > 0
+
+    farthest = np.full(shells.max() + 1, -1)
+    np.maximum.at(farthest, inner[solid], outer[solid])
+    starting = np.bincount(inner, surface.weights, len(farthest))
+    from_here_on = np.cumsum(starting[::-1])[::-1] / running[-1]
+    reached = np.append(-1, np.maximum.accumulate(farthest)[:-1])
+    widening = 2.0 ** ((farthest.max() - reached) / _STEPS_A_DOUBLING)
+    slight = from_here_on < np.minimum(_SPECK_SHARE * widening**2, _MAX_SPECK_SHARE)
+    gaps = slight & (np.arange(len(farthest)) - reached > np.log2(_GAP) * _STEPS_A_DOUBLING)
+    body = solid & (inner < (gaps.argmax() if gaps.any() else len(gaps)))
+    return np.asarray(body if np.ptp(surface.positions[_used(surface, body)], axis=0).any() else solid)

@@ -1,7 +1,7 @@
 """A headless OpenGL renderer: one context a run, one upload an asset."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -10,36 +10,33 @@ import moderngl
 import numpy as np
 from PIL import Image
 
-from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
 from judge3d.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render import shaders
-from judge3d.render.framing import frame
+from judge3d.render.colouring import AMBIENT, light_for
+from judge3d.render.opengl_sprites import SpriteScene
+from judge3d.render.sprites import Sprites
 from judge3d.views import world_to_camera, world_to_clip
 
 _SIZE = (FRAME_SIZE, FRAME_SIZE)
-_REMEDY = (
+REMEDY = (
     "On Debian or Ubuntu: apt-get install libegl1 libgl1 libgl1-mesa-dri. "
-    "On Fedora: dnf install mesa-libEGL mesa-libGL mesa-dri-drivers. No GPU or screen is needed."
+    "On Fedora: dnf install mesa-libEGL mesa-libGL mesa-dri-drivers. "
+    "Without root: conda install -c conda-forge mesalib libegl libgl. No GPU or screen is needed."
 )
 
 
-class OpenGLRenderer:
+class OpenGL:
+    name = "opengl/1"
+
     def __init__(self, protocol: RenderProtocol) -> None:
         self._protocol = protocol
         self._canvas: _Canvas | None = None
 
     @property
-    def fingerprint(self) -> Fingerprint:
-        return {"protocol": f"{self._protocol.name}/{self._protocol.version}", "renderer": "opengl/1"}
-
-    @property
     def driver(self) -> str:
-        return str(self._started().gl.info["GL_RENDERER"])
-
-    def prepare(self) -> None:
-        self._started()
+        return f"OpenGL on {self._started().gl.info['GL_RENDERER']}"
 
     def release(self) -> None:
         if self._canvas:
@@ -47,19 +44,30 @@ class OpenGLRenderer:
         self._canvas = None
 
     @contextmanager
-    def open(self, mesh: Mesh) -> Iterator["_Scene"]:
+    def open(self, shape: Mesh | Sprites, shaded: bool) -> Iterator[Callable[[Camera], Image.Image]]:
         canvas = self._started()
         with canvas.gl, ExitStack() as uploads:
+            uploads.callback(canvas.target.use)  # or moderngl would go on naming a scene's released framebuffer
 
             def owned(resource: Any) -> Any:
                 uploads.callback(resource.release)
                 return resource
 
             try:
-                scene = _Scene(canvas, *frame(mesh, self._protocol), owned)
+                if isinstance(shape, Mesh):
+                    draw = _Scene(canvas, shape, shaded, owned).draw
+                else:
+                    draw = SpriteScene(canvas.gl, shape, self._protocol.background, owned).draw
             except moderngl.Error as error:
                 raise Unscorable(f"OpenGL could not hold the asset: {brief(error)}") from error
-            yield scene
+
+            def checked(camera: Camera) -> Image.Image:
+                frame = draw(camera)
+                if (error := canvas.gl.error) != "GL_NO_ERROR":  # or a lost texture would be scored as black
+                    raise Unscorable(f"OpenGL failed to draw the asset: {error}")
+                return frame
+
+            yield checked
 
     def _started(self) -> "_Canvas":
         if self._canvas is None:
@@ -67,7 +75,7 @@ class OpenGLRenderer:
             try:
                 gl = moderngl.create_context(330, standalone=True, **backend)
             except Exception as error:  # glcontext raises bare Exceptions
-                raise RunError(f"cannot start OpenGL ({brief(error)}). {_REMEDY}") from error
+                raise RunError(f"cannot start OpenGL ({brief(error)}). {REMEDY}") from error
             self._canvas = _Canvas(gl, self._protocol)
         return self._canvas
 
@@ -81,7 +89,6 @@ class _Canvas:
         self._programs: dict[str, Any] = {}
         self.target = gl.simple_framebuffer(_SIZE, samples=protocol.antialias_samples)
         self._resolved = gl.framebuffer(gl.renderbuffer(_SIZE)) if protocol.antialias_samples else self.target
-        gl.enable(moderngl.DEPTH_TEST if protocol.both_sides else moderngl.DEPTH_TEST | moderngl.CULL_FACE)
 
     def program(self, **switches: bool) -> Any:
         defines = "\n".join(f"#define {name} {int(on)}" for name, on in switches.items())
@@ -90,16 +97,14 @@ class _Canvas:
         return self._programs[defines]
 
     def clear(self) -> None:
+        self.gl.enable_only(moderngl.DEPTH_TEST | (0 if self._protocol.both_sides else moderngl.CULL_FACE))
         self.target.use()
         self.target.clear(*[self._protocol.background] * 3, 1.0)
 
     def read(self) -> Image.Image:
         if self._resolved is not self.target:
             self.gl.copy_framebuffer(self._resolved, self.target)
-        pixels = self._resolved.read(components=4)
-        if (error := self.gl.error) != "GL_NO_ERROR":  # or a lost texture would be scored as black
-            raise Unscorable(f"OpenGL failed to draw the asset: {error}")
-        return Image.frombytes("RGB", _SIZE, pixels, "raw", "RGBX", 0, -1)
+        return Image.frombytes("RGB", _SIZE, self._resolved.read(components=4), "raw", "RGBX", 0, -1)
 
 
 @dataclass(frozen=True)
@@ -114,30 +119,23 @@ class _Uploaded:
 
 class _Scene:
     def __init__(self, canvas: _Canvas, mesh: Mesh, shaded: bool, owned: Callable[[Any], Any]) -> None:
-        self.flags = mesh.flags
         self._canvas, self._owned = canvas, owned
         self._textures: dict[int, Any] = {}
         uploaded = [self._upload(part, shaded) for part in mesh.parts]
         self._solid = [item for item in uploaded if item.centres is None]
         self._see_through = [(item, item.centres) for item in uploaded if item.centres is not None]
 
-    def draw(self, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
-        gl = self._canvas.gl
-        for camera in cameras:
-            right, up, towards = world_to_camera(camera)[:3, :3]
-            matrix = world_to_clip(camera)
-            # From above and to the left of the camera, which shows more shape than a light on its axis.
-            light = towards + 0.5 * up - 0.3 * right
-            view = {"world_to_clip": tuple(matrix.T.ravel()), "light": tuple(light / np.linalg.norm(light))}
-            self._canvas.clear()
-            for item in self._solid:
-                _render(item, view)
-            gl.enable(moderngl.BLEND)
-            for item, centres in sorted(self._see_through, key=lambda pair: float(pair[1].mean(axis=0) @ towards)):
-                item.indices.write(item.part.faces[np.argsort(centres @ towards, kind="stable")].astype("u4").tobytes())
-                _render(item, view)
-            gl.disable(moderngl.BLEND)
-            yield self._canvas.read()
+    def draw(self, camera: Camera) -> Image.Image:
+        gl, towards = self._canvas.gl, world_to_camera(camera)[2, :3]
+        view = {"world_to_clip": tuple(world_to_clip(camera).T.ravel()), "light": (*light_for(camera), AMBIENT)}
+        self._canvas.clear()
+        for item in self._solid:
+            _render(item, view)
+        gl.enable(moderngl.BLEND)
+        for item, centres in sorted(self._see_through, key=lambda pair: float(pair[1].mean(axis=0) @ towards)):
+            item.indices.write(item.part.faces[np.argsort(centres @ towards, kind="stable")].astype("u4").tobytes())
+            _render(item, view)
+        return self._canvas.read()
 
     def _upload(self, part: Part, shaded: bool) -> _Uploaded:
         gl, material, count = self._canvas.gl, part.material, len(part.vertices)

@@ -1,4 +1,4 @@
-"""GLSL for unlit colour, with a headlight for assets of one colour."""
+"""GLSL for unlit meshes, with a headlight for those of one colour, and for splats and discs."""
 
 VERTEX = """
 #version 330
@@ -26,7 +26,7 @@ uniform vec4 factor;
 uniform sampler2D image;
 uniform vec2 mirror;
 uniform float cutoff;
-uniform vec3 light;
+uniform vec4 light;  // its direction, and the ambient share
 in vec3 position;
 centroid in vec4 colour;
 in vec2 uv;
@@ -41,10 +41,83 @@ void main() {
 #endif
 #if SHADED
     vec3 normal = normalize(cross(dFdx(position) * 512.0, dFdy(position) * 512.0));
-    pixel.rgb *= 0.25 + 0.75 * abs(dot(normal, light));
+    pixel.rgb *= mix(abs(dot(normal, light.xyz)), 1.0, light.w);
 #endif
 #if MASKED
     if (pixel.a < cutoff) discard;
 #endif
+}
+"""
+
+SPRITE_VERTEX = """
+#version 330
+in vec3 in_position;
+in mat3 in_axes;
+in vec4 in_colour;
+out mat3 axes;
+out vec4 tint;
+
+void main() {
+    gl_Position = vec4(in_position, 1.0);
+    axes = in_axes;
+    tint = in_colour;
+}
+"""
+
+# A sprite's outline is its ellipsoid's covariance, carried onto the screen by the projection's derivative.
+SPRITE_GEOMETRY = """
+#version 330
+layout(points) in;
+layout(triangle_strip, max_vertices = 4) out;
+uniform mat4 world_to_camera;
+uniform float focal;  // in pixels
+uniform float half_frame;
+uniform float near;
+uniform bool hard;
+in mat3 axes[];
+in vec4 tint[];
+out vec2 offset;  // in standard deviations, or in radii
+flat out vec4 colour;
+flat out float radius;
+
+void main() {
+    vec3 centre = (world_to_camera * gl_in[0].gl_Position).xyz;
+    float depth = -centre.z;
+    if (depth < near) return;
+    vec2 slope = centre.xy / depth;
+    vec2 limited = clamp(slope, -1.3 * half_frame / focal, 1.3 * half_frame / focal);
+    mat3x2 spread = focal / depth * mat3x2(1.0, 0.0, 0.0, 1.0, limited) * mat3(world_to_camera) * axes[0];
+    mat2 covariance = spread * transpose(spread) + mat2(0.3);  // as in training, none is thinner than a pixel
+
+    float mean = 0.5 * (covariance[0][0] + covariance[1][1]);
+    vec2 skew = vec2(0.5 * (covariance[0][0] - covariance[1][1]), covariance[0][1]);
+    float angle = length(skew) > 1e-9 ? 0.5 * atan(skew.y, skew.x) : 0.0;
+    float minor = sqrt(max(mean - length(skew), 0.3));
+    vec2 along = vec2(cos(angle), sin(angle));
+    mat2 ellipse = mat2(sqrt(mean + length(skew)) * along, minor * vec2(-along.y, along.x));
+    float extent = hard ? 1.0 + 0.5 / minor : sqrt(2.0 * log(max(255.0 * tint[0].a, 1.0)));
+    for (int corner = 0; corner < 4; corner++) {
+        offset = extent * vec2(corner % 2 * 2 - 1, corner / 2 * 2 - 1);
+        colour = tint[0];
+        radius = minor;
+        gl_Position = vec4((focal * slope + ellipse * offset) / half_frame, 0.0, 1.0);
+        EmitVertex();
+    }
+}
+"""
+
+SPRITE_FRAGMENT = """
+#version 330
+uniform bool hard;
+in vec2 offset;
+flat in vec4 colour;
+flat in float radius;
+out vec4 pixel;
+
+void main() {
+    float disc = clamp((1.0 - length(offset)) * radius + 0.5, 0.0, 1.0);
+    float splat = min(0.99, colour.a * exp(-0.5 * dot(offset, offset)));
+    pixel = vec4(colour.rgb, hard ? disc : splat);
+    if (pixel.a < 1.0 / 255.0) discard;
 }
 """

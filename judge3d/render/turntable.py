@@ -4,22 +4,17 @@ import io
 import math
 from collections.abc import Iterable
 
-import numpy as np
 from PIL import Image
 
-from judge3d.core.geometry import Camera, Mesh
-from judge3d.protocols import RenderProtocol
-from judge3d.render.framing import frame
+from judge3d.core.geometry import Camera
 
 _FOV = 35.0
 _ELEVATION = math.radians(18)
 
 
-def turntable_cameras(mesh: Mesh, protocol: RenderProtocol, count: int) -> list[Camera]:
-    """From the side that glTF calls the front."""
-    parts = frame(mesh, protocol)[0].parts
-    radius = max(np.linalg.norm(part.vertices[np.unique(part.faces)], axis=1).max() for part in parts)
-    distance = float(radius) / math.sin(math.radians(_FOV) / 2)
+def turntable_cameras(radius: float, count: int) -> list[Camera]:
+    """From the side that glTF calls the front, around an asset that lies within `radius`."""
+    distance = 1.04 * radius / math.sin(math.radians(_FOV) / 2)
     ring, height = distance * math.cos(_ELEVATION), distance * math.sin(_ELEVATION)
     angles = (math.tau * step / count for step in range(count))
     return [Camera((ring * math.sin(angle), -ring * math.cos(angle), height), _FOV) for angle in angles]

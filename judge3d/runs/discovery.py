@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from judge3d.assets import SUFFIXES, SUFFIXES_NOT_READ
+from judge3d.assets import TIERS
+from judge3d.assets.views import pictures_in
 from judge3d.core.errors import RunError, choose
 from judge3d.core.records import OVERALL, T3BENCH_GROUPS, Prompt, Sample
 from judge3d.core.text import name_key, one_line
@@ -16,20 +17,23 @@ from judge3d.runs.matching import PromptIndex
 
 LAYOUTS = """Assets are found in any of these layouts:
   <method>_<group>/<Prompt_with_underscores>@<time>/save/it<N>-export/model.obj
-  <method>/<prompt text, its slug or its id>.<glb, gltf, obj, ply or stl>
+  <method>/<prompt text, its slug or its id>.<glb, obj, ply, fbx, npz...>
   <method>/<prompt text, its slug or its id>/<asset files, or one folder a seed>
+  <method>/<prompt text, its slug or its id>/<pictures, for a method that exports nothing>
   manifest.csv, with the columns method, prompt and path
 A folder that holds assets directly is one method."""
 
-_PREFERENCE = (*SUFFIXES, *SUFFIXES_NOT_READ)
+_PREFERENCE = [suffix for tier in TIERS for suffix in tier]
+_MIN_VIEWS = 2
 _EXPORT = re.compile(r"it(\d+)-export")
 
 
 @dataclass(frozen=True)
 class Found:
-    """`samples` has at least one for each method and prompt; a missing asset is one with no path."""
+    """`samples` has at least one for each chosen method and prompt; a missing asset is one with no path."""
 
     root: Path
+    methods: list[str]
     samples: list[Sample]
     unmatched: list[str]
     passed_over: list[str]
@@ -70,7 +74,7 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
     root, index = assets.parent if only_manifest else assets, PromptIndex(prompts)
     manifest = assets if only_manifest else next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
     listed, unmatched, named = read_manifest(manifest, index) if manifest else ([], [], set())
-    files = [] if only_manifest else list(_asset_files(root))
+    files = [] if only_manifest else _without_stray_pictures(list(_asset_files(root)), root, index)
     matches = {path: _candidates(path, root, index) for path in files if os.path.realpath(path) not in named}
     candidates = _without_stray_seeds([candidate for found in matches.values() for candidate in found], root, index)
     matched = {candidate.path for candidate in candidates}
@@ -93,7 +97,9 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
         raise RunError(f"found no asset in {assets} for any prompt, such as {prompts[0].text!r}.{seen}\n{LAYOUTS}")
     used = {sample.path for group in by_prompt.values() for sample in group}
     passed_over = sorted({str(c.path.relative_to(root)) for c in candidates if c.path not in used})
-    return Found(root, samples, unmatched + ([] if only_manifest else _barren_folders(root, files)), passed_over)
+    return Found(
+        root, present, samples, unmatched + ([] if only_manifest else _barren_folders(root, files)), passed_over
+    )
 
 
 def _barren_folders(root: Path, files: list[Path]) -> list[str]:
@@ -112,6 +118,8 @@ def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
         paths = sorted(folder.iterdir())
     except OSError as error:  # or its assets would count as missing
         raise RunError(f"cannot list {folder}: {error.strerror}.") from error
+    if len(pictures_in(folder)) >= _MIN_VIEWS:
+        yield folder
     for path in paths:
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
@@ -121,8 +129,25 @@ def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
             yield path
 
 
+def _without_stray_pictures(paths: list[Path], root: Path, index: PromptIndex) -> list[Path]:
+    """A folder of pictures is an asset only for a method with no 3D file. Otherwise a failed export's previews or
+    textures would be scored in its place."""
+
+    def methods(path: Path) -> set[str]:
+        found = _candidates(path, root, index)
+        return {candidate.method.removesuffix(f"_{candidate.prompt.group}") for candidate in found}
+
+    folders = {path for path in paths if path.is_dir()}
+    if not folders:
+        return paths
+    exporting = {method for path in paths if path not in folders for method in methods(path)}
+    # threestudio saves previews while it trains.
+    usable = {path for path in folders - {root} if "save" not in path.relative_to(root).parts}
+    return [path for path in paths if path not in folders or (path in usable and methods(path) - exporting)]
+
+
 def _candidates(path: Path, root: Path, index: PromptIndex) -> list[_Candidate]:
-    parts = (*path.relative_to(root).parts[:-1], path.stem)
+    parts = (*path.relative_to(root).parts[:-1], path.name if path.is_dir() else path.stem)
     if len(parts) > 1 and all(index.by_id(part) and not index.by_text(part) for part in parts[:2]):
         raise RunError(
             f"{path} could be <method>/<id> or <id>/<seed>, since {parts[0]!r} and {parts[1]!r} are both ids. "
@@ -175,17 +200,22 @@ def _without_group_suffix(folder: str, members: list[_Candidate]) -> list[_Candi
     return members
 
 
+def _suffix(path: Path) -> str:
+    return "" if path.is_dir() else path.suffix.lower()
+
+
 def _chosen(method: str, prompt: Prompt, rivals: list[_Candidate]) -> list[Sample]:
     """One method's samples for one prompt: the newest export, and each asset in one format only."""
-    rivals = [rival for rival in rivals if rival.path.suffix.lower() in SUFFIXES] or rivals
+    tiers = ([rival for rival in rivals if _suffix(rival.path) in tier] for tier in TIERS)
+    rivals = next(filter(None, tiers), rivals)
     newest: dict[tuple[str, ...], tuple[str, int]] = {}
     for rival in rivals:
         if rival.export:
             newest[rival.seed] = max(rival.export, newest.get(rival.seed, rival.export))
     kept: dict[Path, Path] = {}
-    for rival in sorted(rivals, key=lambda rival: _PREFERENCE.index(rival.path.suffix.lower())):
+    for rival in sorted(rivals, key=lambda rival: [*_PREFERENCE, ""].index(_suffix(rival.path))):
         if rival.export in (None, newest.get(rival.seed)):
-            kept.setdefault(rival.path.with_suffix(""), rival.path)
+            kept.setdefault(rival.path.with_suffix("") if _suffix(rival.path) else rival.path, rival.path)
     paths = sorted(kept.values())
     if len(paths) == 1:
         return [Sample(method, prompt, path=paths[0])]

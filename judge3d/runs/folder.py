@@ -42,6 +42,8 @@ def sample_records(rows: Sequence[Row]) -> list[dict[str, Any]]:
                 "path": str(sample.path.absolute()) if sample.path else None,
                 "up": sample.up,
                 "digest": row.asset_digest,
+                "representation": None,
+                **row.asset_facts,
                 "metrics": {},
             },
         )

@@ -53,6 +53,7 @@ class StoredRun:
 
     root: Path
     protocol: str
+    grid_level: float | None
     signatures: dict[str, str]
     samples: list[StoredSample]
     assets: Path | None
@@ -67,7 +68,7 @@ class StoredRun:
             path = self.moved_to / path.relative_to(self.assets)
         if not path.exists():
             raise Unscorable(f"there is no file {path}; if the assets have moved, name their folder with --assets")
-        asset = AssetFile(path, sample.up, self.moved_to or self.assets)
+        asset = AssetFile(path, sample.up, self.moved_to or self.assets, self.grid_level)
         if asset.digest != sample.digest:
             raise Unscorable(f"{path} has changed since it was scored; run again")
         return asset
@@ -86,4 +87,5 @@ def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
             samples = [StoredSample.model_validate_json(line) for line in lines if line.strip()]
     except ValidationError as error:
         raise RunError(f"{place} is damaged ({error.errors()[0]['msg']}). Run again: scores are cached.") from error
-    return StoredRun(root, summary.settings["protocol"], summary.signatures, samples, summary.assets, moved_to)
+    protocol, level = summary.settings["protocol"], summary.settings.get("grid_level")
+    return StoredRun(root, protocol, level, summary.signatures, samples, summary.assets, moved_to)

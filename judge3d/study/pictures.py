@@ -11,7 +11,7 @@ from judge3d.assets import SUFFIXES, AssetFile
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError, Unscorable, brief
 from judge3d.protocols import PROTOCOLS
-from judge3d.render.opengl import OpenGLRenderer
+from judge3d.render.studio import Studio
 from judge3d.render.turntable import tiled_jpeg, turntable_cameras
 from judge3d.study.joining import Joined
 
@@ -62,12 +62,11 @@ def _from_table(folder: Path, name: str) -> bytes:
     return tiled_jpeg([Image.alpha_composite(Image.new("RGBA", square.size, "grey"), square)], 1, _SIDE)
 
 
-def _four_sides(asset: AssetFile, protocol_name: str) -> bytes:
+def _four_sides(asset: AssetFile, protocol: str) -> bytes:
     """Under the run's protocol, which may be the very cause of a disagreement."""
-    protocol, mesh = PROTOCOLS[protocol_name], asset.load()
-    renderer = OpenGLRenderer(protocol)
+    renderer = Studio(PROTOCOLS[protocol])
     try:
-        with renderer.open(mesh) as scene:
-            return tiled_jpeg(scene.draw(turntable_cameras(mesh, protocol, 4)), 2, _SIDE // 2)
+        with renderer.open(asset.load()) as scene:
+            return tiled_jpeg(scene.draw(turntable_cameras(scene.radius, 4)), 2, _SIDE // 2)
     finally:
         renderer.release()

@@ -20,7 +20,7 @@ MAX_PROMPTS = 100_000
 MAX_PROMPT_LENGTH = 2000
 SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".txt")
 PATH_SETTINGS = ("scorer", "captioner", "judge", "fuse_rubric", "grade_rubric")
-_SETTINGS = ("metrics", "protocol", "up", "level", "fov", "search", "caption_views", *PATH_SETTINGS)
+_SETTINGS = ("metrics", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views", *PATH_SETTINGS)
 _ABOUT = ("name", "description", "license", "provenance")
 _KEYS = ("format", *_ABOUT, "prompts", "groups", *_SETTINGS)
 

@@ -9,14 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judge3d.assets.files import AssetFiles
-from judge3d.assets.limits import MAX_BYTES
+from judge3d.assets.gltf import compression
+from judge3d.assets.limits import MAX_BYTES, check_face_count
 from judge3d.core.errors import InvalidAsset, Unscorable
 
 Json = dict[str, Any]
 
 _COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_EXTENSIONS = {"EXT_mesh_gpu_instancing", "EXT_texture_webp", "KHR_mesh_quantization", "KHR_texture_transform"}
+_MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+_EXTENSIONS = {
+    *("EXT_mesh_gpu_instancing", "EXT_texture_webp", "KHR_mesh_quantization", "KHR_texture_transform"),
+    *(compression.DRACO, *_MESHOPT, "KHR_xmp_json_ld"),
+}
 _LIGHTING_EXTENSIONS = ("KHR_materials_", "KHR_lights_")
 
 
@@ -41,18 +46,48 @@ class Document:
     def __init__(self, files: AssetFiles) -> None:
         self._files = files
         self._buffers: dict[int, memoryview] = {}
+        self._unpacked: dict[int, memoryview] = {}
+        self._decoded: dict[int, NDArray[Any]] = {}
         self.tree, self._embedded = _unpack(files.main)
         if str(self.tree["asset"]["version"]).startswith("1"):
             raise Unscorable("glTF version 1 is not read; export glTF 2.0")
         for extension in self.tree.get("extensionsRequired", []):
             if extension not in _EXTENSIONS and not extension.startswith(_LIGHTING_EXTENSIONS):
-                raise Unscorable(f"the required glTF extension {extension} is not read; export the asset without it")
+                remedy = "its textures as PNG or WebP, not KTX2" if "basisu" in extension else "the asset without it"
+                raise Unscorable(f"the required glTF extension {extension} is not read; export {remedy}")
 
     def fetch(self, uri: str, kind: str) -> bytes:
         return base64.b64decode(uri.partition(",")[2]) if uri.startswith("data:") else self._files.require(uri, kind)
 
     def view(self, index: int) -> memoryview:
         view = self.tree["bufferViews"][index]
+        packed = next((view["extensions"][name] for name in _MESHOPT if name in view.get("extensions", {})), None)
+        if packed and index not in self._unpacked:
+            self._unpacked[index] = compression.from_meshopt(self._bytes(packed), packed)
+        return self._unpacked[index] if packed else self._bytes(view)
+
+    def without_draco(self, primitive: Json) -> Json:
+        """The primitive, with accessors of its own that hold the decoded values."""
+        packed = primitive.get("extensions", {}).get(compression.DRACO)
+        if not packed:
+            return primitive
+
+        def stored(values: NDArray[Any], like: Json) -> int:
+            self.tree["accessors"].append(like)
+            self._decoded[len(self.tree["accessors"]) - 1] = values
+            return len(self.tree["accessors"]) - 1
+
+        declared = primitive["attributes"]
+        check_face_count(self.tree["accessors"][primitive.get("indices", declared["POSITION"])]["count"] // 3)
+        indices, attributes = compression.from_draco(self.view(packed["bufferView"]), packed["attributes"])
+        own = {name: stored(values, self.tree["accessors"][declared[name]]) for name, values in attributes.items()}
+        plain = {"attributes": declared | own, "extensions": {}}
+        return primitive | plain | ({"indices": stored(indices, {}), "mode": 4} if len(indices) else {})
+
+    def has_data(self, accessor: int) -> bool:
+        return accessor in self._decoded or bool({"bufferView", "sparse"} & self.tree["accessors"][accessor].keys())
+
+    def _bytes(self, view: Json) -> memoryview:
         if view["buffer"] not in self._buffers:
             uri = self.tree["buffers"][view["buffer"]].get("uri")
             self._buffers[view["buffer"]] = memoryview(self.fetch(uri, "buffer")) if uri else self._embedded
@@ -65,6 +100,11 @@ class Document:
     def array(self, index: int) -> NDArray[Any]:
         """An accessor's values, (count, width), with normalised integers as floats."""
         accessor = self.tree["accessors"][index]
+        values = self._decoded[index] if index in self._decoded else self._stored(accessor)
+        normalised = accessor.get("normalized") and values.dtype.kind != "f"
+        return np.maximum(values / np.iinfo(values.dtype).max, -1) if normalised else values
+
+    def _stored(self, accessor: Json) -> NDArray[Any]:
         dtype, shape = np.dtype(_COMPONENTS[accessor["componentType"]]), (accessor["count"], _WIDTHS[accessor["type"]])
         if shape[0] * shape[1] * dtype.itemsize > MAX_BYTES:
             raise Unscorable(f"an accessor is larger than the limit of {MAX_BYTES // 2**30} GiB")
@@ -74,9 +114,7 @@ class Document:
             rows = self._strided(sparse["indices"], index_type, (sparse["count"], 1))[:, 0]
             values = values.copy()
             values[rows] = self._strided(sparse["values"], dtype, (sparse["count"], shape[1]))
-        return (
-            np.maximum(values / np.iinfo(dtype).max, -1) if accessor.get("normalized") and dtype.kind != "f" else values
-        )
+        return values
 
     def _strided(self, source: Json, dtype: np.dtype[Any], shape: tuple[int, int]) -> NDArray[Any]:
         stride = self.tree["bufferViews"][source["bufferView"]].get("byteStride") or shape[1] * dtype.itemsize

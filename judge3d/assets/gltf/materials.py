@@ -3,7 +3,7 @@
 import numpy as np
 from PIL.Image import Image
 
-from judge3d.assets.colours import decode_texture, linear_to_srgb, to_rgba
+from judge3d.assets.colours import decode_texture, holds_the_colour, linear_to_srgb, to_rgba
 from judge3d.assets.gltf.document import Document, Json
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import WHITE, Floats, Material, Wrap
@@ -16,6 +16,7 @@ class Materials:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._images: dict[int, Image] = {}
+        self.flags: set[str] = set()
 
     def of(self, primitive: Json) -> tuple[Material, Floats | None]:
         """A primitive's material, and the texture coordinates that it reads."""
@@ -23,7 +24,7 @@ class Materials:
             return Material(), None
         tree = self._document.tree
         material = tree["materials"][primitive["material"]]
-        factor, reference = _colour_source(material)
+        factor, reference = self._colour_source(material)
         texture = tree["textures"][reference["index"]] if reference else {}
         sampler = tree["samplers"][texture["sampler"]] if "sampler" in texture else {}
         red, green, blue, alpha = linear_to_srgb(to_rgba([factor]))[0].tolist()
@@ -35,6 +36,24 @@ class Materials:
             alpha="mask" if (mode := material.get("alphaMode")) == "MASK" else "blend" if mode == "BLEND" else "opaque",
             alpha_cutoff=float(material.get("alphaCutoff", 0.5)),
         ), self._uv(primitive, reference) if reference else None
+
+    def _colour_source(self, material: Json) -> tuple[list[float], Json | None]:
+        """The linear colour factor and the texture reference."""
+        if older := material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness"):
+            factor, reference = older.get("diffuseFactor", WHITE), older.get("diffuseTexture")
+        else:
+            metallic = material.get("pbrMetallicRoughness", {})
+            factor, reference = metallic.get("baseColorFactor", WHITE), metallic.get("baseColorTexture")
+        # Exporters store baked, unlit colour as emission, most often over a black base.
+        emission, glow = material.get("emissiveFactor", (0, 0, 0)), material.get("emissiveTexture")
+        if any(emission) and not any(factor[:3]):
+            return [*emission, factor[3]], glow
+        if any(emission) and glow and not reference:
+            if holds_the_colour(self._image(self._document.tree["textures"][glow["index"]]), factor):
+                self.flags.add("colour_from_other_map")
+                return [*emission, factor[3]], glow
+            self.flags.add("glow_ignored")
+        return factor, reference
 
     def _image(self, texture: Json) -> Image:
         index = texture.get("extensions", {}).get("EXT_texture_webp", texture).get("source")
@@ -57,17 +76,3 @@ class Materials:
         scaled = self._document.array(accessor).astype(np.float64) * transform.get("scale", (1, 1))
         u, v = (scaled @ [[cos, -sin], [sin, cos]] + transform.get("offset", (0, 0))).T
         return np.column_stack([u, 1 - v])
-
-
-def _colour_source(material: Json) -> tuple[list[float], Json | None]:
-    """The linear colour factor and the texture reference."""
-    if older := material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness"):
-        factor, reference = older.get("diffuseFactor", WHITE), older.get("diffuseTexture")
-    else:
-        metallic = material.get("pbrMetallicRoughness", {})
-        factor, reference = metallic.get("baseColorFactor", WHITE), metallic.get("baseColorTexture")
-    # Exporters store baked, unlit colour as emission over a black base.
-    emission = material.get("emissiveFactor", (0, 0, 0))
-    if any(emission) and (not any(factor[:3]) or (not reference and "emissiveTexture" in material)):
-        return [*emission, factor[3]], material.get("emissiveTexture")
-    return factor, reference

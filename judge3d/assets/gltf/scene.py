@@ -12,34 +12,50 @@ from judge3d.assets.gltf.document import Document, Json
 from judge3d.assets.gltf.materials import Materials
 from judge3d.assets.limits import check_face_count
 from judge3d.core.errors import InvalidAsset, Unscorable
-from judge3d.core.geometry import Floats, Indices, Mesh, Part
+from judge3d.core.geometry import Floats, Indices, Mesh, Part, Points
 
-_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 
 
-def read(files: AssetFiles) -> Mesh:
+def read(files: AssetFiles) -> Mesh | Points:
     document = Document(files)
     materials = Materials(document)
     world = _world_matrices(document.tree)
-    parts, faces, has_points = [], 0, False
+    parts: list[Part] = []
+    clouds: list[Part] = []
+    faces, has_lines = 0, False
     for index, matrix in world.items():
         node = document.tree["nodes"][index]
         mesh = document.tree["meshes"][node["mesh"]] if "mesh" in node else {"primitives": []}
         for primitive in mesh["primitives"]:
-            if primitive.get("mode", _TRIANGLES) < _TRIANGLES:
-                has_points = True
+            if "KHR_gaussian_splatting" in primitive.get("extensions", {}):
+                raise Unscorable("KHR_gaussian_splatting is not read; export the splats as PLY")
+            mode = primitive.get("mode", _TRIANGLES)
+            if _POINTS < mode < _TRIANGLES or "POSITION" not in primitive["attributes"]:
+                has_lines = True
                 continue
+            primitive = document.without_draco(primitive)
             part = _part(document, materials, primitive, node.get("weights", mesh.get("weights", [])))
             if "skin" in node and "JOINTS_0" in primitive["attributes"]:
                 part, placements = _skinned(document, part, primitive, node, world), [np.eye(4)]
             else:
                 placements = [matrix @ instance for instance in _instances(document, node)]
-            faces += len(part.faces) * len(placements)
+            faces += (len(part.faces) or len(part.vertices)) * len(placements)
             check_face_count(faces)
-            parts.append(_placed(part, placements))
-    if has_points and not parts:
-        raise Unscorable("the file holds points or lines and no faces; export a mesh")
-    return Mesh(parts, ("loose_points_ignored",) if has_points else ())
+            (clouds if mode == _POINTS else parts).append(_placed(part, placements))
+    if clouds and not parts:
+        return _cloud(clouds)
+    if has_lines and not parts:
+        raise Unscorable("the file holds lines and no faces; export a mesh")
+    return Mesh(parts, (*sorted(materials.flags), *(["loose_points_ignored"] if clouds or has_lines else [])))
+
+
+def _cloud(parts: Sequence[Part]) -> Points:
+    if any(part.material.texture for part in parts):
+        raise Unscorable("points with a texture are not read; export them with vertex colours")
+    colours = [np.ones((len(part.vertices), 4)) if part.colours is None else part.colours for part in parts]
+    shown = np.concatenate([own * part.material.colour for own, part in zip(colours, parts, strict=True)])
+    return Points(np.concatenate([part.vertices for part in parts]), None if (shown == 1).all() else shown)
 
 
 def _world_matrices(tree: Json) -> dict[int, Floats]:
@@ -79,9 +95,10 @@ def _instances(document: Document, node: Json) -> Iterator[Floats]:
 
 def _part(document: Document, materials: Materials, primitive: Json, morph_weights: list[float]) -> Part:
     attributes = primitive["attributes"]
-    if not {"bufferView", "sparse"} & document.tree["accessors"][attributes["POSITION"]].keys():
+    if not document.has_data(attributes["POSITION"]):
         encodings = ", ".join(primitive.get("extensions", {})) or "an unknown extension"
         raise Unscorable(f"the vertices are stored with {encodings}, which is not read; export the asset without it")
+    check_face_count(document.tree["accessors"][primitive.get("indices", attributes["POSITION"])].get("count", 0) // 3)
     vertices = document.array(attributes["POSITION"]).astype(np.float64)
     for weight, target in zip(morph_weights, primitive.get("targets", []), strict=False):
         if weight and "POSITION" in target:
@@ -91,12 +108,12 @@ def _part(document: Document, materials: Materials, primitive: Json, morph_weigh
         raise InvalidAsset("a face names a vertex that does not exist")
     colours = linear_to_srgb(to_rgba(document.array(attributes["COLOR_0"]))) if "COLOR_0" in attributes else None
     material, uv = materials.of(primitive)
-    return Part(vertices, _faces(indices.astype(np.int64), primitive.get("mode", _TRIANGLES)), material, colours, uv)
+    return Part(vertices, _faces(indices.astype(np.int32), primitive.get("mode", _TRIANGLES)), material, colours, uv)
 
 
 def _faces(indices: Indices, mode: int) -> Indices:
-    if mode == _TRIANGLES:
-        return indices.reshape(-1, 3)
+    if mode in (_POINTS, _TRIANGLES):
+        return indices[: 0 if mode == _POINTS else None].reshape(-1, 3)
     if mode == _FAN:
         return np.column_stack([np.repeat(indices[:1], len(indices[2:])), indices[1:-1], indices[2:]])
     faces = np.column_stack([indices[:-2], indices[1:-1], indices[2:]])

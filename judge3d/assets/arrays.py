@@ -1,0 +1,95 @@
+"""NumPy and XYZ files: a point cloud, a mesh or a grid, by the arrays' names and shapes."""
+
+import io
+import math
+import re
+import zipfile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judge3d.assets.colours import stored_colours
+from judge3d.assets.files import AssetFiles
+from judge3d.assets.grids import KINDS, mesh_of_grid
+from judge3d.assets.limits import MAX_BYTES, check_point_count
+from judge3d.core.errors import InvalidAsset, Unscorable
+from judge3d.core.geometry import Mesh, Part, Points
+
+_POSITIONS = ("coords", "points", "xyz", "verts", "vertices", "positions", "pos")
+_COLOURS = ("colors", "colours", "color", "colour", "rgb", "rgbs", "vertex_colors")
+Array = NDArray[Any]
+
+
+def read_xyz(files: AssetFiles) -> Points:
+    text = files.main.removeprefix(b"\xef\xbb\xbf")
+    check_point_count(text.count(b"\n") - 1)
+    # A line of titles or a count of points may come first.
+    first = re.search(rb"(?m)^[ \t]*[-+.\d][^\s,;]*[ \t,;]+[-+.\d]", text)
+    if not first:
+        raise InvalidAsset("the file holds no points")
+    rows = text[first.start() :].replace(b";", b" ")
+    if b";" in text[first.start() :] and b"," in rows:
+        rows = rows.replace(b",", b".")
+    return _points(np.loadtxt(io.BytesIO(rows.replace(b",", b" ")), ndmin=2, comments=("#", "//")), None)
+
+
+def read_numpy(files: AssetFiles, level: float | None) -> Mesh | Points:
+    arrays = {name.lower(): np.squeeze(values) for name, values in _arrays(files.main).items()}
+    colours = next((arrays[name] for name in _COLOURS if name in arrays), None)
+    if arrays.keys() >= {"r", "g", "b"}:  # Point-E's and Shap-E's
+        colours = np.stack([arrays[channel] for channel in "rgb"], axis=-1)
+    known = (name for name in arrays if (name in _POSITIONS and arrays[name].ndim == 2) or name in KINDS)
+    name = next(iter(arrays)) if len(arrays) == 1 else next(known, "")
+    values = arrays.get(name, np.zeros(0))
+    if values.ndim == 3 and min(values.shape) >= 8:
+        stated = level if level is not None or "level" not in arrays else float(arrays["level"])
+        return mesh_of_grid(values, name, stated, colours)
+    if values.ndim == 2 and values.shape[0] in (3, 6) and values.shape[1] > 9:
+        values = values.T
+    if values.ndim != 2 or values.shape[1] not in (3, 6, 9) or name in KINDS:
+        found = ", ".join(f"{name} {array.shape}" for name, array in list(arrays.items())[:6])
+        raise Unscorable(f"found no points or grid among {found}; save (n, 3) or (n, 6) `points`, or a 3D `sdf`")
+    cloud = _points(values, colours)
+    faces = next((arrays[name] for name in ("faces", "triangles") if name in arrays), None)
+    return cloud if faces is None else Mesh([Part(cloud.positions, faces.astype(np.int64), colours=cloud.colours)])
+
+
+def _arrays(data: bytes) -> dict[str, Array]:
+    if not zipfile.is_zipfile(io.BytesIO(data)) or data.startswith(b"\x93NUMPY"):
+        return {"array": _array(data)}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise Unscorable(f"the arrays unpack to more than the limit of {MAX_BYTES // 2**30} GiB")
+        return {name.removesuffix(".npy"): _array(archive.read(name)) for name in archive.namelist()}
+
+
+def _array(data: bytes) -> Array:
+    file = io.BytesIO(data)
+    version = np.lib.format.read_magic(file)
+    header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+    shape, _, dtype = header(file)
+    if dtype.hasobject:
+        raise Unscorable("the file holds pickled objects, which are never loaded; save plain arrays with numpy.savez")
+    if math.prod(shape) * dtype.itemsize > len(data):
+        raise InvalidAsset("the file is cut short")
+    return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
+
+
+def _points(table: Array, colours: Array | None) -> Points:
+    """After x, y and z may come an intensity, colours and normals. Normals are told by their unit length."""
+    check_point_count(len(table))
+    if table.shape[1] < 3:
+        raise InvalidAsset("a point lacks a coordinate")
+    if table.shape[1] == 7 and colours is None:
+        raise Unscorable("of seven columns, the colour may be either three; save x y z r g b")
+    for start in range(3, table.shape[1] - 2, 3) if colours is None else ():
+        triple = table[:, start : start + 3]
+        if triple.min() > -0.1 and triple.any():
+            colours = triple
+            break
+        if triple.any() and not np.allclose(np.linalg.norm(triple, axis=1), 1, atol=0.05):
+            raise Unscorable("the columns after x, y and z are neither colours from 0 nor normals; save x y z r g b")
+    if colours is not None and (colours.ndim != 2 or len(colours) != len(table) or colours.shape[1] < 3):
+        raise Unscorable(f"the colours have the shape {colours.shape}; save one red, green and blue for each point")
+    return Points(table[:, :3].astype(np.float64), None if colours is None else stored_colours(colours))

@@ -1,0 +1,55 @@
+"""How a protocol colours a mesh, and the light on an asset of one colour."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from judge3d.core.geometry import Camera, Floats, Mesh, Part
+from judge3d.protocols import RenderProtocol
+from judge3d.views import world_to_camera
+
+CLAY = (0.92, 0.86, 0.78)
+AMBIENT = 0.25
+
+
+def light_for(camera: Camera) -> Floats:
+    """From above and to the left of the camera, which shows more shape than a light on its axis."""
+    right, up, towards = world_to_camera(camera)[:3, :3]
+    light = towards + 0.5 * up - 0.3 * right
+    return np.asarray(light / np.linalg.norm(light))
+
+
+def brightness(normals: Floats, camera: Camera) -> Floats:
+    return AMBIENT + (1 - AMBIENT) * np.abs(normals @ light_for(camera))
+
+
+def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, bool]:
+    """The mesh as the protocol paints it, and whether to shade it."""
+    parts, flags = mesh.parts, list(mesh.flags)
+    if all(_bare(part) and part.material.colour[:3] == (1, 1, 1) for part in parts):
+        flags.append("no_colour")
+        if protocol.shade_plain_assets:
+            parts = [_painted(part, CLAY) for part in parts]
+    elif not protocol.material_colours:
+        if any(_bare(part) and part.material.colour[:3] != (1, 1, 1) for part in parts):
+            flags.append("colour_ignored")
+        parts = [_painted(part, (1, 1, 1)) for part in parts]
+    return Mesh(parts, tuple(flags)), protocol.shade_plain_assets and _one_colour(parts)
+
+
+def _bare(part: Part) -> bool:
+    return part.material.texture is None and part.colours is None
+
+
+def _painted(part: Part, colour: tuple[float, float, float]) -> Part:
+    return replace(part, material=replace(part.material, colour=(*colour, part.material.colour[3])))
+
+
+def _one_colour(parts: list[Part]) -> bool:
+    """Unlit, such an asset would be a flat silhouette."""
+    if any(part.material.texture is not None for part in parts):
+        return False
+    shown = [
+        np.multiply(np.ones((1, 4)) if part.colours is None else part.colours, part.material.colour) for part in parts
+    ]
+    return bool(np.ptp(np.concatenate(shown)[:, :3], axis=0).max() < 1 / 255)

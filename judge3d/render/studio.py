@@ -1,0 +1,91 @@
+"""The renderer that metrics see: it frames and colours a shape, and has OpenGL or Embree draw it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from PIL import Image, ImageOps
+
+from judge3d.core.digests import Fingerprint
+from judge3d.core.errors import RunError
+from judge3d.core.geometry import Camera, Mesh, Points, Shape, Views, moved
+from judge3d.protocols import FRAME_SIZE, RenderProtocol
+from judge3d.render.colouring import coloured
+from judge3d.render.framing import framing_of
+from judge3d.render.opengl import OpenGL
+from judge3d.render.raycast import Embree
+from judge3d.render.sprites import Sprites, from_points, from_splats
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The asset, without its specks, lies within `radius` of the origin."""
+
+    draw: Callable[[Sequence[Camera]], Iterator[Image.Image]]
+    flags: tuple[str, ...]
+    radius: float = 1.0
+
+
+class Studio:
+    def __init__(self, protocol: RenderProtocol, backend: str = "auto") -> None:
+        self._protocol, self._wanted = protocol, backend
+        self.why_no_opengl = ""
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return {"protocol": f"{self._protocol.name}/{self._protocol.version}", "renderer": self._backend.name}
+
+    @property
+    def driver(self) -> str:
+        return self._backend.driver
+
+    def prepare(self) -> None:
+        _ = self.driver
+
+    def release(self) -> None:
+        if "_backend" in self.__dict__:
+            self._backend.release()
+
+    @contextmanager
+    def open(self, shape: Shape) -> Iterator[Scene]:
+        if isinstance(shape, Views):
+            yield Scene(partial(self._spread, shape), shape.flags)
+            return
+        framing = framing_of(shape, self._protocol)
+        shape, shaded = moved(shape, centre=framing.centre, size=framing.size), False
+        drawn: Mesh | Sprites
+        if isinstance(shape, Mesh):
+            drawn, shaded = coloured(shape, self._protocol)
+        else:
+            drawn = from_points(shape, self._protocol) if isinstance(shape, Points) else from_splats(shape)
+        flags = (*drawn.flags, *(["speck_not_framed"] if framing.has_specks else []))
+        with self._backend.open(drawn, shaded) as draw:
+            yield Scene(lambda cameras: map(draw, cameras), flags, framing.radius)
+
+    def _spread(self, views: Views, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
+        """As many of a method's own pictures as there are cameras, evenly through them, on our background."""
+        backdrop = Image.new("RGBA", (FRAME_SIZE, FRAME_SIZE), (round(255 * self._protocol.background),) * 3)
+        for index in range(len(cameras)):
+            picture = views.images[index * len(views.images) // len(cameras)]
+            yield Image.alpha_composite(backdrop, ImageOps.pad(picture, backdrop.size)).convert("RGB")
+
+    @cached_property
+    def _backend(self) -> OpenGL | Embree:
+        opengl, embree = OpenGL(self._protocol), Embree(self._protocol)
+        if self._wanted != "auto":
+            return opengl if self._wanted == "opengl" else embree
+        try:
+            _ = opengl.driver
+        except RunError as without:
+            try:
+                _ = embree.driver
+            except RunError:
+                raise without from None
+            self.why_no_opengl = str(without)
+            log.warning("There is no OpenGL, so Embree draws the frames, more slowly. `judge3d doctor` says more.")
+            return embree
+        return opengl
