@@ -35,7 +35,8 @@ def torus(faces):
 
 def save(mesh, path):
     if path.suffix != ".obj":
-        return mesh.export(path)
+        mesh.export(path)
+        return
     with path.open("w") as file:
         np.savetxt(file, np.hstack([mesh.vertices, mesh.visual.vertex_colors[:, :3] / 255]), "v" + " %.6f" * 6)
         np.savetxt(file, mesh.faces + 1, "f %d %d %d")

@@ -140,6 +140,21 @@ def test_a_glow_map_does_not_replace_a_real_colour():
         assert (red > 200, green, blue, draw(file)[1]) == (True, 0, 0, ("glow_ignored",))
 
 
+def test_glass_shows_what_is_behind_it():
+    material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
+    glass = material | {"extensions": {"KHR_materials_transmission": {"transmissionFactor": 1}}}
+    assert quadrants(gltf_square(material=glass))[0] == pytest.approx((160, 96, 96), abs=1)
+
+
+def test_what_exporters_leave_unsaid_is_flagged():
+    write("texture.png", png(*FOUR))
+    assert (quadrants(write("a.obj", SQUARE_OBJ)), draw("a.obj")[1]) == (FOUR, ("texture_guessed",))
+    assert draw(ball("a.glb", RED))[1] == ("trimesh_colours",)
+    untextured = trimesh.creation.icosphere(1)
+    untextured.visual = trimesh.visual.TextureVisuals(untextured.vertices[:, :2])
+    assert "no_colour" in draw(write("b.glb", untextured.export(file_type="glb")))[1]
+
+
 def test_obj_alpha_maps():
     path = textured_square("a.obj", RED)
     write("holes.png", png(WHITE, (0, 0, 0), WHITE, WHITE))
@@ -229,7 +244,8 @@ def test_a_lost_texture_is_never_drawn(damage, reason):
         ("a.glb", "not a model", InvalidAsset),
         ("a.ply", "not a model", InvalidAsset),
         ("a.stl", "not a model", InvalidAsset),
-        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nv 1 1 0.2", InvalidAsset),
+        ("a.obj", "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nv 1 1 0.2", InvalidAsset),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nv 1 1 0.2", Unscorable),
         ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\nf 3 2", InvalidAsset),
         ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 x\nf 1 2 3\n", InvalidAsset),
         ("a.obj", "v 0 0 0\nv 1 0 0\nl 1 2\n", Unscorable),

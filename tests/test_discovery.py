@@ -139,3 +139,17 @@ def test_any_name_makes_one_safe_path_component(text):
     assert Path(name).parts == (name,)
     assert name not in (".", "..")
     assert len(name.encode()) < 250
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["textured_mesh.glb", "white_mesh.glb"],
+        ["save/last_3dgs.ply", "save/shape.ply", "save/it1200-test-color.ply"],
+        ["point_cloud/iteration_30000/point_cloud.ply", "point_cloud/iteration_7000/point_cloud.ply", "input.ply"],
+    ],
+)
+def test_a_generators_working_files_are_not_samples(files):
+    result, *working = (write(f"assets/m/A cat/{name}") for name in files)
+    found = find_samples(Path("assets"), [Prompt("A cat")])
+    assert ([sample.path for sample in found.samples], len(found.passed_over)) == ([result], len(working))

@@ -81,6 +81,7 @@ def test_long_prompts_with_many_different_words_agree_with_the_package():
         ("แมวสีแดง", "แมวสีแดง", 1),
         ("빨간 고양이", "빨간 강아지", 0.5),
         ("con mèo đỏ", "con mào đỏ", 2 / 3),
+        ("Malá zelená dřevěná váza", "Malá zelená váza", 6 / 7),
         ("🐈 🎩", "🐈 🚗", 0.5),
         ("A cafe\u0301", "A café", 1),
     ],
@@ -148,6 +149,8 @@ def test_a_tables_other_columns_and_a_suites_paths_are_kept():
     assert json.loads(Path("out.json").read_text())["prompts"] == [
         {"prompt": "A cat", "Source": "web", "column 3": "x"}
     ]
+    judge3d.dedup_prompts(write("in.yaml", "groups: {g: [{prompt: A cat, category: pet}]}"), "out.json")
+    assert json.loads(Path("out.json").read_text())["groups"] == {"g": [{"prompt": "A cat", "category": "pet"}]}
     rubric = write("a/mine.yaml")
     judge3d.dedup_prompts(write("a/in.yaml", "grade_rubric: mine.yaml\nprompts: [A cat]"), "b/out.yaml")
     assert rubric.samefile(load("b/out.yaml").settings["grade_rubric"])

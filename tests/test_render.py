@@ -71,14 +71,20 @@ def with_extra(extents, at):
         ([0.3] * 3, (0, 9, 0), 1),
         ([0.3] * 3, (0, 1.5, 0), 1.59),
         ([0.01, 0.01, 3], (0, 0, 2.4), 3.88),
+        ([0.01, 0.01, 7], (0, 0, 0), 3.5),
     ],
-    ids=["far speck", "near speck", "far floater", "second object", "mast"],
+    ids=["far speck", "near speck", "far floater", "second object", "mast", "skewer"],
 )
 def test_specks_do_not_set_the_frame_and_parts_do(extents, at, size):
     shape = AssetFile(with_extra(extents, at)).load()
     framing = framing_of(shape, PROTOCOLS["standard"])
     assert (framing.size, framing.has_specks) == (pytest.approx(size, abs=0.01), size == 1)
     assert framing_of(shape, PROTOCOLS["t3bench"]).size > 1.3
+
+
+def test_a_box_keeps_its_corners_in_the_widest_views():
+    frames, _ = draw(write("a.stl", trimesh.creation.box().export(file_type="stl")), shots=cameras(0, 60))
+    assert (np.array(frames)[:, [0, -1]] == 128).all()
 
 
 def test_a_speck_in_view_is_still_drawn():

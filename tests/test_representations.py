@@ -11,7 +11,7 @@ import meshoptimizer
 import numpy as np
 import pytest
 import trimesh
-from builders import BLUE, GREEN, QUICK, RED, WHITE, ball, draw, gltf_square, png, quadrants, rows, write
+from builders import BLUE, GREEN, QUICK, RED, WHITE, ball, draw, gltf_square, png, quadrants, results, rows, write
 from scipy.special import sph_harm_y
 
 import judge3d
@@ -184,6 +184,26 @@ def test_draco():
     assert quadrants(write("a.gltf", json.dumps(tree)), "t3bench") == FOUR
 
 
+def test_draco_with_16_bit_colours():
+    tree = json.loads(gltf_square(material={}).read_text())
+    corners = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
+    colours = np.tile(np.array([65535, 13107, 0, 65535], "u2"), (4, 1))
+    packed = DracoPy.encode(corners, np.array([[0, 1, 2], [0, 2, 3]]), generic_attributes={7: colours})
+    ids = {item["num_components"]: item["unique_id"] for item in DracoPy.decode(packed).attributes}
+    tree["bufferViews"].append(with_buffer(tree, packed))
+    tree["accessors"].append({"componentType": 5123, "normalized": True, "count": 4, "type": "VEC4"})
+    extension = {"bufferView": 2, "attributes": {"POSITION": ids[3], "COLOR_0": ids[4]}}
+    primitive = {"attributes": {"POSITION": 0, "COLOR_0": 2}, "extensions": {"KHR_draco_mesh_compression": extension}}
+    tree["meshes"][0]["primitives"] = [primitive]
+    assert quadrants(write("a.gltf", json.dumps(tree)), "t3bench")[0] == (255, 124, 0)
+
+
+def test_shap_es_mesh_arrays():
+    corners = np.array([[-1.0, 0, -1], [1, 0, -1], [1, 0, 1], [-1, 0, 1]])
+    path = saved("a.npz", verts=corners, faces=[[0, 1, 2, 3]], v_R=np.ones(4), v_G=np.zeros(4), v_B=np.zeros(4))
+    assert quadrants(path, "t3bench") == (RED,) * 4
+
+
 def test_meshopt():
     tree = json.loads(gltf_square().read_text())
     for view, buffer, width in zip(tree["bufferViews"], list(tree["buffers"]), (3, 2), strict=True):
@@ -300,7 +320,9 @@ def test_views_are_captioned_and_quality_does_not_apply(cli, fakes):
         write(f"assets/nerf/A red ball/normal_{number}.png", png(BLUE))
         write(f"assets/mesh/A blue ball/preview_{number}.png", png(BLUE))
         write(f"assets/failed/A red ball@20240101/save/it100-{number}.png", png(RED))
+        write(f"assets/nerf/A red ball/depth/{number}.png", png(BLUE))
     ball("assets/mesh/A red ball/model.ply", RED)
+    saved("assets/nerf/A red ball/camera_positions.npy", SPHERE)
     saved("assets/mesh/A red ball/cameras.npy", np.eye(4))
     result = cli(
         "run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK, "--caption-views", "12", "--json"
@@ -316,6 +338,7 @@ def test_views_are_captioned_and_quality_does_not_apply(cli, fakes):
         "missing",
         "missing",
     ]
+    assert results(result.json, "quality")["nerf", "all"]["mean"] is None
     assert "does not apply" in rows("out")[4]["reason"]
     viewed = json.loads(Path("out/samples.jsonl").read_text().splitlines()[2])
     alignment = viewed["metrics"]["alignment"]

@@ -13,6 +13,7 @@ from judge3d.assets.colours import stored_colours
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.grids import KINDS, mesh_of_grid
 from judge3d.assets.limits import MAX_BYTES, check_point_count
+from judge3d.assets.polygons import triangulate
 from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Mesh, Part, Points
 
@@ -37,8 +38,9 @@ def read_xyz(files: AssetFiles) -> Points:
 def read_numpy(files: AssetFiles, level: float | None) -> Mesh | Points:
     arrays = {name.lower(): np.squeeze(values) for name, values in _arrays(files.main).items()}
     colours = next((arrays[name] for name in _COLOURS if name in arrays), None)
-    if arrays.keys() >= {"r", "g", "b"}:  # Point-E's and Shap-E's
-        colours = np.stack([arrays[channel] for channel in "rgb"], axis=-1)
+    for channels in (("r", "g", "b"), ("v_r", "v_g", "v_b")):  # Point-E's and Shap-E's
+        if arrays.keys() >= set(channels):
+            colours = np.stack([arrays[channel] for channel in channels], axis=-1)
     known = (name for name in arrays if (name in _POSITIONS and arrays[name].ndim == 2) or name in KINDS)
     name = next(iter(arrays)) if len(arrays) == 1 else next(known, "")
     values = arrays.get(name, np.zeros(0))
@@ -52,7 +54,11 @@ def read_numpy(files: AssetFiles, level: float | None) -> Mesh | Points:
         raise Unscorable(f"found no points or grid among {found}; save (n, 3) or (n, 6) `points`, or a 3D `sdf`")
     cloud = _points(values, colours)
     faces = next((arrays[name] for name in ("faces", "triangles") if name in arrays), None)
-    return cloud if faces is None else Mesh([Part(cloud.positions, faces.astype(np.int64), colours=cloud.colours)])
+    if faces is None:
+        return cloud
+    corners = faces.astype(np.int64).ravel()
+    triangles, _ = triangulate(cloud.positions, corners, np.full(len(np.atleast_2d(faces)), faces.shape[-1]))
+    return Mesh([Part(cloud.positions, corners[triangles], colours=cloud.colours)])
 
 
 def _arrays(data: bytes) -> dict[str, Array]:
@@ -81,7 +87,7 @@ def _points(table: Array, colours: Array | None) -> Points:
     check_point_count(len(table))
     if table.shape[1] < 3:
         raise InvalidAsset("a point lacks a coordinate")
-    if table.shape[1] == 7 and colours is None:
+    if table.shape[1] == 7 and colours is None and np.ptp(table[:, 6]):  # a constant last one is alpha
         raise Unscorable("of seven columns, the colour may be either three; save x y z r g b")
     for start in range(3, table.shape[1] - 2, 3) if colours is None else ():
         triple = table[:, start : start + 3]

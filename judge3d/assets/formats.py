@@ -47,7 +47,7 @@ _MODELS = {
 _ARRAYS = {
     ".npz": Format("arrays", reader="read_numpy", takes_level=True),
     ".npy": Format("arrays", reader="read_numpy", takes_level=True),
-    ".xyz": Format("arrays", reader="read_xyz"),
+    **dict.fromkeys((".xyz", ".xyzrgb"), Format("arrays", reader="read_xyz")),
 }
 _NOT_READ = (
     *(".usd", ".usda", ".usdc", ".dae", ".off", ".3mf", ".3ds", ".blend", ".drc", ".vox", ".vdb"),

@@ -24,9 +24,11 @@ def mesh_of_grid(grid: NDArray[Any], name: str, level: float | None, colours: ND
     if grid.size > MAX_GRID_CELLS:
         raise Unscorable(f"the grid has more than the limit of {MAX_GRID_CELLS:,} cells")
     values = grid.astype(np.float32)
-    if not np.isfinite(values).all():
-        raise InvalidAsset("some of the grid's values are NaN or infinite")
-    low, high = float(values.min()), float(values.max())
+    finite = np.isfinite(values)
+    if np.isnan(values).any() or not finite.any():
+        raise InvalidAsset("some of the grid's values are NaN")
+    low, high = float(values[finite].min()), float(values[finite].max())
+    values = values.clip(low, high)  # a narrow band of distances has infinity around it
     if low == high:
         raise InvalidAsset("the grid is empty")
     border = float(np.median(np.concatenate([values.take([0, -1], axis).ravel() for axis in range(3)])))

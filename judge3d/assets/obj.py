@@ -17,11 +17,18 @@ from judge3d.core.geometry import Floats, Indices, Material, Mesh, Part, Points
 _NO_MATERIAL = {"", "none", "(null)"}
 
 
+def _unnamed_texture(files: AssetFiles, libraries: list[str]) -> list[str]:
+    """xatlas, and so TripoSR, writes texture coordinates and no MTL file."""
+    names = () if libraries or b"\nvt " not in files.main else ("texture.png", "texture.jpg")
+    return [name for name in names if files.find(name)][:1]
+
+
 def side_files(files: AssetFiles) -> list[str]:
     libraries = libraries_of(files)
     definitions = definitions_of(files, libraries).values()
     colour_maps = [found[1].file for definition in definitions if (found := definition.colour_map)]
-    return [*libraries, *colour_maps, *(d.maps["map_d"].file for d in definitions if "map_d" in d.maps)]
+    alpha_maps = [definition.maps["map_d"].file for definition in definitions if "map_d" in definition.maps]
+    return [*libraries, *colour_maps, *alpha_maps, *_unnamed_texture(files, libraries)]
 
 
 def read(files: AssetFiles) -> Mesh | Points:
@@ -44,6 +51,9 @@ def read(files: AssetFiles) -> Mesh | Points:
             for library in libraries:
                 files.require(library, "material file")
             _refuse_lost_material(files, name, uv is not None and any(d.colour_map for d in definitions.values()))
+        for guess in _unnamed_texture(files, libraries) if uv is not None and colours is None else ():
+            definition = Definition(maps={"map_kd": Map(guess)})
+            flags.add("texture_guessed")
         material, placing = _material(definition or Definition(), image, colours is not None, flags)
         uv = None if uv is None else uv * placing.scale + placing.offset
         parts.append(Part(geometry.vertices[corners[:, 0]], faces, material, None if placing.file else colours, uv))

@@ -64,8 +64,11 @@ def parse(data: bytes) -> Geometry:
         raise Unscorable("the file holds lines or curves and no faces; export a mesh")
     # OBJ declares no sizes, and its vertices come first: cut there, a mesh would pass for a point cloud.
     last = data[data.rfind(b"\n") + 1 :].split()
-    if (last[:1] == [b"f"] and len(last) < 4) or (not len(joined) and (last or seen[1] or b"mtllib" in data)):
+    signs = 0 if len(joined) else bool(last) + (b"mtllib" in data) + 2 * bool(seen[1])
+    if signs > 1 or (last[:1] == [b"f"] and len(last) < 4):
         raise InvalidAsset("the file is cut short")
+    if signs:
+        raise Unscorable("the file has no faces, and may be cut short; if it is a point cloud, save it as PLY")
     if not seen[1]:
         joined[:, 1] = -1
     if len(joined) and (joined[:, 1].min() < -1 or joined[:, 1].max() >= max(seen[1], 1)):

@@ -27,7 +27,7 @@ def from_ply(positions: Floats, vertex: Element) -> Splats:
     if widths != (3, 4) or rest.shape[1] not in (0, 9, 24, 45) or not scales.size or "opacity" not in vertex.types:
         raise Unscorable("these splats lack a standard property; export f_dc, opacity, scale and rot as 3DGS does")
     # One scale is a ball, and two are a flat splat.
-    sizes = np.exp(scales.astype(np.float64))
+    sizes = np.exp(scales.astype(np.float64).clip(-60, 60))
     sizes = np.pad(sizes, ((0, 0), (0, 1))) if sizes.shape[1] == 2 else np.broadcast_to(sizes, (vertex.count, 3))
     colours = np.column_stack([0.5 + _CONSTANT_HARMONIC * base, expit(vertex.values["opacity"])])
     harmonics = rest.reshape(vertex.count, 3, -1) if rest.any() else None

@@ -11,15 +11,17 @@ from judge3d.core.geometry import Views
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 _MAX_VIEWS = 36
 _MAX_SIDE = 1024
-_OTHER_PASSES = re.compile(r"normal|depth|mask|alpha|opacity|albedo|texture|rough|metal", re.IGNORECASE)
+_OTHER_PASSES = re.compile(r"normal|depth|mask|alpha|opacity|albedo|texture|rough|metal|input", re.IGNORECASE)
 
 
 def pictures_in(folder: Path) -> list[str]:
     """The colour pictures, in the order of their numbers."""
     names = [path.name for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != "."]
-    # The words of a prompt, such as "a metal mask", are in every name; those of a pass are not.
+    # A prompt may speak of "a metal mask" too, but it is more than that one word.
     passes = [set(_OTHER_PASSES.findall(name.lower())) for name in names]
     of_prompt = set(_OTHER_PASSES.findall(folder.name.lower()))
+    if _OTHER_PASSES.fullmatch(folder.name.lower().removesuffix("s")):
+        return []
     colour = (name for name, found in zip(names, passes, strict=True) if found <= of_prompt)
     return sorted(colour, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))
 

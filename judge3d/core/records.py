@@ -66,6 +66,8 @@ FLAGS = {
     "no_colour": "the asset has no texture or colour",
     "colour_ignored": "the t3bench protocol draws material colours as white; --protocol standard keeps them",
     "colour_from_other_map": "a material with no colour map is drawn with its emission or ambient map",
+    "trimesh_colours": "trimesh's GLB colours come out paler or darker than meant; PLY or OBJ keeps them",
+    "texture_guessed": "the OBJ names no material, so the texture file beside it is used",
     "glow_ignored": "a material's emission map is not drawn, since it has a colour of its own",
     "loose_points_ignored": "the file holds points or lines beside its faces, and they are not drawn",
     "speck_not_framed": "a small piece far from the rest was left out of the framing",

@@ -46,7 +46,7 @@ def file_name(text: str) -> str:
 
 def spreadsheet_cell(text: str) -> str:
     """Keep a spreadsheet from running the text as a formula."""
-    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-\d+(\.\d+)?", text)
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-\d+(\.\d+)?([eE][-+]?\d+)?", text)
     return f"'{text}" if formula else text
 
 

@@ -16,17 +16,18 @@ from judge3d.core.geometry import Floats, Indices
 
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _BEYOND_LATIN_1 = regex.compile(r"(?![\x00-\xff\u0152\u0153])\p{L}")
+_FURTHER_LATIN = regex.compile(r"(?![\x00-\xff\u0152\u0153])\p{Latin}")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _ANY_WORD = regex.compile(rf"[{_UNSPACED}\p{{So}}]\p{{M}}*|(?:(?![{_UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])+")
 
 
-def tokens(text: str) -> list[str]:
+def tokens(text: str, whole_words: bool = False) -> list[str]:
     """As rouge-score splits English, even at the accent of a borrowed word; in other scripts, whole words.
 
     In a script without spaces, each character is a word.
     """
     text = unicodedata.normalize("NFC", text)
-    english = [] if _BEYOND_LATIN_1.search(text) else _ASCII_WORD.findall(text.lower())
+    english = [] if whole_words or _BEYOND_LATIN_1.search(text) else _ASCII_WORD.findall(text.lower())
     return english or list(_ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
@@ -34,7 +35,9 @@ class Rouge:
     """Each prompt becomes a string with one character a word, which is what a compiled LCS is quick on."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        split = list(map(tokens, texts))
+        # In Czech or Turkish only some prompts have such a letter, and all must be split alike.
+        whole_words = any(_FURTHER_LATIN.search(unicodedata.normalize("NFC", text)) for text in texts)
+        split = [tokens(text, whole_words) for text in texts]
         vocabulary = Counter(word for words in split for word in words)
         if len(vocabulary) > sys.maxunicode:
             raise RunError(f"these prompts have more than the limit of {sys.maxunicode:,} different words.")

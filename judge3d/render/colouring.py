@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from judge3d.core.geometry import Camera, Floats, Mesh, Part
+from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
 from judge3d.protocols import RenderProtocol
 from judge3d.views import world_to_camera
 
@@ -26,6 +26,8 @@ def brightness(normals: Floats, camera: Camera) -> Floats:
 def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, bool]:
     """The mesh as the protocol paints it, and whether to shade it."""
     parts, flags = mesh.parts, list(mesh.flags)
+    if protocol.shade_plain_assets and all(map(_has_placeholder, parts)):
+        parts = [replace(part, material=Material(), uv=None) for part in parts]
     if all(_bare(part) and part.material.colour[:3] == (1, 1, 1) for part in parts):
         flags.append("no_colour")
         if protocol.shade_plain_assets:
@@ -39,6 +41,15 @@ def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, bool]:
 
 def _bare(part: Part) -> bool:
     return part.material.texture is None and part.colours is None
+
+
+def _has_placeholder(part: Part) -> bool:
+    """Exporters give an untextured mesh a tiny grey image, which would hardly show against the background."""
+    texture = part.material.texture
+    if texture is None or max(texture.size) > 4 or part.colours is not None:
+        return False
+    greys = np.unique(np.asarray(texture)[..., :3])
+    return len(greys) == 1 and 32 < greys[0] < 224
 
 
 def _painted(part: Part, colour: tuple[float, float, float]) -> Part:

@@ -1,23 +1,27 @@
 """Where a protocol puts an asset: its centre and its size."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from judge3d.core.geometry import Floats, Indices, Mesh, Points, Solid, Splats
+from judge3d.core.settings import FOVS
 from judge3d.protocols import RenderProtocol
+from judge3d.views import DISTANCE
 
 # What lies beyond a gap is specks if it has under 1% of the surface, times the square of how much it would widen
-# the frame, and under 6% in any case. So a small second object nearby stays in the frame, and a far floater does not.
-_SPECK_SHARE, _MAX_SPECK_SHARE = 0.01, 0.06
+# the frame, and under 5% in any case. So a small second object nearby stays in the frame, and a far floater does not.
+_SPECK_SHARE, _MAX_SPECK_SHARE = 0.01, 0.05
 _GAP = 1.2
+_WIDEST_VIEW = DISTANCE * math.sin(math.radians(max(FOVS) / 2))
 _STEPS_A_DOUBLING = 64
 _SAMPLE = 20_001
 
 
 @dataclass(frozen=True)
 class Framing:
-    """With `centre` at the origin and `size` as the unit, the asset fills [-1, 1] and lies within `radius`."""
+    """With `centre` at the origin and `size` as the unit, the asset lies within [-1, 1] and within `radius`."""
 
     centre: Floats
     size: float
@@ -50,9 +54,12 @@ def framing_of(shape: Solid, protocol: RenderProtocol) -> Framing:
     offsets = surface.positions[used] - centre
     reach = surface.reach if isinstance(surface.reach, float) else surface.reach[used]
     size = float((np.abs(offsets).max(axis=1) + reach).max())
-    radius = float((np.linalg.norm(offsets, axis=1) + reach).max()) / size
+    radius = float((np.linalg.norm(offsets, axis=1) + reach).max())
+    if protocol.centre == "surface":  # or a box would lose its corners even in the widest view
+        size = max(size, radius / _WIDEST_VIEW)
     # Clouds always have a few strays, which are no news.
-    return Framing(centre, size, radius, isinstance(shape, Mesh) and bool(surface.weights[~body].any()))
+    left_out = surface.weights[~body].sum() / surface.weights.sum()
+    return Framing(centre, size, radius / size, bool(left_out > (0 if isinstance(shape, Mesh) else _SPECK_SHARE)))
 
 
 def _surface(shape: Solid) -> _Surface:
@@ -79,6 +86,18 @@ def _used(surface: _Surface, faces: np.ndarray) -> np.ndarray:
     return used
 
 
+def _distances(surface: _Surface, middle: Floats) -> Floats:
+    """(2, faces): no point of a face is nearer to `middle` than the first, or farther than the second."""
+    bounds = []
+    for faces in np.array_split(surface.faces, 1 + len(surface.faces) // 2**18):
+        corners = surface.positions[faces] - middle
+        centres = corners.mean(axis=1)
+        # Not its nearest corner: a long face may pass right through the middle.
+        nearest = np.linalg.norm(centres, axis=1) - np.linalg.norm(corners - centres[:, None], axis=2).max(axis=1)
+        bounds.append(np.array([nearest, np.linalg.norm(corners, axis=2).max(axis=1)], np.float32))
+    return np.concatenate(bounds, axis=1)
+
+
 def _without_specks(surface: _Surface) -> np.ndarray:
     """Which faces are the asset proper: all within the first empty shell that has next to nothing beyond it.
 
@@ -87,12 +106,12 @@ def _without_specks(surface: _Surface) -> np.ndarray:
     running = np.cumsum(surface.weights)
     sample = np.searchsorted(running, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * running[-1])
     middle = np.median(surface.positions[surface.faces[sample]].mean(axis=1), axis=0)
-    distances = np.linalg.norm(surface.positions - middle, axis=1)
-    shells = np.log2(np.maximum(distances / (distances.max() or 1), 2.0**-100)) * _STEPS_A_DOUBLING
-    shells = (shells - shells.min()).astype(np.int16)[surface.faces]
-    inner, outer, solid = shells.min(axis=1), shells.max(axis=1), surface.weights > 0
+    nearest, farthest = _distances(surface, middle)
+    inner, outer = (np.log2(np.maximum(side / (farthest.max() or 1), 2.0**-100)) for side in (nearest, farthest))
+    inner, outer = ((np.array([inner, outer]) - inner.min()) * _STEPS_A_DOUBLING).astype(np.int16)
+    solid = surface.weights > 0
 
-    farthest = np.full(shells.max() + 1, -1)
+    farthest = np.full(outer.max() + 1, -1)
     np.maximum.at(farthest, inner[solid], outer[solid])
     starting = np.bincount(inner, surface.weights, len(farthest))
     from_here_on = np.cumsum(starting[::-1])[::-1] / running[-1]

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from PIL import Image, ImageOps
 
 from judge3d.core.digests import Fingerprint
-from judge3d.core.errors import RunError
+from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Mesh, Points, Shape, Views, moved
 from judge3d.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render.colouring import coloured
@@ -55,13 +55,16 @@ class Studio:
         if isinstance(shape, Views):
             yield Scene(partial(self._spread, shape), shape.flags)
             return
-        framing = framing_of(shape, self._protocol)
-        shape, shaded = moved(shape, centre=framing.centre, size=framing.size), False
         drawn: Mesh | Sprites
-        if isinstance(shape, Mesh):
-            drawn, shaded = coloured(shape, self._protocol)
-        else:
-            drawn = from_points(shape, self._protocol) if isinstance(shape, Points) else from_splats(shape)
+        try:
+            framing = framing_of(shape, self._protocol)
+            shape, shaded = moved(shape, centre=framing.centre, size=framing.size), False
+            if isinstance(shape, Mesh):
+                drawn, shaded = coloured(shape, self._protocol)
+            else:
+                drawn = from_points(shape, self._protocol) if isinstance(shape, Points) else from_splats(shape)
+        except (ArithmeticError, LookupError, MemoryError, ValueError) as error:  # sizes at the ends of a float's range
+            raise Unscorable(f"the asset cannot be framed ({type(error).__name__}: {brief(error)})") from error
         flags = (*drawn.flags, *(["speck_not_framed"] if framing.has_specks else []))
         with self._backend.open(drawn, shaded) as draw:
             yield Scene(lambda cameras: map(draw, cameras), flags, framing.radius)

@@ -25,6 +25,10 @@ A folder that holds assets directly is one method."""
 
 _PREFERENCE = [suffix for tier in TIERS for suffix in tier]
 _MIN_VIEWS = 2
+_SIDE_ARRAY = re.compile(r"cam|pose|latent|trinsic|embed|feat|depth|normal|mask|transform", re.IGNORECASE)
+# What Hunyuan3D, 3DGS and GaussianDreamer leave beside their result.
+_WORKING_FILE = re.compile(r"white_mesh|input|init|points3d|shape|it\d+-test.*", re.IGNORECASE)
+_ITERATION = re.compile(r"iteration_(\d+)")
 _EXPORT = re.compile(r"it(\d+)-export")
 
 
@@ -61,6 +65,12 @@ class _Candidate:
         return (self.below[-4].partition("@")[2], int(step[1])) if step else None
 
     @property
+    def iteration(self) -> tuple[Path, int]:
+        """Which training a 3DGS checkpoint belongs to, and its step."""
+        step = _ITERATION.fullmatch(self.path.parent.name)
+        return (self.path.parent.parent, int(step[1])) if step else (self.path, 0)
+
+    @property
     def seed(self) -> tuple[str, ...]:
         """An export's folders between the prompt and `save`. Only exports of one seed replace each other."""
         return tuple(part.partition("@")[0] for part in self.below[1:-3])
@@ -74,7 +84,8 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
     root, index = assets.parent if only_manifest else assets, PromptIndex(prompts)
     manifest = assets if only_manifest else next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
     listed, unmatched, named = read_manifest(manifest, index) if manifest else ([], [], set())
-    files = [] if only_manifest else _without_stray_pictures(list(_asset_files(root)), root, index)
+    files = [] if only_manifest else [path for path in _asset_files(root) if not _is_side_array(path, index)]
+    files = _without_stray_pictures(files, root, index)
     matches = {path: _candidates(path, root, index) for path in files if os.path.realpath(path) not in named}
     candidates = _without_stray_seeds([candidate for found in matches.values() for candidate in found], root, index)
     matched = {candidate.path for candidate in candidates}
@@ -129,6 +140,11 @@ def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
             yield path
 
 
+def _is_side_array(path: Path, index: PromptIndex) -> bool:
+    """Cameras and latents have the shapes of point clouds and grids."""
+    return _suffix(path) in TIERS[1] and bool(_SIDE_ARRAY.search(path.stem)) and not index.match(path.stem)
+
+
 def _without_stray_pictures(paths: list[Path], root: Path, index: PromptIndex) -> list[Path]:
     """A folder of pictures is an asset only for a method with no 3D file. Otherwise a failed export's previews or
     textures would be scored in its place."""
@@ -140,7 +156,7 @@ def _without_stray_pictures(paths: list[Path], root: Path, index: PromptIndex) -
     folders = {path for path in paths if path.is_dir()}
     if not folders:
         return paths
-    exporting = {method for path in paths if path not in folders for method in methods(path)}
+    exporting = {method for path in paths if _suffix(path) in TIERS[0] for method in methods(path)}
     # threestudio saves previews while it trains.
     usable = {path for path in folders - {root} if "save" not in path.relative_to(root).parts}
     return [path for path in paths if path not in folders or (path in usable and methods(path) - exporting)]
@@ -208,6 +224,9 @@ def _chosen(method: str, prompt: Prompt, rivals: list[_Candidate]) -> list[Sampl
     """One method's samples for one prompt: the newest export, and each asset in one format only."""
     tiers = ([rival for rival in rivals if _suffix(rival.path) in tier] for tier in TIERS)
     rivals = next(filter(None, tiers), rivals)
+    rivals = [rival for rival in rivals if not _WORKING_FILE.fullmatch(rival.below[-1])] or rivals
+    last = {rival.iteration[0]: rival.iteration for rival in sorted(rivals, key=lambda rival: rival.iteration)}
+    rivals = [rival for rival in rivals if rival.iteration == last[rival.iteration[0]]]
     newest: dict[tuple[str, ...], tuple[str, int]] = {}
     for rival in rivals:
         if rival.export:

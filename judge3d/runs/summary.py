@@ -15,10 +15,16 @@ AVERAGED = ("quality", "alignment")
 
 
 def prompt_means(rows: Iterable[Row]) -> dict[Prompt, float]:
-    """A prompt weighs the same however many samples it has. Unscored rows take no part."""
+    """A prompt weighs the same however many samples it has. Unscored rows take no part.
+
+    Nor does a group in which nothing that was delivered could be scored: its mean would be of penalties alone.
+    """
+    rows = list(rows)
+    statuses = {(row.sample.prompt.group, row.status) for row in rows}
+    blind = {group for group, status in statuses if status == Status.UNSCORED and (group, Status.OK) not in statuses}
     scores = defaultdict(list)
     for row in rows:
-        if row.score is not None:
+        if row.score is not None and row.sample.prompt.group not in blind:
             scores[row.sample.prompt].append(row.score)
     return {prompt: fmean(values) for prompt, values in scores.items()}
 

@@ -9,7 +9,7 @@ from judge3d.documents.tables import match_columns, read_table
 from judge3d.documents.text import read_text
 from judge3d.documents.trees import Node
 
-_COLUMNS = {
+_COLUMNS: dict[str, tuple[str, ...]] = {
     "prompt": ("prompt", "prompts", "text", "prompttext", "textprompt", "caption"),
     "id": ("id", "promptid"),
     "group": ("group", "category"),
@@ -57,7 +57,8 @@ def _item(item: Node, group: str) -> Entry:
     if not isinstance(item.value, dict):
         return Entry(item.place, item.text(), group)
     nodes = list(item.value.values())
-    positions = match_columns(list(item.value), _COLUMNS, item.place)
+    # Within a group, a category is a field of the user's own.
+    positions = match_columns(list(item.value), _COLUMNS | ({"group": ("group",)} if group else {}), item.place)
     cells = {column: nodes[index].text() for column, index in positions.items() if nodes[index].value is not None}
     if "prompt" not in cells:
         raise item.error("this item has no `prompt`. If it is a prompt with a colon in it, put it in quotes.")

@@ -101,8 +101,11 @@ class Document:
         """An accessor's values, (count, width), with normalised integers as floats."""
         accessor = self.tree["accessors"][index]
         values = self._decoded[index] if index in self._decoded else self._stored(accessor)
-        normalised = accessor.get("normalized") and values.dtype.kind != "f"
-        return np.maximum(values / np.iinfo(values.dtype).max, -1) if normalised else values
+        # By the declared type, since Draco's decoder may give a wider one.
+        declared = np.dtype(_COMPONENTS[accessor["componentType"]]) if accessor.get("normalized") else None
+        return (
+            np.maximum(values / np.iinfo(declared).max, -1) if declared is not None and declared.kind != "f" else values
+        )
 
     def _stored(self, accessor: Json) -> NDArray[Any]:
         dtype, shape = np.dtype(_COMPONENTS[accessor["componentType"]]), (accessor["count"], _WIDTHS[accessor["type"]])

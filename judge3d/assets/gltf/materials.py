@@ -10,6 +10,7 @@ from judge3d.core.geometry import WHITE, Floats, Material, Wrap
 
 _WRAPS: dict[int | None, Wrap] = {33071: "clamp", 33648: "mirror"}
 _NEAREST = 9728
+_CLEAREST = 0.75  # unlit glass has no highlights, and would vanish if it let all light through
 
 
 class Materials:
@@ -17,6 +18,7 @@ class Materials:
         self._document = document
         self._images: dict[int, Image] = {}
         self.flags: set[str] = set()
+        self.by_trimesh = "trimesh" in str(document.tree["asset"].get("generator"))
 
     def of(self, primitive: Json) -> tuple[Material, Floats | None]:
         """A primitive's material, and the texture coordinates that it reads."""
@@ -28,12 +30,18 @@ class Materials:
         texture = tree["textures"][reference["index"]] if reference else {}
         sampler = tree["samplers"][texture["sampler"]] if "sampler" in texture else {}
         red, green, blue, alpha = linear_to_srgb(to_rgba([factor]))[0].tolist()
+        mode = material.get("alphaMode")
+        glass = material.get("extensions", {}).get("KHR_materials_transmission", {})
+        if glass.get("transmissionFactor") and "transmissionTexture" not in glass:
+            alpha, mode = (alpha if mode == "BLEND" else 1) * (1 - _CLEAREST * glass["transmissionFactor"]), "BLEND"
+        if reference and self.by_trimesh and np.allclose(factor[:3], 0.4):
+            self.flags.add("trimesh_colours")
         return Material(
             colour=(red, green, blue, alpha),
             texture=self._image(texture) if reference else None,
             wrap=(_WRAPS.get(sampler.get("wrapS"), "repeat"), _WRAPS.get(sampler.get("wrapT"), "repeat")),
             nearest=sampler.get("magFilter") == _NEAREST,
-            alpha="mask" if (mode := material.get("alphaMode")) == "MASK" else "blend" if mode == "BLEND" else "opaque",
+            alpha="mask" if mode == "MASK" else "blend" if mode == "BLEND" else "opaque",
             alpha_cutoff=float(material.get("alphaCutoff", 0.5)),
         ), self._uv(primitive, reference) if reference else None
 

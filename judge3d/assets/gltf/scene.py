@@ -107,6 +107,8 @@ def _part(document: Document, materials: Materials, primitive: Json, morph_weigh
     if (indices >= len(vertices)).any():
         raise InvalidAsset("a face names a vertex that does not exist")
     colours = linear_to_srgb(to_rgba(document.array(attributes["COLOR_0"]))) if "COLOR_0" in attributes else None
+    if colours is not None and materials.by_trimesh:
+        materials.flags.add("trimesh_colours")
     material, uv = materials.of(primitive)
     return Part(vertices, _faces(indices.astype(np.int32), primitive.get("mode", _TRIANGLES)), material, colours, uv)
 
