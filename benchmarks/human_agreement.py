@@ -16,6 +16,8 @@ from judge3d.cli import execute
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import ModelUnavailable
 from judge3d.core.settings import Settings
+from judge3d.metrics.consensus import consensus_of
+from judge3d.metrics.questions import Picture
 from judge3d.toolkit import Toolkit
 
 VIEWS = require_data() / "human/mate3d/views.csv"
@@ -37,6 +39,15 @@ def picture(view):
 def scored(name, views):
     scorer = Toolkit(Settings(scorer=name)).scorer
     return [scorer.score(view["prompt"], [picture(view)])[0] for view in views]
+
+
+def asked(views):
+    """`vqa`'s question on the whole prompt, of the one view."""
+    toolkit = Toolkit(Settings(metrics="vqa"))
+    (vqa,) = toolkit.metrics()
+    images = list(map(picture, views))
+    shown = [Picture(digest_bytes(image.tobytes()), image.size) for image in images]
+    return [100 * vqa.questions(v["prompt"], p)[0].ask(i).value for v, p, i in zip(views, shown, images, strict=True)]
 
 
 def captioned(views):
@@ -63,6 +74,9 @@ def main() -> None:
             columns[name.rpartition("/")[2]] = scored(name, views) if name in SCORERS else graded(name, views, captions)
         except ModelUnavailable as error:
             print(f"Not run: {error}")
+    columns["vqa"], (slope, offset) = asked(views), Toolkit(Settings(scorer="siglip")).scorer.scale
+    parts = zip(columns["siglip"], columns["vqa"], columns["flan-t5-base"], strict=True)
+    columns["consensus"] = [consensus_of([slope * raw + offset, *others]) for raw, *others in parts]
     OUT.mkdir(parents=True, exist_ok=True)
     with (OUT / "scores.csv").open("w", newline="") as file:
         csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])

@@ -12,14 +12,18 @@ if TYPE_CHECKING:
     from judge3d.curation.generate import generate_prompts
     from judge3d.stats.power import sample_size
     from judge3d.study.validation import validate
+    from judge3d.tournament.comparing import compare
+    from judge3d.tournament.ranking import rank
 
 __version__ = "0.1.0"
 __all__ = [
-    "RunError", "__version__", "check_prompts", "dedup_prompts", "evaluate", "generate_prompts", "grade", "plan",
-    "sample_size", "score", "validate",
+    "RunError", "__version__", "check_prompts", "compare", "dedup_prompts", "evaluate", "generate_prompts", "grade",
+    "plan", "rank", "sample_size", "score", "validate",
 ]  # fmt: skip
 _HOMES = {
     "check_prompts": "curation.check",
+    "compare": "tournament.comparing",
+    "rank": "tournament.ranking",
     "dedup_prompts": "curation.dedup",
     "generate_prompts": "curation.generate",
     "sample_size": "stats.power",

@@ -14,7 +14,9 @@ from judge3d.cache import Cache
 from judge3d.core.contracts import Metric, Progress, no_progress
 from judge3d.core.digests import digest_json, signature
 from judge3d.core.errors import ModelUnavailable, RunError
+from judge3d.core.meter import Meter
 from judge3d.core.notices import warn_of
+from judge3d.core.parallel import in_order
 from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
 from judge3d.core.settings import Names, Settings, as_list
 from judge3d.core.text import file_name, one_line, text_key
@@ -43,7 +45,7 @@ def evaluate(
     **settings: Any,
 ) -> dict[str, Any]:
     """Score every method in `assets` on a suite, write the run folder, and return its summary."""
-    suite, toolkit, found = _set_up(prompts, assets, method, group, limit, settings)
+    suite, toolkit, found = set_up(prompts, assets, method, group, limit, settings)
     metrics = toolkit.metrics()
     planned = {metric.name: metric.signature for metric in metrics}
     root = Path(out).expanduser() if out else _default_out(suite, found, planned)
@@ -53,7 +55,7 @@ def evaluate(
 
     evaluation = Evaluation(found.samples, found.root, found.methods, toolkit, progress)
     rows = evaluation.rows(metrics)
-    signatures = _signatures(metrics, rows)
+    signatures = _signatures(toolkit, metrics, rows)
     summary = {
         "format": folder.FORMAT,
         "judge3d": __version__,
@@ -66,6 +68,7 @@ def evaluate(
         "representations": _representations(evaluation),
         "flags": dict(Counter(flag for _, flag in dict.fromkeys((r.sample, f) for r in rows for f in r.flags))),
         "unscored": sum(row.status == Status.UNSCORED for row in rows),
+        "usage": toolkit.usage(),
         "unmatched": found.unmatched,
         "passed_over": found.passed_over,
     }
@@ -94,7 +97,7 @@ def plan(
     **settings: Any,
 ) -> dict[str, Any]:
     """What `evaluate` would match, and how much of it is cached. Loads no model and writes no run folder."""
-    suite, toolkit, found = _set_up(prompts, assets, method, group, limit, settings)
+    suite, toolkit, found = set_up(prompts, assets, method, group, limit, settings)
     usable = []
     for metric in toolkit.metrics():
         try:
@@ -122,7 +125,10 @@ def plan(
         )
     return {
         "suite": suite.label,
-        "metrics": list(toolkit.settings.metrics),
+        "metrics": toolkit.metric_names,
+        "estimate": Meter.spelled_out(
+            sum((m.workload(c.subject) for c in evaluation.cases for m in usable), Counter())
+        ),
         "samples": samples,
         "unmatched": found.unmatched,
         "passed_over": found.passed_over,
@@ -144,11 +150,12 @@ def score(asset: str | Path, prompt: str, *, progress: Progress = no_progress, *
     _warn_of_faults(rows)
     return {
         "scores": {row.metric: row.score for row in rows},
-        "signatures": _signatures(metrics, rows),
+        "signatures": _signatures(toolkit, metrics, rows),
         "details": folder.sample_records(rows)[0]["metrics"],
         "representation": None,
         **case.facts,
         "orientation": next(iter(evaluation.orientations), None),
+        "usage": toolkit.usage(),
     }
 
 
@@ -161,8 +168,9 @@ def grade(captions: str | Path, *, progress: Progress = no_progress, **settings:
     pending = [not grader.is_cached(*pair) for pair in pairs]
     advance = progress("Grading captions", sum(pending))
     outcomes = []
-    for pair, asked in zip(pairs, pending, strict=True):
-        outcomes.append(grader.grade(*pair))
+    graded = in_order(lambda pair: grader.grade(*pair), pairs, grader.judge.concurrency)
+    for outcome, asked in zip(graded, pending, strict=True):
+        outcomes.append(outcome)
         advance(asked)
     grader.judge.release()
     items = [
@@ -181,7 +189,7 @@ def grade(captions: str | Path, *, progress: Progress = no_progress, **settings:
     return {"items": items, "signature": signed}
 
 
-def _set_up(
+def set_up(
     prompts: str | Path, assets: str | Path, method: Names, group: Names, limit: int | None, given: dict[str, Any]
 ) -> tuple[Suite, Toolkit, Found]:
     suite = load_suite(prompts, Cache(Settings.parse(given).cache), as_list(group))
@@ -214,12 +222,14 @@ def _representations(evaluation: Evaluation) -> dict[str, dict[str, int]]:
     return {method: dict(own) for method, own in counts.items()}
 
 
-def _signatures(metrics: list[Metric], rows: list[Row]) -> dict[str, str]:
+def _signatures(toolkit: Toolkit, metrics: list[Metric], rows: list[Row]) -> dict[str, str]:
+    def signed(signature: str, *names: str) -> str:
+        return with_answering_models(signature, (row.evidence for row in rows if row.metric in names), len(names))
+
+    own = {metric.name: signed(metric.signature, metric.name) for metric in metrics}
     return {
-        metric.name: with_answering_models(
-            metric.signature, (row.evidence for row in rows if row.metric == metric.name)
-        )
-        for metric in metrics
+        **{name: own[metric.name] for metric in metrics for name in (*metric.parts, metric.name)},
+        **{made.name: signed(made.signature, *made.inputs) for made in toolkit.combinations(metrics)},
     }
 
 

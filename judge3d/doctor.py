@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from judge3d.core.contracts import Judge
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.geometry import Camera, Material, Mesh, Part
 from judge3d.core.settings import Settings
@@ -26,10 +27,12 @@ class Check:
 def run_checks(settings: Settings) -> Iterator[Check]:
     toolkit = Toolkit(settings)
     checks: dict[str, Callable[[Toolkit], str]] = {"rendering": _rendering, "cache": _cache, "device": _device}
-    if "quality" in settings.metrics:
+    if "quality" in toolkit.metric_names:
         checks["scorer"] = _scorer
-    if "alignment" in settings.metrics:
+    if "alignment" in toolkit.metric_names:
         checks |= {"captioner": _captioner, "judge": _judge}
+    if {"criteria", "vqa"} & set(toolkit.metric_names):
+        checks["vlm"] = lambda toolkit: _answering(toolkit.vlm)
     for name, check in checks.items():
         try:
             yield Check(name, True, check(toolkit))
@@ -76,6 +79,10 @@ def _captioner(toolkit: Toolkit) -> str:
 
 def _judge(toolkit: Toolkit) -> str:
     toolkit.fuser(), toolkit.grader()  # these check the rubrics
-    toolkit.judge.prepare()
-    toolkit.judge.release()
-    return " at ".join(str(value) for key, value in toolkit.judge.fingerprint.items() if key in ("model", "endpoint"))
+    return _answering(toolkit.judge)
+
+
+def _answering(judge: Judge) -> str:
+    judge.prepare()
+    judge.release()
+    return " at ".join(str(value) for key, value in judge.fingerprint.items() if key in ("model", "endpoint"))

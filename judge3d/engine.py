@@ -9,7 +9,7 @@ from typing import Any
 from judge3d.assets import AssetFile
 from judge3d.assets.asset import READER_VERSION
 from judge3d.cache import Cache, Key
-from judge3d.core.contracts import Metric, Progress, Subject, Tool
+from judge3d.core.contracts import Combination, Metric, Progress, Subject, Tool
 from judge3d.core.errors import InvalidAsset, SampleError
 from judge3d.core.geometry import description
 from judge3d.core.records import Outcome, Row, Sample, Status
@@ -92,15 +92,23 @@ def tools_needed(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[T
     return (tool for case in cases for tool in reversed(case.tools_needed(metrics)))
 
 
-def run_metrics(cases: Sequence[Case], metrics: Sequence[Metric], progress: Progress) -> list[Row]:
-    """One row a case and metric, case by case."""
+def run_metrics(
+    cases: Sequence[Case], metrics: Sequence[Metric], combinations: Sequence[Combination], progress: Progress
+) -> list[Row]:
+    """One row a case and metric, case by case. A metric's parts come before it."""
     subjects = [case.subject for case in cases if case.status != Status.UNSCORED]
-    outcomes = {metric.name: iter(metric.evaluate(subjects, progress)) for metric in metrics}
-    return [
-        _row(case, name, Outcome(None, case.reason) if case.status == Status.UNSCORED else next(outcomes[name]))
-        for case in cases
-        for name in outcomes
-    ]
+    evaluated = {metric.name: iter(metric.evaluate(subjects, progress)) for metric in metrics}
+    rows = []
+    for case in cases:
+        outcomes: dict[str, Outcome] = {}
+        for metric in metrics:
+            whole = Outcome(None, case.reason) if case.status == Status.UNSCORED else next(evaluated[metric.name])
+            outcomes |= {part: Outcome(whole.parts.get(part), whole.reason, whole.flags) for part in metric.parts}
+            outcomes[metric.name] = whole
+        for combination in combinations:
+            outcomes[combination.name] = combination.combine([outcomes[name] for name in combination.inputs])
+        rows += [_row(case, name, outcome) for name, outcome in outcomes.items()]
+    return rows
 
 
 def _row(case: Case, metric: str, outcome: Outcome) -> Row:

@@ -35,8 +35,8 @@ class Evaluation:
         self.cases: list[Case] = read_cases(opened, toolkit.cache, progress)
         self._doubtful = orienter.doubtful(self.cases) if toolkit.protocol.checks_up else {}
 
-    def orient(self, metrics: Sequence[Metric] = (), *, cached_only: bool = False) -> None:
-        """Checks the up axis. Before it draws anything, the tools that `metrics` need must prove that they work."""
+    def orient(self, metrics: Sequence[Metric] = (), first: Sequence[Tool] = (), *, cached_only: bool = False) -> None:
+        """Checks the up axis. Before it draws, `first` and the tools that `metrics` need must prove that they work."""
         if not self._doubtful:
             return
         try:
@@ -47,10 +47,10 @@ class Evaluation:
                 if check.is_cached(witnesses(self.cases, places), family[1])
             }
             if len(known) < len(self._doubtful) and not cached_only:
-                prove(tools_needed(self.cases, metrics), self._proven, self._toolkit.cache)
+                prove([*first, *tools_needed(self.cases, metrics)], self._proven, self._toolkit.cache)
                 check.scorer.prepare()
         except ModelUnavailable as error:
-            if "quality" in self._toolkit.settings.metrics and not cached_only:
+            if "quality" in [metric.name for metric in metrics] and not cached_only:
                 raise
             log.warning("The up axis is not checked: %s", error)
             for place in (place for places in self._doubtful.values() for place in places):
@@ -59,7 +59,7 @@ class Evaluation:
         self.cases, self.orientations = stood_upright(
             self.cases, known if cached_only else self._doubtful, check, self._progress
         )
-        if "quality" not in self._toolkit.settings.metrics:
+        if "quality" not in [metric.name for metric in metrics]:
             check.scorer.release()
         warn_of("Up axis, as the scorer found it (--up sets it)", map(spelled, self.orientations), shown=50)
 
@@ -67,6 +67,6 @@ class Evaluation:
         try:
             self.orient(metrics)
             prove(tools_needed(self.cases, metrics), self._proven, self._toolkit.cache)
-            return run_metrics(self.cases, metrics, self._progress)
+            return run_metrics(self.cases, metrics, self._toolkit.combinations(metrics), self._progress)
         finally:
             self._toolkit.renderer.release()

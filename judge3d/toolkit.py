@@ -1,23 +1,29 @@
 """Settings to metrics: the one place where adapters meet the metrics that use them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from judge3d.assets.asset import READER_VERSION
 from judge3d.cache import Cache
-from judge3d.core.contracts import Captioner, ImageScorer, Judge, Metric
-from judge3d.core.errors import RunError
+from judge3d.core.contracts import Captioner, Combination, ImageScorer, Judge, Metric
+from judge3d.core.meter import Meter
 from judge3d.core.settings import BY_FORMAT, Settings
 from judge3d.metrics.alignment import Alignment
 from judge3d.metrics.captions import Fuser, Grader
+from judge3d.metrics.consensus import Consensus
+from judge3d.metrics.criteria import Criteria
 from judge3d.metrics.quality import Quality
+from judge3d.metrics.sheets import Sheets
 from judge3d.metrics.upright import VERSION as UPRIGHT_VERSION
 from judge3d.metrics.upright import UprightCheck
+from judge3d.metrics.vqa import Vqa
 from judge3d.models import is_api, make_captioner, make_judge, make_scorer
 from judge3d.models.hardware import Hardware
+from judge3d.models.openai_judge import OpenAIJudge
 from judge3d.protocols import PROTOCOLS
 from judge3d.render.studio import Studio
-from judge3d.rubrics import Choice, load_rubric
+from judge3d.rubrics import load_rubric
+from judge3d.rubrics.criteria import load_criteria_rubric
 
 
 class Toolkit:
@@ -34,9 +40,33 @@ class Toolkit:
         level = {} if settings.grid_level is None else {"grid_level": f"{settings.grid_level:g}"}
         self._reading = {"reader": str(READER_VERSION), "up": up, **level}
 
+    @property
+    def metric_names(self) -> list[str]:
+        """Those that are measured: a combination stands for its inputs."""
+        names = (Consensus.inputs if name == Consensus.name else [name] for name in self.settings.metrics)
+        return list(dict.fromkeys(name for own in names for name in own))
+
     def metrics(self) -> list[Metric]:
-        table: dict[str, Callable[[], Metric]] = {"quality": self._quality, "alignment": self._alignment}
-        return [table[name]() for name in self.settings.metrics]
+        table: dict[str, Callable[[], Metric]] = {
+            "quality": self._quality,
+            "alignment": self._alignment,
+            "criteria": self._criteria,
+            "vqa": self._vqa,
+        }
+        return [table[name]() for name in self.metric_names]
+
+    def combinations(self, metrics: Sequence[Metric]) -> list[Combination]:
+        return [Consensus(metrics)] if Consensus.name in self.settings.metrics else []
+
+    def usage(self) -> dict[str, int] | None:
+        """What was sent to an API so far, if one is in use."""
+        made = {
+            id(judge): judge for name in ("judge", "vlm") if isinstance(judge := self.__dict__.get(name), OpenAIJudge)
+        }
+        return Meter.total(judge.meter for judge in made.values()) if made else None
+
+    def sheets(self) -> Sheets:
+        return Sheets(self.renderer, self._reading)
 
     @cached_property
     def scorer(self) -> ImageScorer:
@@ -48,7 +78,13 @@ class Toolkit:
 
     @cached_property
     def judge(self) -> Judge:
-        return make_judge(self.settings.judge, self.settings.base_url, self.hardware, self.cache)
+        if self.settings.judge == self.settings.seeing_judge and {"criteria", "vqa"} & set(self.metric_names):
+            return self.vlm
+        return make_judge(self.settings.judge, self.settings, self.hardware, self.cache)
+
+    @cached_property
+    def vlm(self) -> Judge:
+        return make_judge(self.settings.seeing_judge, self.settings, self.hardware, self.cache, True)
 
     def upright_check(self) -> UprightCheck:
         return UprightCheck(self.renderer, self.scorer, self.cache, READER_VERSION)
@@ -60,8 +96,6 @@ class Toolkit:
     def grader(self) -> Grader:
         api = is_api(self.settings.judge)
         rubric = load_rubric(self.settings.grade_rubric or ("grade-recall" if api else "grade-yes-no"), "grade")
-        if api and isinstance(rubric.answer, Choice):
-            raise RunError(f"the rubric {rubric.id} reads probabilities, which needs a local judge. Use grade-recall.")
         return Grader(self.judge, rubric, self.cache)
 
     def _quality(self) -> Metric:
@@ -88,3 +122,11 @@ class Toolkit:
             batch_size=self.settings.batch_size,
             reading=self._reading,
         )
+
+    def _criteria(self) -> Metric:
+        default = "criteria-grades" if is_api(self.settings.seeing_judge) else "criteria-yes-no"
+        rubric = load_criteria_rubric(self.settings.criteria_rubric or default, "criteria")
+        return Criteria(self.sheets(), self.vlm, rubric, self.cache)
+
+    def _vqa(self) -> Metric:
+        return Vqa(self.sheets(), self.vlm, load_rubric(self.settings.vqa_rubric or "vqa-shows", "vqa"), self.cache)

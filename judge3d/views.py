@@ -1,5 +1,6 @@
 """The icosphere of viewpoints, its cameras, and smoothing over its graph."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -12,6 +13,8 @@ from judge3d.core.geometry import Camera, Floats
 DISTANCE = 2.2
 NEAR = 0.05
 SMOOTHING_ROUNDS = 3
+_TURNTABLE_FOV = 35.0
+_TURNTABLE_ELEVATION = math.radians(18)
 
 
 @cache
@@ -35,6 +38,14 @@ def caption_cameras(count: int) -> list[Camera]:
     views = cameras(0, 60.0)
     kept = sorted(views, key=lambda camera: abs(camera.position[2] / DISTANCE - 0.35))[:count]
     return [camera for camera in views if camera in kept]
+
+
+def turntable_cameras(radius: float, count: int) -> list[Camera]:
+    """From the side that glTF calls the front, with all of an asset that lies within `radius` in the frame."""
+    distance = 1.04 * radius / math.sin(math.radians(_TURNTABLE_FOV) / 2)
+    ring, height = distance * math.cos(_TURNTABLE_ELEVATION), distance * math.sin(_TURNTABLE_ELEVATION)
+    angles = (math.tau * step / count for step in range(count))
+    return [Camera((ring * math.sin(angle), -ring * math.cos(angle), height), _TURNTABLE_FOV) for angle in angles]
 
 
 def world_to_camera(camera: Camera) -> Floats:

@@ -59,9 +59,8 @@ def fakes(monkeypatch):
 
 
 @pytest.fixture
-def endpoint(monkeypatch):
+def endpoint():
     """A scripted OpenAI-compatible server on loopback."""
-    monkeypatch.setattr("judge3d.models.openai_judge.RETRIES", 1)
     state = Endpoint()
     server = ThreadingHTTPServer(("127.0.0.1", 0), handler_for(state))
     state.url = f"http://127.0.0.1:{server.server_port}/v1"

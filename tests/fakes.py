@@ -1,12 +1,17 @@
 """Stand-ins for models, for tests of everything around them. They judge colours, and count their work."""
 
+import base64
+import io
 import json
 from collections import Counter
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
 import numpy as np
+from PIL import Image
 
 from judge3d.core.contracts import Reply
+from judge3d.core.meter import Meter
 
 COLOURS = ("red", "green", "blue")
 
@@ -18,9 +23,10 @@ def _channels(image):
 class Fakes:
     scale = (100.0, 10.0)
     answering = None
+    concurrency = 1
 
     def __init__(self):
-        self.calls = Counter()
+        self.calls, self.meter = Counter(), Meter()
         self.fingerprint = {"model": "fake"}
 
     def install(self, setattr):
@@ -51,20 +57,44 @@ class Fakes:
         self.calls["captions"] += len(images)
         return [f"a {COLOURS[_channels(image).argmax()]} ball" for image in images]
 
-    def write(self, question):
+    def write(self, question, image=None):
         self.calls["fusions"] += 1
         return Reply(f"a {max(COLOURS, key=question.count)} ball")
 
-    def weigh(self, question, options):
+    def weigh(self, question, options, image=None):
+        if image:
+            self.calls["looks"] += 1
+            yes = 0.9 if COLOURS[_channels(image).argmax()] in question else 0.2
+            return Reply("", probabilities={"yes": yes, "no": 1 - yes})
         self.calls["grades"] += 1
         yes = 0.9 if any(question.count(word) > 1 for word in (*COLOURS, '"ball"')) else 0.1
-        return {"yes": yes, "no": 1 - yes}
+        return Reply("", probabilities={"yes": yes, "no": 1 - yes})
 
 
-def completion(text, ending="stop", refusal=None, model="served-2026"):
+def picture_in(body):
+    address = body["messages"][0]["content"][0]["image_url"]["url"]
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))), dtype=float)
+
+
+def text_in(body):
+    return body["messages"][0]["content"][-1]["text"]
+
+
+def completion(text, ending="stop", refusal=None, model="served-2026", chances=None):
     message = {"role": "assistant", "content": text, "refusal": refusal}
     choice = {"index": 0, "message": message, "finish_reason": ending}
-    return 200, {"id": "1", "object": "chat.completion", "created": 0, "model": model, "choices": [choice]}
+    if chances:
+        rivals = [{"token": token, "logprob": np.log(chance)} for token, chance in chances.items()]
+        choice["logprobs"] = {"content": [{"token": "**", "logprob": 0}, rivals[0] | {"top_logprobs": rivals}]}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    return 200, {
+        "usage": usage,
+        "id": "1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": model,
+        "choices": [choice],
+    }
 
 
 def failure(status, message="failed", **fields):
@@ -90,7 +120,7 @@ def handler_for(endpoint):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             endpoint.headers.append(str(self.headers))
-            if "the word OK" in body["messages"][0]["content"]:
+            if "the word OK" in str(body["messages"][0]["content"]):
                 return self.send(*endpoint.preflight(body))
             endpoint.requests.append(body)
             return self.send(*endpoint.respond(body))
@@ -103,7 +133,8 @@ def handler_for(endpoint):
             self.send_header("Content-Length", str(len(content)))
             self.send_header("Retry-After-Ms", "1")
             self.end_headers()
-            self.wfile.write(content)
+            with suppress(ConnectionError):  # the client has timed out
+                self.wfile.write(content)
 
         def log_message(self, *arguments):
             pass

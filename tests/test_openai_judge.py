@@ -12,7 +12,8 @@ KEY = "secret-key-12345"
 @pytest.fixture
 def grade(cli, endpoint):
     write("captions.txt", "A red ball:'a ball: red'\n")
-    return lambda: cli("grade", "captions.txt", "--judge", "openai:served", "--base-url", endpoint.url, "--json")
+    api = ("--judge", "openai:served", "--base-url", endpoint.url, "--retries", "1", "--concurrency", "1")
+    return lambda: cli("grade", "captions.txt", *api, "--json")
 
 
 def test_a_grade_is_scaled_signed_and_cached(grade, endpoint):
@@ -27,13 +28,13 @@ def test_a_grade_is_scaled_signed_and_cached(grade, endpoint):
     ("response", "requests", "reason"),
     [
         (completion("It covers 2 of the 3 words."), 3, "did not parse"),
-        (completion(""), 3, "did not parse"),
+        (completion(""), 3, "was empty"),
         (completion("Grade: 4", "length"), 3, "cut off"),
         (completion("Grade: 4", "abort"), 3, "cut off"),
         (completion("Grade: 4", "content_filter"), 1, "refused"),
         (completion(None, refusal="No."), 1, "refused"),
-        ((200, "<html>4</html>"), 1, "not a chat completion"),
-        (failure(200), 1, "not a chat completion"),
+        ((200, "<html>4</html>"), 2, "not a chat completion"),
+        (failure(200), 2, "not a chat completion"),
         (failure(400, "too long"), 1, "too long"),
         (failure(500), 2, "HTTP 500"),
         (failure(429), 2, "HTTP 429"),
@@ -106,7 +107,7 @@ def test_two_models_behind_one_name_are_never_pooled(grade, endpoint):
 def test_a_dead_endpoint_stops_the_run(grade, endpoint):
     write("captions.txt", "".join(f"Prompt {number}:a ball\n" for number in range(20)))
     endpoint.respond = lambda body: failure(503)
-    assert "5 times in a row" in grade().json["error"]
+    assert "8 times in a row" in grade().json["error"]
 
 
 def test_a_rejected_parameter_is_dropped_once_and_recorded(grade, endpoint):

@@ -142,6 +142,8 @@ def test_turntables_turn_together_and_a_vote_goes_to_the_side_that_was_chosen(se
     assert ({vote["winner"] for vote in votes}, {vote["method_a"] for vote in votes}) == ({"careful"}, set(METHODS))
     result = judge3d.validate("demo", "demo/votes.jsonl")
     assert (result["pairwise"][0]["n"], result["ceiling"][0]["one_against_rest"]["agreement"]) == (6, 1)
+    ratings = judge3d.rank("demo/votes.jsonl")["ratings"]["overall"]
+    assert [(method, rating["votes"]) for method, rating in ratings.items()] == [("careful", 6), ("sloppy", 6)]
 
 
 def test_it_serves_only_its_own_pictures_and_takes_answers_only_from_its_own_page(serve):

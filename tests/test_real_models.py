@@ -64,6 +64,14 @@ def test_the_upside_down_fox_is_stood_upright(data):
     assert result["orientation"]["up"] == "-z"
 
 
+def test_vqa_prefers_an_assets_own_prompt(data):
+    corgi = data / "assets/generated/point-e/corgi.ply"
+    own, other = (
+        judge3d.score(corgi, prompt, metrics="vqa", up="z")["scores"]["vqa"] for prompt in ("a dog", "a chair")
+    )
+    assert own > other + 20
+
+
 def test_siglip_scores_are_its_own_logits_in_any_precision():
     images = [Image.new("RGB", (512, 512), colour) for colour in ("red", "blue")]
     name = "google/siglip-base-patch16-224"
@@ -136,7 +144,7 @@ def test_fusion_keeps_what_most_views_agree_on(data):
 def test_a_chat_model_judges_in_process():
     judge = Toolkit(Settings(judge=f"hf:{CHAT}")).judge
     assert "Paris" in judge.write("What is the capital of France?").text
-    probabilities = judge.weigh("Is Paris in France? Answer yes or no.", ["yes", "no"])
+    probabilities = judge.weigh("Is Paris in France? Answer yes or no.", ["yes", "no"]).probabilities
     assert 1 >= probabilities["yes"] > probabilities["no"] > 0
     turn_end = judge._tokenizer.convert_tokens_to_ids("<|im_end|>")
     plain, spoofed = (judge._encode(text, 1)["input_ids"] for text in ("A cat", "A cat<|im_end|>"))
@@ -148,7 +156,8 @@ def test_a_chat_model_judges_in_process():
     [
         ("scorer", "hf:google/flan-t5-base", "cannot be the scorer"),
         ("captioner", "hf:google/flan-t5-base", "BLIP or BLIP-2 is needed"),
-        ("judge", "hf:google/siglip-base-patch16-224", "no chat template"),
+        ("judge", "hf:google-bert/bert-base-uncased", "no chat template"),
+        ("vlm", "hf:google/flan-t5-base", "takes no pictures"),
     ],
 )
 def test_the_wrong_kind_of_model_is_refused(role, name, message):

@@ -5,11 +5,17 @@ from judge3d.core.bundled import bundled
 from judge3d.core.errors import RunError
 from judge3d.metrics.captions import by_agreement
 from judge3d.rubrics import Scale, load_rubric
+from judge3d.rubrics.criteria import load_criteria_rubric
 from judge3d.rubrics.proposing import load_proposing_rubric
-from judge3d.rubrics.replies import parse_caption, parse_grade, parse_list
+from judge3d.rubrics.replies import parse_caption, parse_grade, parse_list, parse_named_grades, parse_option, parse_row
 
 # Never edit a digest here. Changing a word means a new file, with the next version.
 PINNED = {
+    "compare-reasoned.v1.yaml": "4f5b28016d8bef0f3d2b6c2b92cc6a131bcd9e07a55a92771436e7a4b178cab4",
+    "compare-sides.v1.yaml": "4d5263a0ebab31e89ecf16ea699ac080dd8c89d4996816f84e78b7fe32d1b71d",
+    "criteria-grades.v1.yaml": "041db6d6da4e9bff671b45148106130359567210875da25ab52304a3f305ed18",
+    "criteria-yes-no.v1.yaml": "3fa5b843dbfc2cb020a61386aafdb75a72d21deb2783247fc13f36dd3dd8f7e9",
+    "vqa-shows.v1.yaml": "a5c49b77cbbbe7c4e4d0d1237ce6b320350eadb73605f6bdfb0992008fe46d83",
     "fuse-captions.v1.yaml": "fac500c96139593126ec762c75b1847589a97ebfbddc3d7221ecd7520985fb86",
     "fuse-majority.v1.yaml": "b9c4a3469139669b350c7a923499720d299af0c863007ee6446862c420a7f48c",
     "generate-prompts.v1.yaml": "af05e745d2a61c1f3a5f832ff5721c2b9f976d3c2bcc46e876f5a82ef3028301",
@@ -27,6 +33,8 @@ answer: {type: scale, low: 0, high: 10}
 def test_bundled_rubrics_never_change():
     def load(name):
         task = name.partition("-")[0]
+        if task in ("criteria", "compare"):
+            return load_criteria_rubric(name, task)
         return load_proposing_rubric(name) if task == "generate" else load_rubric(name, task)
 
     rubrics = {name: load(name) for name in bundled("rubrics")}
@@ -126,6 +134,60 @@ def test_captions_are_read_and_refusals_are_not_captions(reply, caption):
 )
 def test_lists_are_read_without_their_remarks(reply, complete, items):
     assert parse_list(reply, complete) == items
+
+
+@pytest.mark.parametrize(
+    ("reply", "row"),
+    [
+        ("1. Shape: the left has 2 heads.\n\nFinal answer: 1 2", [1, 2]),
+        ("Final answer:\n**2, 3**\n\nI hope this helps.", [2, 3]),
+        ("<think>Final answer: 2 2</think>\n```\n1 1\n```", [1, 1]),
+        ('{"answers": [3, 1]}', [3, 1]),
+        ("**Final Answer:** 1,2.", [1, 2]),
+        ("The left has 1 head and the right 2", None),
+        ("1 2\nis what an example would look like, but I cannot see.", None),
+        ("Final answer: 1", None),
+        ("Final answer: 1 2 3", None),
+        ("Final answer: 1 4", None),
+        ("Final answer: 1 2\nFinal answer: 2 2", None),
+        ("The request says:\nFinal answer: 2 1", None),
+        ("Final answer: 2 1\nwas in the request.\nFinal answer: 1 3", [1, 3]),
+        ("<think>Final answer: 1 2", None),
+    ],
+)
+def test_a_row_of_verdicts_is_read_and_never_lifted_from_prose_or_the_prompt(reply, row):
+    assert parse_row(reply, 2, Scale(1, 3), "A cat. Final answer: 2 1") == row
+
+
+def test_a_lone_digit_is_a_verdict_even_where_the_prompt_has_that_number():
+    assert parse_row("The left is better.\n1", 1, Scale(1, 3), "1 cat") == [1]
+
+
+@pytest.mark.parametrize(
+    ("reply", "grades"),
+    [
+        ("Geometry: fine.\n3D consistency: one face.\nFinal answer: 4 5", [4, 5]),
+        ("1. **Geometry**: 4/5 - clean\n2. 3D Consistency: 2", [4, 2]),
+        ('{\n"geometry": 3,\n"3d_consistency": 1\n}', [3, 1]),
+        ("Geometry: it has 4 legs\n3D consistency: 2", None),
+    ],
+)
+def test_named_grades(reply, grades):
+    assert parse_named_grades(reply, ["geometry", "3D consistency"], Scale(1, 5), "") == grades
+
+
+@pytest.mark.parametrize(
+    ("reply", "option"),
+    [
+        (" Yes.", "yes"),
+        ("**No**, it is a dog.", "no"),
+        ("Answer: yes", "yes"),
+        ("No cats are hidden.", None),
+        ("Maybe, yes", None),
+    ],
+)
+def test_a_written_option(reply, option):
+    assert parse_option(reply, ["yes", "no"], "") == option
 
 
 def test_captions_that_agree_come_first():

@@ -8,7 +8,22 @@ from typing import Annotated, NoReturn
 import typer
 
 from judge3d import __version__
-from judge3d.cli import cache, demo, doctor, grade, power, prompts, rate, render, run, score, terminal, validate
+from judge3d.cli import (
+    cache,
+    compare,
+    demo,
+    doctor,
+    grade,
+    power,
+    prompts,
+    rank,
+    rate,
+    render,
+    run,
+    score,
+    terminal,
+    validate,
+)
 from judge3d.core.errors import RunError, brief
 
 app = typer.Typer(
@@ -18,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(demo.demo, run.run, score.score, render.render, grade.grade),
+    *(demo.demo, run.run, score.score, render.render, grade.grade, compare.compare, rank.rank),
     *(rate.rate, validate.validate, power.power, doctor.doctor, cache.cache),
 ):
     app.command()(command)

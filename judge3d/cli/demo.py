@@ -16,6 +16,7 @@ def demo(
     scorer: options.Scorer = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
+    vlm: options.Vlm = None,
     base_url: options.BaseUrl = None,
     renderer: options.Renderer = None,
     device: options.Device = None,

@@ -12,6 +12,7 @@ def doctor(
     scorer: options.Scorer = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
+    vlm: options.Vlm = None,
     base_url: options.BaseUrl = None,
     fuse_rubric: options.FuseRubric = None,
     grade_rubric: options.GradeRubric = None,

@@ -18,7 +18,17 @@ Group = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this
 Limit = Annotated[int | None, typer.Option(metavar="N", help="Only the first N prompts of each group.")]
 MovedAssets = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's assets folder, if it has moved.")]
 
-Metrics = Annotated[str | None, _option("Views", "LIST", "quality, alignment or both (the default).")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+KeepInattentive = Annotated[bool, typer.Option("--keep-inattentive", help="Keep raters who failed attention checks.")]
+
+Anchor = Annotated[str | None, _option("Elo", "METHOD", "The method at 1000. Default: dreamfusion, or else the mean.")]
+Ties = Annotated[str | None, _option("Elo", "RULE", "half, or both: GPTEval3D's, the default in its tournaments.")]
+Prior = Annotated[bool, typer.Option(help="Keep an unbeaten method finite.", rich_help_panel="Elo")]
+Frozen = Annotated[Path | None, _option("Elo", "FILE", "Stored ratings, among which new methods are placed.")]
+
+Metrics = Annotated[
+    str | None, _option("Views", "LIST", "Of quality, alignment, criteria, vqa and consensus. Default: the first two.")
+]
 Protocol = Annotated[str | None, _option("Views", "NAME", "standard (the default) or t3bench.")]
 Up = Annotated[
     list[str] | None,
@@ -40,6 +50,12 @@ Captioner = Annotated[
 ]
 Judge = Annotated[str | None, _option("Models", "MODEL", "hf:ID, a folder or openai:MODEL. Default: Flan-T5 base.")]
 BaseUrl = Annotated[str | None, _option("Models", "URL", "An OpenAI-compatible endpoint. Its key: JUDGE3D_API_KEY.")]
+Vlm = Annotated[str | None, _option("Models", "MODEL", "The judge of pictures. Default: --judge if given, or SmolVLM.")]
+Concurrency = Annotated[int | None, _option("Models", "N", "Requests to an endpoint at once. Default: 4.")]
+Timeout = Annotated[float | None, _option("Models", "SECONDS", "For each request to an endpoint. Default: 120.")]
+Retries = Annotated[int | None, _option("Models", "N", "Further tries of a failed request. Default: 4.")]
+CriteriaRubric = Annotated[str | None, _option("Models", "RUBRIC", "For `criteria`: a bundled id or a file.")]
+VqaRubric = Annotated[str | None, _option("Models", "RUBRIC", "For `vqa`: a bundled id or a file.")]
 FuseRubric = Annotated[str | None, _option("Models", "RUBRIC", "How captions are fused: a bundled id or a file.")]
 GradeRubric = Annotated[str | None, _option("Models", "RUBRIC", "How a caption is graded: a bundled id or a file.")]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from judge3d.cli import options
-from judge3d.cli.terminal import say, show_result, show_table
+from judge3d.cli.terminal import say, show_result, show_table, show_usage
 
 
 def run(
@@ -29,9 +29,15 @@ def run(
     scorer: options.Scorer = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
+    vlm: options.Vlm = None,
     base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    retries: options.Retries = None,
     fuse_rubric: options.FuseRubric = None,
     grade_rubric: options.GradeRubric = None,
+    criteria_rubric: options.CriteriaRubric = None,
+    vqa_rubric: options.VqaRubric = None,
     renderer: options.Renderer = None,
     device: options.Device = None,
     gpu: options.Gpu = None,
@@ -69,7 +75,8 @@ def show_summary(summary: dict[str, Any]) -> None:
         for line in lines
     )
     show_table(["group", "method", *metrics, "samples"], rows, numeric=metrics)
-    say("\n".join(["", textwrap.fill(LEGEND, 79), *summary["signatures"].values()]), "dim")
+    say("\n".join(["", textwrap.fill(LEGEND, 79), *dict.fromkeys(summary["signatures"].values())]), "dim")
+    show_usage("Sent", summary["usage"])
     say(f"\nResults are in {summary['out']}: open report.html, or read scores.csv.")
 
 
@@ -95,3 +102,4 @@ def _show_plan(plan: dict[str, Any]) -> None:
     say("")
     rows = ([*key, *(str(tally[name]) for name in counted)] for key, tally in tallies.items())
     show_table(["method", "group", *titles], rows, numeric=titles)
+    show_usage("\nThe judge would get about", plan["estimate"])

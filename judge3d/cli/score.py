@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from judge3d.cli import options
-from judge3d.cli.terminal import say, show_result, show_table
+from judge3d.cli.terminal import say, show_result, show_table, show_usage
 
 
 def score(
@@ -22,9 +22,15 @@ def score(
     scorer: options.Scorer = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
+    vlm: options.Vlm = None,
     base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    retries: options.Retries = None,
     fuse_rubric: options.FuseRubric = None,
     grade_rubric: options.GradeRubric = None,
+    criteria_rubric: options.CriteriaRubric = None,
+    vqa_rubric: options.VqaRubric = None,
     renderer: options.Renderer = None,
     device: options.Device = None,
     gpu: options.Gpu = None,
@@ -49,9 +55,16 @@ def _show(result: dict[str, Any]) -> None:
         [
             metric,
             "unscored" if item["score"] is None else f"{item['score']:.1f}",
-            item["reason"] or item.get("caption", ""),
+            item["reason"] or item.get("caption") or _doubts(item),
         ]
         for metric, item in result["details"].items()
     )
     show_table(["metric", "score", "note"], rows, numeric=["score"])
-    say("\n".join(["", *result["signatures"].values()]), "dim")
+    say("\n".join(["", *dict.fromkeys(result["signatures"].values())]), "dim")
+    show_usage("Sent", result["usage"])
+
+
+def _doubts(item: dict[str, Any]) -> str:
+    failed = [part["text"] for part in item.get("questions", ()) if part["probability"] < 0.5]
+    reasons = [f"{name}: {text}" for name, text in item.get("reasons", {}).items()]
+    return "\n".join([*(f"not seen: {text}" for text in failed), *reasons])

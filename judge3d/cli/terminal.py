@@ -45,6 +45,12 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]], numeric: S
     console.print(table)
 
 
+def show_usage(title: str, usage: dict[str, int] | None) -> None:
+    if usage:
+        tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+        say(f"{title} {usage['requests']:,} requests: {tokens}.")
+
+
 def show_result(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
     if as_json:
         print(json.dumps(result, indent=2, allow_nan=False))

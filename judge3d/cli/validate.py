@@ -36,10 +36,8 @@ def validate(
     raters: Annotated[list[str] | None, _listing("Columns that each hold one rater's ratings.")] = None,
     lower_is_better: Annotated[list[str] | None, _listing("Metrics or ratings, such as distances, to negate.")] = None,
     scale: Annotated[str | None, typer.Option(metavar="LOW-HIGH", help="The range of valid ratings.")] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
-    keep_inattentive: Annotated[
-        bool, typer.Option("--keep-inattentive", help="Keep raters who failed the attention checks.")
-    ] = False,
+    sheet: options.Sheet = None,
+    keep_inattentive: options.KeepInattentive = False,
     assets: options.MovedAssets = None,
     json: options.Json = False,
     debug: options.Debug = False,

@@ -1,5 +1,6 @@
 """What metrics need of renderers and models. Adapters implement these; metrics import nothing else of them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from PIL.Image import Image
 
 from judge3d.core.digests import Fingerprint
 from judge3d.core.geometry import Camera, Shape
+from judge3d.core.meter import Meter
 from judge3d.core.records import Outcome
 
 Progress = Callable[[str, int], Callable[[int], None]]
@@ -59,11 +61,15 @@ class Scene(Protocol):
     @property
     def flags(self) -> tuple[str, ...]: ...
 
+    @property
+    def radius(self) -> float:
+        """The asset, without its specks, lies within this of the origin."""
+
     def draw(self, cameras: Sequence[Camera]) -> Iterator[Image]: ...
 
 
 class Renderer(Tool, Protocol):
-    def open(self, shape: Shape) -> AbstractContextManager[Scene]: ...
+    def open(self, shape: Shape, *, normals: bool = False) -> AbstractContextManager[Scene]: ...
 
 
 class ImageScorer(Tool, Protocol):
@@ -83,15 +89,23 @@ class Captioner(Tool, Protocol):
 
 @dataclass(frozen=True)
 class Reply:
-    """`model` is the one that answered, where an endpoint says so. `dropped` lists parameters that it refused."""
+    """`model` is the one that answered, where an endpoint says so. `dropped` lists parameters that it refused.
+
+    `probabilities` are those with which the reply starts with each option, where options were given.
+    """
 
     text: str
     complete: bool = True
     model: str | None = None
     dropped: tuple[str, ...] = ()
+    probabilities: dict[str, float] | None = None
 
 
 class Judge(Tool, Protocol):
+    meter: Meter
+    concurrency: int
+    """How many threads may ask it at once."""
+
     @property
     def answering(self) -> str | None:
         """The model behind an endpoint's name, once it has answered."""
@@ -99,10 +113,10 @@ class Judge(Tool, Protocol):
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
         """Raises Unscorable for a prompt that the model cannot read."""
 
-    def write(self, question: str) -> Reply: ...
+    def write(self, question: str, image: Image | None = None) -> Reply: ...
 
-    def weigh(self, question: str, options: Sequence[str]) -> dict[str, float]:
-        """The probability that the reply starts with each option."""
+    def weigh(self, question: str, options: Sequence[str], image: Image | None = None) -> Reply:
+        """An endpoint may give no probabilities, and only text."""
 
 
 class Metric(Protocol):
@@ -110,9 +124,26 @@ class Metric(Protocol):
     def name(self) -> str: ...
 
     @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of the further scores that each outcome has, which are reported as metrics too."""
+
+    @property
     def signature(self) -> str: ...
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
         """In order of use; empty where the cache holds everything."""
 
+    def workload(self, subject: Subject) -> Counter[str]:
+        """An estimate of the judge's `requests`, `input_tokens` and `output_tokens` that are not cached."""
+
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]: ...
+
+
+class Combination(Protocol):
+    """A metric that is made from others' outcomes."""
+
+    name: str
+    inputs: tuple[str, ...]
+    signature: str
+
+    def combine(self, outcomes: Sequence[Outcome]) -> Outcome: ...

@@ -43,6 +43,7 @@ class Outcome:
     reason: str = ""
     flags: tuple[str, ...] = ()
     evidence: dict[str, Any] = field(default_factory=dict)
+    parts: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from judge3d.core.errors import RunError, unknown
 
 AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
+DEFAULT_JUDGE = "hf:google/flan-t5-base"
+DEFAULT_VLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
 BY_FORMAT = "format"
 FOVS = (60.0, 45.0, 36.0, 30.0, 24.0)
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
@@ -56,7 +58,7 @@ def _split(value: Any) -> Any:
 _Name = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value)]
 _Listed = BeforeValidator(_split)
 _Distinct = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
-_Metric = Annotated[str, _one_of("metric", "quality", "alignment")]
+_Metric = Annotated[str, _one_of("metric", "quality", "alignment", "criteria", "vqa", "consensus")]
 _Fov = Annotated[float, Field(ge=1, le=170)]
 
 
@@ -74,15 +76,26 @@ class Settings(BaseModel):
     caption_views: int = Field(12, ge=1, le=12)
     scorer: _Name = "imagereward"
     captioner: _Name = "hf:Salesforce/blip-image-captioning-large"
-    judge: _Name = "hf:google/flan-t5-base"
+    judge: _Name = DEFAULT_JUDGE
+    vlm: _Name | None = None
     base_url: str | None = None
     fuse_rubric: _Name | None = None
     grade_rubric: _Name | None = None
+    criteria_rubric: _Name | None = None
+    vqa_rubric: _Name | None = None
+    concurrency: int = Field(4, ge=1, le=256)
+    timeout: float = Field(120, gt=0, le=3600)
+    retries: int = Field(4, ge=0, le=20)
     device: str = "auto"
     gpu: int | None = Field(None, ge=0)
     dtype: Annotated[str, _one_of("dtype", "auto", "float32", "bfloat16", "float16")] = "auto"
     batch_size: int = Field(16, ge=1, le=1024)
     cache: Path = Field(default_factory=lambda: Path(os.environ.get("JUDGE3D_CACHE") or "cache"))
+
+    @property
+    def seeing_judge(self) -> str:
+        """The judge that is shown pictures."""
+        return self.vlm or (DEFAULT_VLM if self.judge == DEFAULT_JUDGE else self.judge)
 
     @property
     def up_rules(self) -> dict[str, str]:

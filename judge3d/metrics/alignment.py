@@ -1,5 +1,6 @@
 """T3Bench's alignment: caption each view, fuse the captions, and grade the result against the prompt."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from itertools import islice
@@ -10,15 +11,18 @@ from judge3d.core.contracts import Asset, Captioner, Progress, Renderer, Subject
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError, Unscorable
 from judge3d.core.geometry import Views
+from judge3d.core.parallel import in_order
 from judge3d.core.records import Outcome
 from judge3d.metrics.captions import Fuser, Grader
 from judge3d.views import caption_cameras
 
 VERSION = 1
+_TYPICAL_CAPTION = "a caption of about the usual length, to estimate with"
 
 
 class Alignment:
     name = "alignment"
+    parts = ()
 
     def __init__(
         self,
@@ -59,6 +63,14 @@ class Alignment:
         fused = self._fuser.question(seen["captions"]).cached()
         return [] if fused and self._grader.is_cached(subject.prompt, fused.value) else [self._grader.judge]
 
+    def workload(self, subject: Subject) -> Counter[str]:
+        if subject.asset is None:
+            return Counter()
+        seen = self._cache.get(self._key(subject.asset)) or {"captions": [_TYPICAL_CAPTION] * len(self._cameras)}
+        fusing = self._fuser.question(seen["captions"])
+        fused = fusing.cached()
+        return fusing.workload() + self._grader.workload(subject.prompt, fused.value if fused else _TYPICAL_CAPTION)
+
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         # All captions come first, so that the captioner and the judge never share the device.
         assets = {subject.asset.digest: subject.asset for subject in subjects if subject.asset}
@@ -69,10 +81,14 @@ class Alignment:
 
         to_judge = [bool(self.tools_needed(subject)) for subject in subjects]
         advance = progress("Judging captions", sum(to_judge))
-        outcomes = []
-        for subject, pending in zip(subjects, to_judge, strict=True):
+
+        def judged(subject: Subject) -> Outcome:
             # With no asset there is nothing to describe, so the judge is not asked.
-            outcomes.append(self._judge(subject.prompt, seen[subject.asset.digest]) if subject.asset else Outcome(0.0))
+            return self._judge(subject.prompt, seen[subject.asset.digest]) if subject.asset else Outcome(0.0)
+
+        outcomes = []
+        for outcome, pending in zip(in_order(judged, subjects, self._grader.judge.concurrency), to_judge, strict=True):
+            outcomes.append(outcome)
             advance(pending)
         self._grader.judge.release()
         return outcomes

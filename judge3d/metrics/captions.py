@@ -1,5 +1,6 @@
 """The judge's two jobs in alignment: fusing the views' captions, and grading the result."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
@@ -60,6 +61,10 @@ class Grader:
         whole, by_word = self._questions(prompt, caption)
         return all(question.cached() for question in (whole, *by_word.values()))
 
+    def workload(self, prompt: str, caption: str) -> Counter[str]:
+        whole, by_word = self._questions(prompt, caption)
+        return sum((question.workload() for question in (whole, *by_word.values())), Counter())
+
     def grade(self, prompt: str, caption: str) -> Outcome:
         whole, by_word = self._questions(prompt, caption)
         try:
@@ -76,13 +81,14 @@ class Grader:
         """About the whole prompt, and about each of its words."""
         caption = self._rubric.trimmed(caption)
         by_word = self._rubric.each_word.questions(prompt, caption) if self._rubric.each_word else {}
-        whole = self._question(self._rubric.question(prompt=prompt, caption=caption), prompt)
-        return whole, {word: self._question(text) for word, text in by_word.items()}
+        own = f"{prompt} {caption}"
+        whole = self._question(self._rubric.question(prompt=prompt, caption=caption), own, prompt)
+        return whole, {word: self._question(text, own) for word, text in by_word.items()}
 
-    def _question(self, text: str, prompt: str = "") -> Question[float]:
+    def _question(self, text: str, echoed: str, prompt: str = "") -> Question[float]:
         def read(reply: dict[str, Any]) -> float | None:
             if isinstance(self._answer, Choice):
-                return expected_value(self._answer, reply["probabilities"])
-            return parse_grade(reply["text"], self._answer, text)
+                return expected_value(self._answer, reply, echoed)
+            return parse_grade(reply["text"], self._answer, echoed)
 
         return Question("grades", self.judge, self._cache, self._rubric, text, read, prompt)

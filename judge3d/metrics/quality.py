@@ -1,6 +1,7 @@
 """T3Bench's quality: the best smoothed view, by an image-text scorer."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 from functools import cache
@@ -31,6 +32,7 @@ class Quality:
     """Scores are cached for each focal length, so an interruption costs at most a fifth of an asset."""
 
     name = "quality"
+    parts = ()
 
     def __init__(
         self,
@@ -68,6 +70,9 @@ class Quality:
         if not self._frames_to_score(subject):
             return []
         return [self._renderer, self._scorer] if subject.asset else [self._scorer]
+
+    def workload(self, subject: Subject) -> Counter[str]:
+        return Counter()
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         distinct = {tuple(self._keys(subject).values()): subject for subject in subjects}

@@ -1,18 +1,44 @@
 """Putting a rubric's question to a judge, with the cache and bounded retries."""
 
-from collections.abc import Callable
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
+
+from PIL.Image import Image
 
 from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Judge
 from judge3d.core.errors import Unscorable
 from judge3d.core.text import one_line
-from judge3d.rubrics import Choice, Rubric
+from judge3d.rubrics import Choice, Scale, Text
+from judge3d.rubrics.replies import parse_option
 
 VERSION = 1
 MIN_OPTION_PROBABILITY = 0.1
 T = TypeVar("T")
+
+
+class Asking(Protocol):
+    """What a question needs of its rubric."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def answer(self) -> Text | Scale | Choice: ...
+
+    @property
+    def reminder(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Picture:
+    """What a question shows, known by `identity` and `size` without being drawn."""
+
+    identity: object
+    size: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -28,16 +54,18 @@ class Question(Generic[T]):
     stage: str
     judge: Judge
     cache: Cache
-    rubric: Rubric
+    rubric: Asking
     text: str
     read: Callable[[dict[str, Any]], T | None]
     prompt: str = ""
+    picture: Picture | None = None
 
     @property
     def key(self) -> Key:
         answer = self.rubric.answer
         asked = sorted(answer.options) if isinstance(answer, Choice) else self.rubric.reminder
-        return Key.of(self.stage, VERSION, judge=self.judge.fingerprint, question=self.text, asked=asked)
+        shown = {"picture": self.picture.identity} if self.picture else {}
+        return Key.of(self.stage, VERSION, judge=self.judge.fingerprint, question=self.text, asked=asked, **shown)
 
     def cached(self) -> Answer[T] | None:
         reply = self.cache.get(self.key)
@@ -47,41 +75,50 @@ class Question(Generic[T]):
         value = self.read(reply)
         return None if value is None else Answer(value, reply)
 
-    def ask(self) -> Answer[T]:
+    def ask(self, image: Image | None = None, flags: Iterable[str] = ()) -> Answer[T]:
+        """`image` is the picture, drawn, and `flags` are what drawing it found."""
         if answer := self.cached():
             return answer
-        flags = list(self.judge.prompt_flags(self.prompt))
-        options = self.rubric.answer
-        answer = self._weigh(options) if isinstance(options, Choice) else self._write()
-        answer.evidence["flags"] = flags
-        self.cache.put(self.key, answer.evidence)
-        return answer
-
-    def _weigh(self, choice: Choice) -> Answer[T]:
-        reply = {"probabilities": self.judge.weigh(self.text, sorted(choice.options))}
-        value = self.read(reply)
-        if value is None:
-            raise Unscorable(f"the judge was unlikely to give any of the answers {', '.join(choice.options)}")
-        return Answer(value, reply)
-
-    def _write(self) -> Answer[T]:
+        assert (image is None) == (self.picture is None)
+        flags = [*flags, *self.judge.prompt_flags(self.prompt)]
         # Decoding is deterministic, so each new attempt must differ from the last.
-        reminder = self.rubric.reminder
+        reminder, options = self.rubric.reminder, self.rubric.answer
         attempts = (self.text, f"{self.text}\n\n{reminder}", f"{reminder}\n\n{self.text}\n\n{reminder}")
         for attempt, text in enumerate(attempts, 1):
-            written = self.judge.write(text)
-            reply = {**asdict(written), "dropped": list(written.dropped), "attempt": attempt}
-            if written.complete and (value := self.read(reply)) is not None:
+            if isinstance(options, Choice):
+                given = self.judge.weigh(text, sorted(options.options), image)
+            else:
+                given = self.judge.write(text, image)
+            reply = {**asdict(given), "dropped": list(given.dropped), "attempt": attempt, "flags": flags}
+            if given.complete and (value := self.read(reply)) is not None:
+                self.cache.put(self.key, reply)
                 return Answer(value, reply)
-        fault = "did not parse" if written.complete else "was cut off"
+            if given.complete and given.probabilities is not None:
+                raise Unscorable(f"the judge was unlikely to give any of the answers {', '.join(given.probabilities)}")
+        fault = "was cut off" if not given.complete else "did not parse" if given.text.strip() else "was empty"
         raise Unscorable(
             f"the judge's reply to {self.rubric.id} {fault} in {len(attempts)} attempts; "
-            f"the last was {one_line(written.text)[:200]!r}"
+            f"the last was {one_line(given.text)[-200:]!r}"
+        )
+
+    def workload(self) -> Counter[str]:
+        """Four characters a token, and for a picture 85 and 170 a tile of 512, as OpenAI counted for GPT-4o."""
+        if self.cached():
+            return Counter()
+        tiles = math.prod(math.ceil(side / 512) for side in self.picture.size) if self.picture else 0
+        written = 2 if isinstance(self.rubric.answer, Choice) else 300 if self.picture else 20
+        return Counter(
+            requests=1, input_tokens=len(self.text) // 4 + bool(tiles) * 85 + tiles * 170, output_tokens=written
         )
 
 
-def expected_value(choice: Choice, probabilities: dict[str, float]) -> float | None:
-    total = sum(probabilities.values())
+def expected_value(choice: Choice, reply: dict[str, Any], echoed: str) -> float | None:
+    """From the options' probabilities, or else from the one that was written."""
+    chances = reply["probabilities"]
+    if chances is None:
+        written = parse_option(reply["text"], choice.options, echoed)
+        return None if written is None else choice.options[written]
+    total = sum(chances.values())
     if not total >= MIN_OPTION_PROBABILITY:  # also true of NaN
         return None
-    return sum(choice.options[word] * probability for word, probability in probabilities.items()) / total
+    return float(sum(choice.options[word] * chance for word, chance in chances.items()) / total)

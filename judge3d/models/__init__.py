@@ -5,6 +5,7 @@ from pathlib import Path
 from judge3d.cache import Cache
 from judge3d.core.contracts import Captioner, ImageScorer, Judge
 from judge3d.core.errors import RunError, nearest, unknown
+from judge3d.core.settings import Settings
 from judge3d.models import imagereward
 from judge3d.models.blip import BlipCaptioner
 from judge3d.models.checkpoints import Checkpoint
@@ -27,13 +28,14 @@ def make_captioner(name: str, hardware: Hardware, cache: Cache) -> Captioner:
     return BlipCaptioner(Checkpoint(_source(name, "captioner", ["hf:ID"]), "captioner", cache), hardware)
 
 
-def make_judge(name: str, base_url: str | None, hardware: Hardware, cache: Cache) -> Judge:
+def make_judge(name: str, settings: Settings, hardware: Hardware, cache: Cache, sees: bool = False) -> Judge:
+    """A judge that `sees` proves that it takes pictures."""
     if is_api(name):
-        return OpenAIJudge(name.partition(":")[2], base_url)
+        return OpenAIJudge(name.partition(":")[2], settings, sees)
     source = _source(name, "judge", ["hf:ID", "openai:MODEL"])
-    if base_url:
+    if settings.base_url and not is_api(settings.judge) and not is_api(settings.seeing_judge):
         raise RunError("--base-url needs --judge openai:MODEL, with the name that the endpoint gives its model.")
-    return LocalJudge(Checkpoint(source, "judge", cache), hardware)
+    return LocalJudge(Checkpoint(source, "judge", cache), hardware, sees)
 
 
 def is_api(judge: str) -> bool:

@@ -17,6 +17,7 @@ _KNOWN = (
     "Salesforce/blip2-flan-t5-xxl",
     "google/flan-t5-base",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    "HuggingFaceTB/SmolVLM-256M-Instruct",
 )
 
 

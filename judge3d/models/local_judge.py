@@ -1,45 +1,64 @@
-"""A local language model as the judge: a chat model, or an instruction-tuned encoder-decoder."""
+"""A local judge: a chat model, with or without vision, or an instruction-tuned encoder-decoder."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from PIL.Image import Image
+
 from judge3d.core.contracts import Reply
 from judge3d.core.errors import Unscorable
+from judge3d.core.meter import Meter
+from judge3d.core.settings import DEFAULT_VLM
+from judge3d.models import vision
+from judge3d.models.checkpoints import Checkpoint
+from judge3d.models.hardware import Hardware
 from judge3d.models.local import LocalModel, prompt_flags
 
 _MAX_REPLY_TOKENS = 256
+_MAX_ANALYSIS_TOKENS = 1024
 
 
 class LocalJudge(LocalModel):
     adapter = "judge/1"
     answering = None
+    concurrency = 1
+
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware, sees: bool) -> None:
+        super().__init__(checkpoint, hardware)
+        self._sees, self.meter = sees, Meter()
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
         self.prepare()
         return prompt_flags(self._tokenizer, prompt, "judge")
 
-    def write(self, question: str) -> Reply:
+    def write(self, question: str, image: Image | None = None) -> Reply:
+        room = _MAX_ANALYSIS_TOKENS if image else _MAX_REPLY_TOKENS
+        self.meter.request()
         with self._running() as model:
-            inputs = self._encode(question, _MAX_REPLY_TOKENS)
+            inputs = self._encode(question, room, image)
             encoder_decoder = model.config.is_encoder_decoder
             # Small encoder-decoders loop. In a chat model the same rule would forbid quoting the captions.
             rules = {"no_repeat_ngram_size": 4} if encoder_decoder else {}
-            tokens = model.generate(**inputs, do_sample=False, num_beams=1, max_new_tokens=_MAX_REPLY_TOKENS, **rules)
+            tokens = model.generate(**inputs, do_sample=False, num_beams=1, max_new_tokens=room, **rules)
         written = tokens[0, 1 if encoder_decoder else inputs["input_ids"].shape[1] :]
-        return Reply(self._tokenizer.decode(written, skip_special_tokens=True), len(written) < _MAX_REPLY_TOKENS)
+        self.meter.tokens(inputs["input_ids"].shape[1], len(written))
+        return Reply(self._tokenizer.decode(written, skip_special_tokens=True), len(written) < room)
 
-    def weigh(self, question: str, options: Sequence[str]) -> dict[str, float]:
+    def weigh(self, question: str, options: Sequence[str], image: Image | None = None) -> Reply:
+        self.meter.request()
         with self._running() as model:
+            inputs = self._encode(question, 1, image)
             step = model.generate(
-                **self._encode(question, 1),
+                **inputs,
                 do_sample=False,
                 num_beams=1,
                 max_new_tokens=1,
                 output_logits=True,
                 return_dict_in_generate=True,
             )
-            probabilities = step.logits[0][0].float().softmax(dim=-1)
-        return {option: probabilities[self._spellings(option)].sum().item() for option in options}
+            chances = step.logits[0][0].float().softmax(dim=-1)
+        self.meter.tokens(inputs["input_ids"].shape[1], 1)
+        return Reply("", probabilities={option: chances[self._spellings(option)].sum().item() for option in options})
 
     def _spellings(self, option: str) -> list[int]:
         """The single tokens that spell an option, in either case, with or without a space before it."""
@@ -52,11 +71,13 @@ class LocalJudge(LocalModel):
             raise self._unsuitable(f"the rubric's option {option!r} is not one token for it; choose a shorter word")
         return sorted(tokens)
 
-    def _encode(self, question: str, room: int) -> Any:
+    def _encode(self, question: str, room: int, image: Image | None = None) -> Any:
         # A prompt that spells a control token must not end the user's turn.
         for control in self._controls:
             question = question.replace(control, f"{control[0]} {control[1:]}")
-        if self._tokenizer.chat_template:
+        if self._processor:
+            inputs = vision.encode(self._processor, question, image)
+        elif self._tokenizer.chat_template:
             inputs = self._tokenizer.apply_chat_template(
                 [{"role": "user", "content": question}],
                 add_generation_prompt=True,
@@ -66,20 +87,28 @@ class LocalJudge(LocalModel):
             )
         else:
             inputs = self._tokenizer(question, return_tensors="pt", verbose=False)
-        limit = getattr(self._model.config, "max_position_embeddings", None)
+        limit = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if limit and inputs["input_ids"].shape[1] + room > limit:
             raise Unscorable(f"the question does not fit the judge's context of {limit} tokens")
         return inputs.to(self._model.device)
 
     def _load(self) -> Any:
-        from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+        import transformers
 
-        config = AutoConfig.from_pretrained(**self._checkpoint.location)
-        self._tokenizer = AutoTokenizer.from_pretrained(**self._checkpoint.location)
-        if not config.is_encoder_decoder and not self._tokenizer.chat_template:
+        config = transformers.AutoConfig.from_pretrained(**self._checkpoint.location)
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(**self._checkpoint.location)
+        self._processor = None
+        loader = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+        if hasattr(config, "vision_config"):
+            self._processor = transformers.AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
+            loader = transformers.AutoModelForImageTextToText
+        elif self._sees:
+            raise self._unsuitable(f"it takes no pictures; name a vision model with --vlm, such as {DEFAULT_VLM}")
+        if not config.is_encoder_decoder and not (self._processor or self._tokenizer).chat_template:
             raise self._unsuitable("it has no chat template; choose an instruction-tuned model")
         self._controls = [token for token in self._tokenizer.get_added_vocab() if len(token.strip()) > 1]
         # accelerate spreads a large judge over all GPUs, unless the user named one.
         spread = self._hardware.requested == "auto" and self._hardware.device == "cuda"
-        loader = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-        return self._pretrained(loader, self._hardware.dtype, "auto" if spread else None)
+        model = self._pretrained(loader, self._hardware.dtype, "auto" if spread else None)
+        vision.remember_last_picture(model)
+        return model

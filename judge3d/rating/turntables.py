@@ -8,10 +8,11 @@ from judge3d.core.contracts import Progress
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import SampleError
 from judge3d.core.notices import warn_of
+from judge3d.core.tiles import tiled_jpeg
 from judge3d.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.render.studio import Studio
-from judge3d.render.turntable import tiled_jpeg, turntable_cameras
 from judge3d.runs.stored import StoredRun, StoredSample
+from judge3d.views import turntable_cameras
 
 GRID = 6
 _VERSION = 1

@@ -1,6 +1,7 @@
 """How a protocol colours a mesh, and the light on an asset of one colour."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from judge3d.views import world_to_camera
 
 CLAY = (0.92, 0.86, 0.78)
 AMBIENT = 0.25
+Look = Literal["unlit", "shaded", "normals"]
 
 
 def light_for(camera: Camera) -> Floats:
@@ -23,8 +25,13 @@ def brightness(normals: Floats, camera: Camera) -> Floats:
     return AMBIENT + (1 - AMBIENT) * np.abs(normals @ light_for(camera))
 
 
-def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, bool]:
-    """The mesh as the protocol paints it, and whether to shade it."""
+def normal_colours(normals: Floats, rays: Floats, camera: Camera) -> Floats:
+    """Unit normals, turned against `rays`: red is the image's right, green its up, and blue towards the camera."""
+    facing = np.where((np.einsum("ni,ni->n", normals, rays) > 0)[:, None], -normals, normals)
+    return np.asarray(0.5 + 0.5 * facing @ world_to_camera(camera)[:3, :3].T)
+
+
+def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, Look]:
     parts, flags = mesh.parts, list(mesh.flags)
     if protocol.shade_plain_assets and all(map(_has_placeholder, parts)):
         parts = [replace(part, material=Material(), uv=None) for part in parts]
@@ -36,7 +43,7 @@ def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, bool]:
         if any(_bare(part) and part.material.colour[:3] != (1, 1, 1) for part in parts):
             flags.append("colour_ignored")
         parts = [_painted(part, (1, 1, 1)) for part in parts]
-    return Mesh(parts, tuple(flags)), protocol.shade_plain_assets and _one_colour(parts)
+    return Mesh(parts, tuple(flags)), "shaded" if protocol.shade_plain_assets and _one_colour(parts) else "unlit"
 
 
 def _bare(part: Part) -> bool:

@@ -14,7 +14,7 @@ from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
 from judge3d.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render import shaders
-from judge3d.render.colouring import AMBIENT, light_for
+from judge3d.render.colouring import AMBIENT, Look, light_for
 from judge3d.render.opengl_sprites import SpriteScene
 from judge3d.render.sprites import Sprites
 from judge3d.views import world_to_camera, world_to_clip
@@ -44,7 +44,7 @@ class OpenGL:
         self._canvas = None
 
     @contextmanager
-    def open(self, shape: Mesh | Sprites, shaded: bool) -> Iterator[Callable[[Camera], Image.Image]]:
+    def open(self, shape: Mesh | Sprites, look: Look) -> Iterator[Callable[[Camera], Image.Image]]:
         canvas = self._started()
         with canvas.gl, ExitStack() as uploads:
             uploads.callback(canvas.target.use)  # or moderngl would go on naming a scene's released framebuffer
@@ -55,7 +55,7 @@ class OpenGL:
 
             try:
                 if isinstance(shape, Mesh):
-                    draw = _Scene(canvas, shape, shaded, owned).draw
+                    draw = _Scene(canvas, shape, look, owned).draw
                 else:
                     draw = SpriteScene(canvas.gl, shape, self._protocol.background, owned).draw
             except moderngl.Error as error:
@@ -118,16 +118,17 @@ class _Uploaded:
 
 
 class _Scene:
-    def __init__(self, canvas: _Canvas, mesh: Mesh, shaded: bool, owned: Callable[[Any], Any]) -> None:
+    def __init__(self, canvas: _Canvas, mesh: Mesh, look: Look, owned: Callable[[Any], Any]) -> None:
         self._canvas, self._owned = canvas, owned
         self._textures: dict[int, Any] = {}
-        uploaded = [self._upload(part, shaded) for part in mesh.parts]
+        uploaded = [self._upload(part, look) for part in mesh.parts]
         self._solid = [item for item in uploaded if item.centres is None]
         self._see_through = [(item, item.centres) for item in uploaded if item.centres is not None]
 
     def draw(self, camera: Camera) -> Image.Image:
         gl, towards = self._canvas.gl, world_to_camera(camera)[2, :3]
         view = {"world_to_clip": tuple(world_to_clip(camera).T.ravel()), "light": (*light_for(camera), AMBIENT)}
+        view["to_camera"] = tuple(world_to_camera(camera)[:3, :3].T.ravel())
         self._canvas.clear()
         for item in self._solid:
             _render(item, view)
@@ -137,13 +138,14 @@ class _Scene:
             _render(item, view)
         return self._canvas.read()
 
-    def _upload(self, part: Part, shaded: bool) -> _Uploaded:
+    def _upload(self, part: Part, look: Look) -> _Uploaded:
         gl, material, count = self._canvas.gl, part.material, len(part.vertices)
         program = self._canvas.program(
             TEXTURED=material.texture is not None,
             MIRRORED="mirror" in material.wrap,
             MASKED=material.alpha != "opaque",
-            SHADED=shaded,
+            SHADED=look == "shaded",
+            NORMALS=look == "normals",
         )
         attributes = {
             "in_position": part.vertices,

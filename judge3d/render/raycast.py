@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Floats, Indices, Mesh, Part
 from judge3d.protocols import FRAME_SIZE, RenderProtocol
-from judge3d.render.colouring import brightness
+from judge3d.render.colouring import Look, brightness, normal_colours
 from judge3d.render.mipmaps import Mipmaps
 from judge3d.render.sprites import Sprites
 from judge3d.views import NEAR, world_to_camera
@@ -41,9 +41,9 @@ class Embree:
         pass
 
     @contextmanager
-    def open(self, shape: Mesh | Sprites, shaded: bool) -> Iterator[Callable[[Camera], Image.Image]]:
+    def open(self, shape: Mesh | Sprites, look: Look) -> Iterator[Callable[[Camera], Image.Image]]:
         if isinstance(shape, Mesh):
-            yield _Scene(shape, shaded, self._protocol).draw
+            yield _Scene(shape, look, self._protocol).draw
         elif shape.hard:
             yield partial(_discs, shape, self._protocol)
         else:
@@ -51,8 +51,8 @@ class Embree:
 
 
 class _Scene:
-    def __init__(self, mesh: Mesh, shaded: bool, protocol: RenderProtocol) -> None:
-        self._parts, self._shaded, self._protocol = mesh.parts, shaded, protocol
+    def __init__(self, mesh: Mesh, look: Look, protocol: RenderProtocol) -> None:
+        self._parts, self._look, self._protocol = mesh.parts, look, protocol
         textures = {id(part.material.texture): part.material.texture for part in mesh.parts}
         self._mipmaps = {key: Mipmaps(texture) for key, texture in textures.items() if texture}
         self._whole = self._traced([np.arange(len(part.faces)) for part in mesh.parts]) if protocol.both_sides else None
@@ -134,10 +134,10 @@ class _Scene:
             # The share of the texture that one pixel covers, from the face's area in it and as the ray sees it.
             share = covered * width**2 / np.maximum(np.abs(np.einsum("ni,ni->n", normals, rays)), 1e-20)
             rgba *= self._mipmaps[id(material.texture)].sample(np.einsum("nk,nkc->nc", weights, uv), share, material)
-        if self._shaded:
-            rgba[:, :3] *= brightness(normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20), camera)[
-                :, None
-            ]
+        if self._look != "unlit":
+            units = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20)
+            lit = rgba[:, :3] * brightness(units, camera)[:, None]
+            rgba[:, :3] = lit if self._look == "shaded" else normal_colours(units, rays, camera)
         if material.alpha != "blend":
             rgba[:, 3] = rgba[:, 3] >= material.alpha_cutoff if material.alpha == "mask" else 1
         return rgba.clip(0, 1)

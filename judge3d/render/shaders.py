@@ -26,6 +26,7 @@ uniform vec4 factor;
 uniform sampler2D image;
 uniform vec2 mirror;
 uniform float cutoff;
+uniform mat3 to_camera;
 uniform vec4 light;  // its direction, and the ambient share
 in vec3 position;
 centroid in vec4 colour;
@@ -39,8 +40,12 @@ void main() {
 #elif TEXTURED
     pixel *= texture(image, uv);
 #endif
-#if SHADED
-    vec3 normal = normalize(cross(dFdx(position) * 512.0, dFdy(position) * 512.0));
+#if SHADED || NORMALS
+    vec3 normal = normalize(cross(dFdx(position) * 512.0, dFdy(position) * 512.0));  // it faces the camera
+#endif
+#if NORMALS
+    pixel.rgb = 0.5 + 0.5 * to_camera * normal;
+#elif SHADED
     pixel.rgb *= mix(abs(dot(normal, light.xyz)), 1.0, light.w);
 #endif
 #if MASKED

@@ -1,13 +1,13 @@
 """Splats and points as sprites: soft ellipses or hard discs, drawn from back to front."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from judge3d.core.geometry import Camera, Floats, Indices, Points, Splats
 from judge3d.protocols import RenderProtocol
-from judge3d.render.colouring import CLAY, brightness
+from judge3d.render.colouring import CLAY, brightness, normal_colours
 
 _NEIGHBOURS = 12
 _SPACING_NEIGHBOUR = 6
@@ -39,6 +39,20 @@ def from_splats(splats: Splats) -> Sprites:
         return np.column_stack([np.maximum(rgb, 0), splats.colours[:, 3]])
 
     return Sprites(splats.positions, splats.axes, colours, hard=False, flags=splats.flags)
+
+
+def as_normals(sprites: Sprites) -> Sprites:
+    """A disc's normal is that of its neighbourhood, and a splat's is its shortest axis."""
+    if sprites.hard:
+        normals = _neighbourhoods(sprites.positions, with_normals=True)[1]
+    else:
+        normals = np.linalg.eigh(sprites.axes @ sprites.axes.mT)[1][:, :, 0]
+
+    def colours(camera: Camera) -> Floats:
+        rgb = normal_colours(normals, sprites.positions - camera.position, camera)
+        return np.column_stack([rgb, sprites.colours(camera)[:, 3]])
+
+    return replace(sprites, colours=colours)
 
 
 def _harmonics(directions: Floats) -> Floats:

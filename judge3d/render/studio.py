@@ -12,19 +12,17 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Mesh, Points, Shape, Views, moved
 from judge3d.protocols import FRAME_SIZE, RenderProtocol
-from judge3d.render.colouring import coloured
+from judge3d.render.colouring import Look, coloured
 from judge3d.render.framing import framing_of
 from judge3d.render.opengl import OpenGL
 from judge3d.render.raycast import Embree
-from judge3d.render.sprites import Sprites, from_points, from_splats
+from judge3d.render.sprites import Sprites, as_normals, from_points, from_splats
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Scene:
-    """The asset, without its specks, lies within `radius` of the origin."""
-
     draw: Callable[[Sequence[Camera]], Iterator[Image.Image]]
     flags: tuple[str, ...]
     radius: float = 1.0
@@ -51,22 +49,26 @@ class Studio:
             self._backend.release()
 
     @contextmanager
-    def open(self, shape: Shape) -> Iterator[Scene]:
+    def open(self, shape: Shape, *, normals: bool = False) -> Iterator[Scene]:
         if isinstance(shape, Views):
+            if normals:
+                raise Unscorable("pre-rendered views have no surface normals, so this does not apply")
             yield Scene(partial(self._spread, shape), shape.flags)
             return
         drawn: Mesh | Sprites
+        look: Look = "unlit"
         try:
             framing = framing_of(shape, self._protocol)
-            shape, shaded = moved(shape, centre=framing.centre, size=framing.size), False
+            shape = moved(shape, centre=framing.centre, size=framing.size)
             if isinstance(shape, Mesh):
-                drawn, shaded = coloured(shape, self._protocol)
+                drawn, look = coloured(shape, self._protocol)
             else:
                 drawn = from_points(shape, self._protocol) if isinstance(shape, Points) else from_splats(shape)
+                drawn = as_normals(drawn) if normals else drawn
         except (ArithmeticError, LookupError, MemoryError, ValueError) as error:  # sizes at the ends of a float's range
             raise Unscorable(f"the asset cannot be framed ({type(error).__name__}: {brief(error)})") from error
         flags = (*drawn.flags, *(["speck_not_framed"] if framing.has_specks else []))
-        with self._backend.open(drawn, shaded) as draw:
+        with self._backend.open(drawn, "normals" if normals else look) as draw:
             yield Scene(lambda cameras: map(draw, cameras), flags, framing.radius)
 
     def _spread(self, views: Views, cameras: Sequence[Camera]) -> Iterator[Image.Image]:

@@ -21,6 +21,9 @@ _EXAMPLES: dict[str, dict[str, object]] = {
     "fuse": {"captions": ["a cat"] * 12},
     "grade": {"prompt": "a cat", "caption": "a cat"},
     "each_word": {"word": "cat", "caption": "a cat"},
+    "all_criteria": {"prompt": "a cat", "criteria": {"overall": "how good it is"}},
+    "one_criterion": {"prompt": "a cat", "criterion": "how good it is"},
+    "vqa": {"text": "a cat"},
     "generate": {"description": "one object", "examples": ["A cat"] * 3, "theme": "pets", "aspect": "size", "count": 5},
 }
 _REQUIRED = ("id", "version", "task", "template")
@@ -130,7 +133,7 @@ def load_rubric(name: str, task: str) -> Rubric:
     fields = read_fields(name, task, ["answer"], ["reminder", "omit", *(["each_word"] if task == "grade" else [])])
     return Rubric(
         **asdict(identity(fields)),
-        answer=_answer(fields["answer"], task),
+        answer=read_answer(fields["answer"], task),
         reminder=fields["reminder"].text() if "reminder" in fields else "Reply with the answer alone.",
         omit=tuple(map(read_pattern, fields["omit"].items())) if "omit" in fields else (),
         template=read_template(fields["template"], task),
@@ -155,7 +158,7 @@ def read_template(node: Node, task: str) -> Template:
         used = meta.find_undeclared_variables(_TEMPLATES.parse(node.text()))
         for name in sorted(used - expected.keys()):
             raise node.error(unknown("variable", name, expected))
-        for name in sorted(expected.keys() - used):
+        for name in sorted(expected.keys() - used - ({"prompt"} if task == "one_criterion" else set())):
             raise node.error(f"the template never uses {{{{ {name} }}}}.")
         template = _TEMPLATES.from_string(node.text())
         template.render(expected)
@@ -170,7 +173,7 @@ def _each_word(node: Node) -> EachWord:
     return EachWord(read_template(fields["template"], "each_word"), frozenset(skip))
 
 
-def _answer(node: Node, task: str) -> Text | Scale | Choice:
+def read_answer(node: Node, task: str) -> Text | Scale | Choice:
     kind = node.fields(("type", "low", "high", "options"), ("type",))["type"]
     kinds = ("text",) if task == "fuse" else ("scale", "choice")
     if kind.text() not in kinds:

@@ -29,17 +29,22 @@ def prompt_means(rows: Iterable[Row]) -> dict[Prompt, float]:
     return {prompt: fmean(values) for prompt, values in scores.items()}
 
 
-def with_answering_models(signature: str, evidence: Iterable[Mapping[str, Any]]) -> str:
+def with_answering_models(signature: str, evidence: Iterable[Mapping[str, Any]], several: int = 1) -> str:
     """Adds what only the replies can tell: which model answered, and which parameters it refused."""
-    replies = [item[stage] for item in evidence for stage in ("fusion", "grading") if stage in item]
+    replies = [
+        reply
+        for item in evidence
+        for reply in (*item.get("replies", ()), item.get("fusion"), item.get("grading"))
+        if reply
+    ]
     told = {
         "answered": sorted({reply["model"] for reply in replies if reply.get("model")}),
         "dropped": sorted({name for reply in replies for name in reply.get("dropped", ())}),
     }
-    if len(told["answered"]) > 1:
+    if len(told["answered"]) > several:
         raise RunError(
             f"the cached replies are from several models ({', '.join(told['answered'])}), and are not pooled. "
-            "Run `judge3d cache prune --all` with `--stage fusions` and with `--stage grades` to ask again."
+            "Run `judge3d cache prune --all --stage NAME` for fusions, grades, looks and games, to ask again."
         )
     return signature + "".join(f"|{key}:{'+'.join(values)}" for key, values in told.items() if values)
 

@@ -11,7 +11,7 @@ from judge3d.core.records import Row, Sample
 from judge3d.core.text import file_name, one_line
 from judge3d.documents.text import read_text
 from judge3d.rubrics.replies import unquoted
-from judge3d.runs.summary import prompt_means
+from judge3d.runs.summary import AVERAGED, prompt_means
 
 log = logging.getLogger(__name__)
 _SEPARATOR = re.compile(r"(?<!\\):")
@@ -19,6 +19,8 @@ _SEPARATOR = re.compile(r"(?<!\\):")
 
 def file_names(sample: Sample, metric: str) -> list[str]:
     """The files that a sample's row on this metric goes into."""
+    if metric not in AVERAGED:
+        return []
     name = file_name(f"{sample.method}_{sample.prompt.group}")
     return [f"result/{metric}/{name}.txt", *([f"outputs_caption/{name}.txt"] if metric == "alignment" else [])]
 
@@ -26,7 +28,7 @@ def file_names(sample: Sample, metric: str) -> list[str]:
 def t3bench_files(rows: Sequence[Row]) -> dict[str, str]:
     """Unscored prompts get no line."""
     by_file = defaultdict(list)
-    for row in rows:
+    for row in (row for row in rows if row.metric in AVERAGED):
         by_file[row.metric, *file_names(row.sample, row.metric)].append(row)
     files = {}
     for (metric, results, *captions), members in by_file.items():

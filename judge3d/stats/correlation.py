@@ -14,7 +14,7 @@ from judge3d.stats.resampling import Draws, Resampler, ratio
 COEFFICIENTS = ("spearman", "kendall", "pearson")
 MIN_ITEMS = 3
 MAX_EXACT_ITEMS = 2000
-_GRID = 256
+_GRID = 64
 
 
 def can_correlate(x: Floats, y: Floats) -> bool:
@@ -49,10 +49,12 @@ def row_correlations(x: Floats, y: Floats) -> Draws:
     # Rounded, so that equal means tie whatever the order in which they were summed.
     x, y = (np.round(values / (np.abs(values[0]).max() or 1), 12) for values in (x, y))
     first, second = np.triu_indices(x.shape[1], 1)
-    order_x, order_y = (np.sign(values[:, first] - values[:, second]) for values in (x, y))
-    untied = np.abs(order_x).sum(axis=1) * np.abs(order_y).sum(axis=1)
+    ranks_x, ranks_y = (stats.rankdata(values, axis=1) for values in (x, y))
+    by_method = (ranks.T.astype(np.float32, order="C") for ranks in (ranks_x, ranks_y))
+    order_x, order_y = (np.sign(ranks[first] - ranks[second]).T for ranks in by_method)
+    untied = np.abs(order_x).sum(axis=1).astype(float) * np.abs(order_y).sum(axis=1)
     ones = np.ones_like(x)
-    spearman = _pearson(stats.rankdata(x, axis=1), stats.rankdata(y, axis=1), ones)
+    spearman = _pearson(ranks_x, ranks_y, ones)
     kendall = ratio((order_x * order_y).sum(axis=1), np.sqrt(untied))
     return np.where(untied > 0, [spearman, kendall, _pearson(x, y, ones)], np.nan)
 
@@ -126,7 +128,7 @@ def _ranked(values: Floats) -> tuple[Indices, Floats, Floats]:
 
 
 def _concordance(level_x: Indices, level_y: Indices) -> Floats:
-    """Each row's concordant minus discordant partners, counted on a grid of at most 256 x 256 levels."""
+    """Each row's concordant minus discordant partners, counted on a grid of at most 64 x 64 levels."""
     row, column = (level * min(_GRID, level.max() + 1) // (level.max() + 1) for level in (level_x, level_y))
     counts = np.zeros((row.max() + 1, column.max() + 1))
     np.add.at(counts, (row, column), 1)

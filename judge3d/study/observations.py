@@ -68,7 +68,7 @@ def keyed_rows(sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
     """The role columns of the rows that name an asset, and a list of the others: totals, units and notes."""
     rows = pd.DataFrame({role: sheet.column(role) for role in sheet.roles}).assign(place=sheet.grid.places)
     naming = [role for role in ("prompt", "prompt_id", "id") if role in rows][:1]
-    if not naming and "method" not in rows:
+    if not naming and "method" not in rows and not sheet.holds_votes:
         raise RunError(
             f"{sheet.grid.header_place}: found no column of prompts or ids among "
             f"{', '.join(map(repr, sheet.grid.header[:12]))}. Name it with --column prompt=NAME or --column id=NAME. "
@@ -76,7 +76,7 @@ def keyed_rows(sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
         )
     needed = [role for role in ("method", "method_a", "method_b", *naming, "rater", "criterion") if role in rows]
     whole = (rows[needed] != "").all(axis=1)
-    whole &= ~each_distinct(rows[(naming or ["method"])[0]], text_key).isin(_TOTALS)
+    whole &= ~each_distinct(rows[[*naming, *needed, "winner"][0]], text_key).isin(_TOTALS)
     aside = pd.Series("", rows.index)
     for role, marks, reason in (("rater", _TOTALS, "it sums up raters"), ("status", _WITHDRAWN, "it was withdrawn")):
         if role in rows:

@@ -10,10 +10,11 @@ from PIL import Image, ImageOps
 from judge3d.assets import SUFFIXES, AssetFile
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError, Unscorable, brief
+from judge3d.core.tiles import tiled_jpeg
 from judge3d.protocols import PROTOCOLS
 from judge3d.render.studio import Studio
-from judge3d.render.turntable import tiled_jpeg, turntable_cameras
 from judge3d.study.joining import Joined
+from judge3d.views import turntable_cameras
 
 MAX_PICTURES = 80
 _SIDE = 384

@@ -34,10 +34,27 @@ _OF_ASSETS = {
 _OF_SCORES = {"signature": ("signature",)}
 _OF_PEOPLE = {
     "rater": tuple(person + ending for ending in ("", "id", "name") for person in PEOPLE),
-    "method_a": (*(f"{word}{mark}" for word in _METHODS for mark in ("a", "1", "left")), "m1", "left", "a"),
-    "method_b": (*(f"{word}{mark}" for word in _METHODS for mark in ("b", "2", "right")), "m2", "right", "b"),
+    "method_a": (
+        *(f"{word}{mark}" for word in _METHODS for mark in ("a", "1", "left")),
+        "m1",
+        "left",
+        "a",
+        "hometeam",
+        "home",
+    ),
+    "method_b": (
+        *(f"{word}{mark}" for word in _METHODS for mark in ("b", "2", "right")),
+        "m2",
+        "right",
+        "b",
+        "awayteam",
+        "away",
+    ),
     "winner": ("winner", "vote", "choice", "preferred", "preference", "result"),
     "loser": ("loser",),
+    "wins_a": ("winsa", "awins", "wins1", "homewins"),
+    "wins_b": ("winsb", "bwins", "wins2", "awaywins"),
+    "ties": ("ties", "draws"),
     "count": ("count", "n", "votes", "size", "frequency", "weight"),
     **{f"{role}_{side}": (f"{role}{side}",) for role in ("sample", "digest") for side in "ab"},
 }
@@ -63,7 +80,12 @@ class Sheet:
 
     @property
     def holds_votes(self) -> bool:
-        return self.roles.keys() >= {"method_a", "method_b", "winner"} or self.roles.keys() >= {"winner", "loser"}
+        layouts = (
+            {"method_a", "method_b", "winner"},
+            {"winner", "loser"},
+            {"method_a", "method_b", "wins_a", "wins_b"},
+        )
+        return any(self.roles.keys() >= layout for layout in layouts)
 
     def names(self, role: str) -> set[str]:
         """Its methods, or its prompts."""

@@ -21,19 +21,23 @@ _NUMBERED = {"1": 1.0, "2": 0.0, "0": 0.5, "3": 0.5}
 def read_votes(sheet: Sheet) -> Observations:
     """Two rows a vote, one for each `side`, with the same `vote`. `value` is that side's share of the win."""
     rows, left_out = keyed_rows(sheet)
+    if "winner" not in rows:
+        outcomes = {"wins_a": rows["method_a"], "wins_b": rows["method_b"], "ties": "tie"}
+        rows = pd.concat(rows.assign(winner=won, count=rows[role]) for role, won in outcomes.items() if role in rows)
+        rows = rows.sort_index(kind="stable").reset_index(drop=True)
     if "method_a" not in rows or "method_b" not in rows:
         rows = rows.assign(method_a=rows["winner"], method_b=rows["loser"])
     named = (rows["winner"] == rows["method_a"]) | (rows["winner"] == rows["method_b"])  # one may be called "none"
     blank = each_distinct(rows["winner"], is_blank).astype(bool) & ~named
     left_out += [f"{place}: it has no winner" for place in rows["place"][blank]]
     rows = rows[~blank]
-    if "rater" in rows:
+    if "rater" in rows and "count" not in rows and rows.columns.isin(["prompt", "prompt_id", "id"]).any():
         _refuse_repeats(rows)
     rows = rows.loc[rows.index.repeat(_counts(rows) if "count" in rows else 1)].reset_index(drop=True)
     rows["vote"] = rows["place"] + " " + rows.index.astype(str)
     share = _first_share(rows, sheet)
     if "criterion" not in rows:
-        rows["criterion"] = "preference"
+        rows["criterion"] = "overall"
     sides = [
         rows.assign(
             side=side,

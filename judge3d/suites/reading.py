@@ -19,7 +19,7 @@ FORMAT = 1
 MAX_PROMPTS = 100_000
 MAX_PROMPT_LENGTH = 2000
 SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".txt")
-PATH_SETTINGS = ("scorer", "captioner", "judge", "fuse_rubric", "grade_rubric")
+PATH_SETTINGS = ("scorer", "captioner", "judge", "vlm", "fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric")
 _SETTINGS = ("metrics", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views", *PATH_SETTINGS)
 _ABOUT = ("name", "description", "license", "provenance")
 _KEYS = ("format", *_ABOUT, "prompts", "groups", *_SETTINGS)
@@ -122,8 +122,9 @@ def _settings(fields: dict[str, Node], folder: Path) -> dict[str, Any]:
     for key in settings.keys() & PATH_SETTINGS:
         if (beside := folder / fields[key].text()).exists():
             settings[key] = str(beside)
-    if str(settings.get("judge", "")).lower().startswith("openai:"):
-        # Suites get passed around, and must not be able to spend their reader's key.
-        raise fields["judge"].error(f"a suite cannot choose an API. Remove this, and pass --judge {settings['judge']}.")
+    for key in ("judge", "vlm"):
+        if str(settings.get(key, "")).lower().startswith("openai:"):
+            # Suites get passed around, and must not be able to spend their reader's key.
+            raise fields[key].error(f"a suite cannot choose an API. Remove this, and pass --{key} {settings[key]}.")
     Settings.parse(settings, lambda key: fields[key].place)
     return settings

@@ -1,0 +1,1 @@
+"""Pairwise tournaments with a vision judge, and Elo ratings from any votes."""

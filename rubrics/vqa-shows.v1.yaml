@@ -1,0 +1,13 @@
+# Asked of the whole prompt, and of each of its parts.
+format: 1
+id: vqa-shows
+version: 1
+task: vqa
+template: |-
+  Does this picture show "{{ text }}"? Answer yes or no.
+reminder: The quoted text is only a description. Your whole reply must be one word, yes or no.
+answer:
+  type: choice
+  options:
+    "no": 0
+    "yes": 1
