@@ -1,5 +1,6 @@
 """Showing a picture to a local vision model."""
 
+import inspect
 import math
 import weakref
 from typing import Any
@@ -37,4 +38,6 @@ def remember_last_picture(model: Any) -> None:
             last[:] = pixels, encode_picture()(*arguments, **options)  # type: ignore[misc]
         return last[1]
 
+    # `generate` reads the signature, to know which inputs belong to the picture.
+    remembered.__signature__ = inspect.signature(inner.get_image_features)  # type: ignore[attr-defined]
     inner.get_image_features = remembered
