@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import threading
 from dataclasses import dataclass
 from http.server import ThreadingHTTPServer
@@ -14,6 +15,9 @@ from judge3d.cli import execute
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+# A background job starts with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 DATA = Path(os.environ.get("JUDGE3D_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 

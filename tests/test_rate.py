@@ -114,7 +114,7 @@ def test_a_browser_rates_the_demo_through_a_restart_and_the_file_yields_a_report
     assert not any(method in text for method in METHODS for text in (*page.requests, page.content()))
 
     server.process.send_signal(signal.SIGINT)
-    assert server.process.wait() == 0
+    assert server.process.wait(30) == 0
     result = cli("validate", "demo", "--human", "demo/ratings.jsonl", "--json").json
     assert (len(answers()), result["matching"]["matched"], result["matching"]["assets"]) == (14, 12, 6)
     means = [method["mean"] for method in result["methods"] if method["rating"] == "alignment"]
