@@ -31,7 +31,7 @@ def run_checks(settings: Settings) -> Iterator[Check]:
         checks["scorer"] = _scorer
     if "alignment" in toolkit.metric_names:
         checks |= {"captioner": _captioner, "judge": _judge}
-    if {"criteria", "vqa"} & set(toolkit.metric_names):
+    if toolkit.needs_vlm:
         checks["vlm"] = lambda toolkit: _answering(toolkit.vlm)
     for name, check in checks.items():
         try:

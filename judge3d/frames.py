@@ -1,16 +1,14 @@
 """Saving the frames that the models see."""
 
-import io
 from pathlib import Path
 from typing import Any
-
-from PIL.Image import Image
 
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.settings import Settings
 from judge3d.core.text import one_line
+from judge3d.core.tiles import encoded
 from judge3d.evaluation import Evaluation
 from judge3d.outputs import OutputFolder
 from judge3d.render.sheet import ContactSheet
@@ -40,14 +38,14 @@ def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, 
         with toolkit.renderer.open(case.asset.load()) as scene:
             advance = progress("Rendering", len(shots))
             for name, frame in zip(shots, scene.draw(list(shots.values())), strict=True):
-                files[f"{name}.png"] = _encoded(frame, "PNG", compress_level=1)
+                files[f"{name}.png"] = encoded(frame, "PNG", compress_level=1)
                 sheet.add(frame, name)
                 advance(1)
     except SampleError as error:
         raise RunError(f"cannot render {asset}: {error}.") from error
     finally:
         toolkit.renderer.release()
-    output.write({**files, SHEET: _encoded(sheet.image, "JPEG", quality=90)})
+    output.write({**files, SHEET: encoded(sheet.image, "JPEG", quality=90)})
     return {
         "frames": len(files),
         "sheet": str(out / SHEET),
@@ -57,9 +55,3 @@ def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, 
         "orientation": next(iter(evaluation.orientations), None),
         "flags": list(scene.flags),
     }
-
-
-def _encoded(image: Image, kind: str, **options: int) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, kind, **options)
-    return buffer.getvalue()

@@ -46,6 +46,10 @@ class Toolkit:
         names = (Consensus.inputs if name == Consensus.name else [name] for name in self.settings.metrics)
         return list(dict.fromkeys(name for own in names for name in own))
 
+    @property
+    def needs_vlm(self) -> bool:
+        return bool({"criteria", "vqa"} & set(self.metric_names))
+
     def metrics(self) -> list[Metric]:
         table: dict[str, Callable[[], Metric]] = {
             "quality": self._quality,
@@ -78,7 +82,7 @@ class Toolkit:
 
     @cached_property
     def judge(self) -> Judge:
-        if self.settings.judge == self.settings.seeing_judge and {"criteria", "vqa"} & set(self.metric_names):
+        if self.settings.judge == self.settings.seeing_judge and self.needs_vlm:
             return self.vlm
         return make_judge(self.settings.judge, self.settings, self.hardware, self.cache)
 

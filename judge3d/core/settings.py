@@ -49,9 +49,14 @@ def _up_rules(value: Any) -> str | None:
     return ",".join(f"{method}={axis}".removeprefix("=") for method, axis in sorted(rules.items())) or None
 
 
+def split_list(names: Names) -> list[str]:
+    """Like `as_list`, where a value may hold several with commas between them."""
+    return [name.strip() for text in as_list(names) for name in text.split(",") if name.strip()]
+
+
 def _split(value: Any) -> Any:
     if isinstance(value, str):
-        return [item.strip() for item in value.split(",") if item.strip()]
+        return split_list(value)
     return [value] if isinstance(value, int | float) else value
 
 

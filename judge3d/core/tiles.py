@@ -1,4 +1,4 @@
-"""Pictures side by side."""
+"""Pictures side by side, and as bytes."""
 
 import io
 import math
@@ -16,6 +16,10 @@ def tiled(frames: Iterable[Image.Image], columns: int, side: int) -> Image.Image
 
 
 def tiled_jpeg(frames: Iterable[Image.Image], columns: int, side: int) -> bytes:
+    return encoded(tiled(frames, columns, side), "JPEG", quality=88)
+
+
+def encoded(image: Image.Image, kind: str, **options: int) -> bytes:
     buffer = io.BytesIO()
-    tiled(frames, columns, side).save(buffer, "JPEG", quality=88)
+    image.save(buffer, kind, **options)
     return buffer.getvalue()

@@ -1,7 +1,6 @@
 """A judge behind OpenAI's API, or any endpoint that speaks it."""
 
 import base64
-import io
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable
 from judge3d.core.meter import Meter
 from judge3d.core.settings import Settings
+from judge3d.core.tiles import encoded
 from judge3d.models.endpoint import Endpoint
 
 _ENDINGS = (None, "", "stop", "stop_sequence", "end_turn", "eos", "eos_token")
@@ -86,9 +86,8 @@ class OpenAIJudge:
 
 
 def _picture(image: Image.Image) -> dict[str, Any]:
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=3)
-    address = f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    png = encoded(image, "PNG", compress_level=3)
+    address = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return {"type": "image_url", "image_url": {"url": address}}
 
 

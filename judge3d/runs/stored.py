@@ -79,9 +79,10 @@ def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
     if not place.is_file():
         raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
     try:
-        if (written := _Format.model_validate_json(place.read_bytes()).format) != FORMAT:
+        data = place.read_bytes()
+        if (written := _Format.model_validate_json(data).format) != FORMAT:
             raise RunError(f"{root} has format {written}, and this judge3d reads format {FORMAT}. Upgrade it.")
-        summary = _Summary.model_validate_json(place.read_bytes())
+        summary = _Summary.model_validate_json(data)
         place = root / "samples.jsonl"
         with place.open("rb") as lines:
             samples = [StoredSample.model_validate_json(line) for line in lines if line.strip()]

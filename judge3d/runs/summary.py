@@ -49,12 +49,18 @@ def with_answering_models(signature: str, evidence: Iterable[Mapping[str, Any]],
     return signature + "".join(f"|{key}:{'+'.join(values)}" for key, values in told.items() if values)
 
 
+def with_average(signatures: Mapping[str, str]) -> dict[str, str]:
+    """Adds the average's signature, where both of its metrics have one."""
+    if not signatures.keys() >= set(AVERAGED):
+        return dict(signatures)
+    return {**signatures, AVERAGE: "|".join(signatures[metric] for metric in AVERAGED)}
+
+
 def summarise(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> dict[str, list[dict[str, Any]]]:
     """The `results` of each method, and the `comparisons` of each pair, by group and metric."""
-    signatures = dict(signatures)
-    if signatures.keys() >= set(AVERAGED):
+    signatures = with_average(signatures)
+    if AVERAGE in signatures:
         rows = [*rows, *_averages(rows)]
-        signatures[AVERAGE] = "|".join(signatures[metric] for metric in AVERAGED)
     return {"results": _results(rows, signatures, suite), "comparisons": _comparisons(rows)}
 
 

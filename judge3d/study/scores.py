@@ -9,15 +9,13 @@ import pandas as pd
 from judge3d.core.errors import RunError
 from judge3d.core.records import Status
 from judge3d.runs.stored import StoredResult, StoredRun
-from judge3d.runs.summary import AVERAGE, AVERAGED
+from judge3d.runs.summary import AVERAGE, AVERAGED, with_average
 from judge3d.study.observations import KEYS, Observations, completed, joined_up
 
 
 def run_scores(run: StoredRun) -> Observations:
     """`stored` keeps each score's run and sample, for its evidence and its picture."""
-    signatures = dict(run.signatures)
-    if signatures.keys() >= set(AVERAGED):
-        signatures[AVERAGE] = "|".join(signatures[metric] for metric in AVERAGED)
+    signatures = with_average(run.signatures)
     rows = []
     for sample in run.samples:
         results = dict(sample.metrics)

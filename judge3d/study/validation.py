@@ -11,7 +11,7 @@ from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
-from judge3d.core.settings import Names, as_list
+from judge3d.core.settings import Names, as_list, split_list
 from judge3d.core.text import file_name
 from judge3d.outputs import OutputFolder
 from judge3d.stats.resampling import RESAMPLES
@@ -50,10 +50,10 @@ def validate(
         raise RunError("--human must name a file of ratings or votes.")
     reading = Reading(
         columns=parse_named_columns([column] if isinstance(column, str) else column or ()),
-        metrics=_listed(metrics),
-        ratings=_listed(ratings),
-        raters=_listed(raters),
-        lower_is_better=_listed(lower_is_better),
+        metrics=split_list(metrics),
+        ratings=split_list(ratings),
+        raters=split_list(raters),
+        lower_is_better=split_list(lower_is_better),
         scale=parse_scale(scale),
         sheet=sheet,
         assets=Path(assets).expanduser() if assets else None,
@@ -92,10 +92,6 @@ def validate(
     texts = {"validation.json": json.dumps(result, indent=2, allow_nan=False) + "\n", "validation.html": page}
     output.write({name: text.encode(errors="replace") for name, text in texts.items()})
     return result | {"out": str(output.root)}
-
-
-def _listed(names: Names) -> list[str]:
-    return [name.strip() for text in as_list(names) for name in text.split(",") if name.strip()]
 
 
 def _default_out(scores: Sequence[Path], human: Sequence[Path]) -> Path:
