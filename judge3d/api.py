@@ -86,6 +86,20 @@ def evaluate(
     return summary | {"out": str(root)}
 
 
+def assist(
+    prompts: str | Path,
+    assets: str | Path = DEFAULT_ASSETS,
+    *,
+    method: Names = None,
+    group: Names = None,
+    limit: int | None = None,
+    **settings: Any,
+) -> None:
+    """Do a share of `evaluate`'s work for another process, which finds it in the cache and writes the run folder."""
+    _, toolkit, found = set_up(prompts, assets, method, group, limit, settings)
+    Evaluation(found.samples, found.root, found.methods, toolkit, no_progress).rows(toolkit.metrics())
+
+
 def plan(
     prompts: str | Path,
     assets: str | Path = DEFAULT_ASSETS,
@@ -228,7 +242,7 @@ def _signatures(toolkit: Toolkit, metrics: list[Metric], rows: list[Row]) -> dic
 
     own = {metric.name: signed(metric.signature, metric.name) for metric in metrics}
     return {
-        **{name: own[metric.name] for metric in metrics for name in (*metric.parts, metric.name)},
+        **{name: own[metric.name] for metric in metrics for name in metric.columns},
         **{made.name: signed(made.signature, *made.inputs) for made in toolkit.combinations(metrics)},
     }
 

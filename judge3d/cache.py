@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from judge3d.core.atomic import TEMPORARY_PATTERN, write_atomically
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError
+from judge3d.core.locks import try_lock
 
 FORMAT = 1
 _ABANDONED_AFTER_S = 3600
@@ -62,6 +63,11 @@ class Cache:
             value = compute()
             self.put(key, value)
         return value
+
+    def claim(self, key: Key) -> Callable[[], None] | None:
+        """Takes the right to compute an entry, and returns the function that gives it up. None if another has it."""
+        # A fixed number of lock files, which never need clearing away. Two keys that share one only take turns.
+        return try_lock(self._store / "claims" / f"{key.digest[:3]}.lock")
 
     def check_writable(self) -> None:
         with self._writing():

@@ -1,7 +1,7 @@
 """Samples to rows: sort out whose fault each failure is, prove the models work, then run the metrics."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from judge3d.core.contracts import Combination, Metric, Progress, Subject, Tool
 from judge3d.core.errors import InvalidAsset, SampleError
 from judge3d.core.geometry import description
 from judge3d.core.records import Outcome, Row, Sample, Status
+from judge3d.sharing import share_out
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,11 @@ class Case:
         return [tool for metric in metrics for tool in metric.tools_needed(self.subject)]
 
 
-def open_case(sample: Sample, root: Path | None, grid_level: float | None) -> Case:
+def open_case(sample: Sample, root: Path | None, grid_level: float | None, cache: Cache) -> Case:
     if sample.path is None or not os.path.lexists(sample.path):
         reason = f"there is no file {sample.path}" if sample.path else "no asset was found"
         return Case(sample, None, Status.MISSING, reason)
-    return _digested(Case(sample, AssetFile(sample.path, sample.up, root, grid_level)))
+    return _digested(Case(sample, AssetFile(sample.path, sample.up, root, grid_level, cache)))
 
 
 def _digested(case: Case) -> Case:
@@ -59,22 +60,22 @@ def _digested(case: Case) -> Case:
     return case
 
 
-def read_cases(cases: Sequence[Case], cache: Cache, progress: Progress) -> list[Case]:
+def read_cases(cases: Sequence[Case], cache: Cache, progress: Progress, readers: int = 1) -> list[Case]:
     """Parse each asset that is new, to learn of its faults before any work is spent on it."""
     keys = [Key.of("assets", READER_VERSION, asset=case.asset.digest) if case.asset else None for case in cases]
-    known = [cache.get(key) if key else None for key in keys]
-    advance = progress("Reading assets", sum(bool(key and not facts) for key, facts in zip(keys, known, strict=True)))
-    read = []
-    for case, key, facts in zip(cases, keys, known, strict=True):
-        if case.asset and key and not facts:
-            try:
-                facts = description(case.asset.load())
-                cache.put(key, facts)
-            except SampleError as error:
-                case = case.failed(error)
-            advance(1)
-        read.append(replace(case, facts=facts or {}))
-    return read
+    claims = [key if key and cache.get(key) is None else None for key in keys]
+
+    def read(job: tuple[Case, Key | None]) -> Case:
+        case, key = job
+        if (asset := case.asset) is None or key is None:
+            return case
+        try:
+            return replace(case, facts=cache.remember(key, lambda: description(asset.load())))
+        except SampleError as error:
+            return case.failed(error)
+
+    advance = progress("Reading assets", sum(map(bool, claims)))
+    return share_out(cache, read, list(zip(cases, keys, strict=True)), claims, lambda: readers, advance=advance)
 
 
 def prove(tools: Iterable[Tool], proven: list[Tool], cache: Cache) -> None:
@@ -83,27 +84,31 @@ def prove(tools: Iterable[Tool], proven: list[Tool], cache: Cache) -> None:
         if tool not in proven:
             cache.check_writable()
             tool.prepare()
-            tool.release()
+            tool.set_aside()
             proven.append(tool)
 
 
-def tools_needed(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[Tool]:
+def tools_needed(cases: Sequence[Case], metrics: Sequence[Metric]) -> list[Tool]:
     """For uncached work. The judge comes first: a wrong key should not wait for the other models' downloads."""
-    return (tool for case in cases for tool in reversed(case.tools_needed(metrics)))
+    return list(dict.fromkeys(tool for case in cases for tool in reversed(case.tools_needed(metrics))))
 
 
 def run_metrics(
-    cases: Sequence[Case], metrics: Sequence[Metric], combinations: Sequence[Combination], progress: Progress
+    cases: Sequence[Case], needs: Mapping[Metric, list[Tool]], combinations: Sequence[Combination], progress: Progress
 ) -> list[Row]:
-    """One row a case and metric, case by case. A metric's parts come before it."""
+    """One row a case and column, case by case. `needs` has the metrics, each with its tools."""
     subjects = [case.subject for case in cases if case.status != Status.UNSCORED]
-    evaluated = {metric.name: iter(metric.evaluate(subjects, progress)) for metric in metrics}
+    metrics, evaluated = list(needs), {}
+    for place, metric in enumerate(metrics):
+        evaluated[metric] = iter(metric.evaluate(subjects, progress))
+        for tool in needs[metric]:
+            (tool.set_aside if any(tool in needs[later] for later in metrics[place + 1 :]) else tool.release)()
     rows = []
     for case in cases:
         outcomes: dict[str, Outcome] = {}
         for metric in metrics:
-            whole = Outcome(None, case.reason) if case.status == Status.UNSCORED else next(evaluated[metric.name])
-            outcomes |= {part: Outcome(whole.parts.get(part), whole.reason, whole.flags) for part in metric.parts}
+            whole = Outcome(None, case.reason) if case.status == Status.UNSCORED else next(evaluated[metric])
+            outcomes |= {part: Outcome(whole.parts.get(part), whole.reason, whole.flags) for part in metric.columns}
             outcomes[metric.name] = whole
         for combination in combinations:
             outcomes[combination.name] = combination.combine([outcomes[name] for name in combination.inputs])

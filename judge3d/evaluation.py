@@ -30,9 +30,9 @@ class Evaluation:
         advance = progress("Checking files", len(samples))
         opened = []
         for sample in samples:
-            opened.append(open_case(orienter.told(sample), root, toolkit.settings.grid_level))
+            opened.append(open_case(orienter.told(sample), root, toolkit.settings.grid_level, toolkit.cache))
             advance(1)
-        self.cases: list[Case] = read_cases(opened, toolkit.cache, progress)
+        self.cases: list[Case] = read_cases(opened, toolkit.cache, progress, toolkit.settings.workers or 1)
         self._doubtful = orienter.doubtful(self.cases) if toolkit.protocol.checks_up else {}
 
     def orient(self, metrics: Sequence[Metric] = (), first: Sequence[Tool] = (), *, cached_only: bool = False) -> None:
@@ -59,14 +59,14 @@ class Evaluation:
         self.cases, self.orientations = stood_upright(
             self.cases, known if cached_only else self._doubtful, check, self._progress
         )
-        if "quality" not in [metric.name for metric in metrics]:
-            check.scorer.release()
+        (check.scorer.set_aside if "quality" in [metric.name for metric in metrics] else check.scorer.release)()
         warn_of("Up axis, as the scorer found it (--up sets it)", map(spelled, self.orientations), shown=50)
 
     def rows(self, metrics: Sequence[Metric]) -> list[Row]:
         try:
             self.orient(metrics)
-            prove(tools_needed(self.cases, metrics), self._proven, self._toolkit.cache)
-            return run_metrics(self.cases, metrics, self._toolkit.combinations(metrics), self._progress)
+            needs = {metric: tools_needed(self.cases, [metric]) for metric in metrics}
+            prove((tool for tools in reversed(needs.values()) for tool in tools), self._proven, self._toolkit.cache)
+            return run_metrics(self.cases, needs, self._toolkit.combinations(metrics), self._progress)
         finally:
             self._toolkit.renderer.release()

@@ -35,7 +35,7 @@ def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, 
         (case,) = evaluation.cases
         if not case.asset:
             raise SampleError(case.reason)
-        with toolkit.renderer.open(case.asset.load()) as scene:
+        with toolkit.studio.open(case.asset.load()) as scene:
             advance = progress("Rendering", len(shots))
             for name, frame in zip(shots, scene.draw(list(shots.values())), strict=True):
                 files[f"{name}.png"] = encoded(frame, "PNG", compress_level=1)
@@ -44,13 +44,13 @@ def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, 
     except SampleError as error:
         raise RunError(f"cannot render {asset}: {error}.") from error
     finally:
-        toolkit.renderer.release()
+        toolkit.studio.release()
     output.write({**files, SHEET: encoded(sheet.image, "JPEG", quality=90)})
     return {
         "frames": len(files),
         "sheet": str(out / SHEET),
         "protocol": settings.protocol,
-        "renderer": toolkit.renderer.fingerprint["renderer"],
+        "renderer": toolkit.studio.fingerprint["renderer"],
         **case.facts,
         "orientation": next(iter(evaluation.orientations), None),
         "flags": list(scene.flags),

@@ -9,6 +9,7 @@ from pathlib import Path
 from judge3d.core.atomic import write_atomically
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError
+from judge3d.core.locks import locked
 
 FORMAT = 1
 
@@ -43,6 +44,10 @@ class OutputFolder:
 
     def write(self, files: Mapping[str, bytes]) -> list[str]:
         """Make these the folder's outputs. Earlier ones that they do not replace are removed, and returned."""
+        with locked(self.root / ".judge3d.lock"):
+            return self._write(files)
+
+    def _write(self, files: Mapping[str, bytes]) -> list[str]:
         old = self._ours()
         self._check(files, old)
         new = {name: digest_bytes(data) for name, data in files.items()}

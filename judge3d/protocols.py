@@ -19,6 +19,8 @@ class RenderProtocol:
     shade_plain_assets: bool
     antialias_samples: int
     checks_up: bool
+    search: Literal["adaptive", "exhaustive"]
+    """The default; it changes no frame."""
     missing: Literal["black-frame", "zero"]
     """The quality of an absent asset. A black frame can beat a poor asset, above all for a prompt about the night."""
 
@@ -34,6 +36,7 @@ PROTOCOLS = {
         shade_plain_assets=False,
         antialias_samples=0,
         checks_up=False,
+        search="exhaustive",
         missing="black-frame",
     ),
     "standard": RenderProtocol(
@@ -46,6 +49,7 @@ PROTOCOLS = {
         shade_plain_assets=True,
         antialias_samples=4,
         checks_up=True,
+        search="adaptive",
         missing="zero",
     ),
 }

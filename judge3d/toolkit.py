@@ -12,6 +12,7 @@ from judge3d.metrics.alignment import Alignment
 from judge3d.metrics.captions import Fuser, Grader
 from judge3d.metrics.consensus import Consensus
 from judge3d.metrics.criteria import Criteria
+from judge3d.metrics.frame_scores import Rig
 from judge3d.metrics.quality import Quality
 from judge3d.metrics.sheets import Sheets
 from judge3d.metrics.upright import VERSION as UPRIGHT_VERSION
@@ -22,6 +23,7 @@ from judge3d.models.hardware import Hardware
 from judge3d.models.openai_judge import OpenAIJudge
 from judge3d.protocols import PROTOCOLS
 from judge3d.render.studio import Studio
+from judge3d.render.studios import Studios
 from judge3d.rubrics import load_rubric
 from judge3d.rubrics.criteria import load_criteria_rubric
 
@@ -30,11 +32,12 @@ class Toolkit:
     """Makes each part when it is first asked for. None of them loads anything until it is used."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self.protocol = PROTOCOLS[settings.protocol]
+        self.settings = settings.model_copy(update={"search": settings.search or self.protocol.search})
         self.cache = Cache(settings.cache)
         self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
-        self.protocol = PROTOCOLS[settings.protocol]
-        self.renderer = Studio(self.protocol, settings.renderer)
+        self.studio = Studio(self.protocol, settings.renderer)
+        self.renderer = Studios(self.studio, lambda: settings.workers or self.hardware.helpers())
         # A method's own axis is a fact about its files, like a manifest's, and is kept with its samples.
         up = settings.up_rules.get("", f"checked/{UPRIGHT_VERSION}" if self.protocol.checks_up else BY_FORMAT)
         level = {} if settings.grid_level is None else {"grid_level": f"{settings.grid_level:g}"}
@@ -70,7 +73,7 @@ class Toolkit:
         return Meter.total(judge.meter for judge in made.values()) if made else None
 
     def sheets(self) -> Sheets:
-        return Sheets(self.renderer, self._reading)
+        return Sheets(self.studio, self._reading)
 
     @cached_property
     def scorer(self) -> ImageScorer:
@@ -104,15 +107,17 @@ class Toolkit:
 
     def _quality(self) -> Metric:
         settings = self.settings
-        return Quality(
+        rig = Rig(
             self.renderer,
             self.scorer,
             self.cache,
-            level=settings.level,
-            fovs=settings.fov,
-            missing=self.protocol.missing,
-            batch_size=settings.batch_size,
-            reading=self._reading,
+            settings.level,
+            settings.fov,
+            settings.batch_size,
+            str(READER_VERSION),
+        )
+        return Quality(
+            rig, adaptive=settings.search == "adaptive", missing=self.protocol.missing, reading=self._reading
         )
 
     def _alignment(self) -> Metric:

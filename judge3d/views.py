@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import networkx as nx
 import numpy as np
@@ -29,8 +29,9 @@ def view_graph(level: int) -> nx.Graph:
     return graph
 
 
-def cameras(level: int, fov: float) -> list[Camera]:
-    return [Camera(position, fov) for _, position in view_graph(level).nodes(data="position")]
+@lru_cache(maxsize=64, typed=True)
+def cameras(level: int, fov: float) -> tuple[Camera, ...]:
+    return tuple(Camera(position, fov) for _, position in view_graph(level).nodes(data="position"))
 
 
 def caption_cameras(count: int) -> list[Camera]:

@@ -42,6 +42,9 @@ class Fakes:
     def prepare(self):
         self.calls["prepare"] += 1
 
+    def set_aside(self):
+        pass
+
     def release(self):
         pass
 

@@ -1,8 +1,9 @@
 """One asset on disk: its digest, and its shape stood upright."""
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from judge3d.assets import isolation
 from judge3d.assets.checks import checked
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.formats import format_of
+from judge3d.assets.stamps import settled_stamps, unchanged
+from judge3d.cache import Cache, Key
 from judge3d.core.digests import digest_json
-from judge3d.core.errors import InvalidAsset, SampleError, Unscorable, brief
+from judge3d.core.errors import InvalidAsset, RunError, SampleError, Unscorable, brief
 from judge3d.core.geometry import Mesh, Shape, moved
 
 READER_VERSION = 2
@@ -31,13 +34,13 @@ class AssetFile:
     up: str | None = None
     root: Path | None = None
     grid_level: float | None = None
+    cache: Cache | None = field(default=None, compare=False)
 
     @cached_property
     def digest(self) -> str:
-        with _blaming_the_file():
-            return self._digest_of(AssetFiles(self.path, self.root))
+        return self._digest_of(self._contents())
 
-    @property
+    @cached_property
     def pre_rendered(self) -> bool:
         return self.path.is_dir()
 
@@ -53,17 +56,36 @@ class AssetFile:
                 _read, here, self.digest, size=self.path.stat().st_size, last=format_of(self.path).fragile
             )
 
-    def _digest_of(self, files: AssetFiles) -> str:
+    def _contents(self) -> list[str | None]:
+        """The digest of each of its files. Hashing them all again would be most of a cached run's time."""
+        places = [str(place.absolute()) for place in (self.path, self.root) if place]
+        key = Key.of("files", READER_VERSION, places=places)
+        if self.cache and (known := self.cache.get(key)) and unchanged(known["stamps"]):
+            return list(known["contents"])
+        started = time.time()
+        with _blaming_the_file():
+            files = AssetFiles(self.path, self.root)
+            contents = _contents_of(files)
+        if self.cache and (stamps := settled_stamps(files.consulted, started)):
+            with suppress(RunError):  # a read-only cache still serves
+                self.cache.put(key, {"stamps": stamps, "contents": contents})
+        return contents
+
+    def _digest_of(self, contents: list[str | None]) -> str:
         kind = format_of(self.path)
         level = [self.grid_level] if kind.takes_level and self.grid_level is not None else []
         axis = self.up or kind.up or ("declared" if kind.declares_up else "+z")
-        return digest_json([_DIGEST_VERSION, axis, files.digests(kind.side_files(files)), *level])
+        return digest_json([_DIGEST_VERSION, axis, contents, *level])
+
+
+def _contents_of(files: AssetFiles) -> list[str | None]:
+    return files.digests(format_of(files.path).side_files(files))
 
 
 def _read(asset: AssetFile, digest: str) -> Shape:
     with _blaming_the_file():
         files = AssetFiles(asset.path, asset.root)
-        if asset._digest_of(files) != digest:
+        if asset._digest_of(_contents_of(files)) != digest:
             raise Unscorable("the asset changed on disk during the run; run again")
         kind = format_of(asset.path)
         shape = checked(kind.read(files, asset.grid_level))

@@ -19,6 +19,8 @@ class AssetFiles:
         self._root = _absolute(root) if root and path.is_relative_to(_absolute(root)) else path.parent.parent
         self._side: dict[str, bytes | None] = {}
         self._stand_ins: dict[Path, str] = {}
+        self.consulted = {path}
+        """The files and folders on which what was found depends."""
         self.main = b"" if path.is_dir() else _read(path)
         if not path.is_dir() and (not self.main or self.main.isspace()):
             raise InvalidAsset("the file is empty")
@@ -64,27 +66,28 @@ class AssetFiles:
         ]
         for relative in [*spellings, *(PurePosixPath(spelling.name) for spelling in spellings)]:
             wanted = _absolute(self._folder / relative)
-            if wanted.is_relative_to(self._root) and (path := _in_any_case(self._root, wanted)):
+            if wanted.is_relative_to(self._root) and (path := self._in_any_case(wanted)):
                 # One t.png beside the asset cannot stand in for both body/t.png and head/t.png.
                 folder = spellings[0].parent.name
                 return path if relative in spellings or self._stand_ins.setdefault(path, folder) == folder else None
         return None
 
+    def _in_any_case(self, wanted: Path) -> Path | None:
+        path = self._root
+        for name in wanted.relative_to(self._root).parts:
+            if not path.is_dir():
+                return None
+            if not os.path.lexists(path / name):
+                self.consulted.add(path)
+                name = min((item.name for item in path.iterdir() if item.name.lower() == name.lower()), default=name)
+            path /= name
+        self.consulted.add(path)
+        return path if os.path.isfile(path) else None  # noqa: PTH113 - Path.is_file raises on an over-long name
+
 
 def _absolute(path: Path) -> Path:
     # Not resolved: the files of a Hugging Face snapshot are links to a folder outside it.
     return Path(os.path.normpath(path.absolute()))
-
-
-def _in_any_case(root: Path, wanted: Path) -> Path | None:
-    path = root
-    for name in wanted.relative_to(root).parts:
-        if not path.is_dir():
-            return None
-        if not os.path.lexists(path / name):
-            name = min((item.name for item in path.iterdir() if item.name.lower() == name.lower()), default=name)
-        path /= name
-    return path if os.path.isfile(path) else None  # noqa: PTH113 - Path.is_file raises on an over-long name
 
 
 def _read(path: Path) -> bytes:

@@ -41,7 +41,7 @@ Up = Annotated[
 GridLevel = Annotated[float | None, _option("Views", "X", "The value at which a density or distance grid is meshed.")]
 Level = Annotated[int | None, _option("Views", "N", "Icosphere level: 0 has 12 views, and 2 (the default) has 162.")]
 Fov = Annotated[str | None, _option("Views", "LIST", "Fields of view in degrees. Default: 60,45,36,30,24.")]
-Search = Annotated[str | None, _option("Views", "NAME", "exhaustive: score every frame.")]
+Search = Annotated[str | None, _option("Views", "NAME", "adaptive, or exhaustive, which is the default under t3bench.")]
 CaptionViews = Annotated[int | None, _option("Views", "N", "How many of the 12 views are captioned. Default: 12.")]
 
 Scorer = Annotated[str | None, _option("Models", "MODEL", "imagereward (the default), siglip, hf:ID or a folder.")]
@@ -62,8 +62,9 @@ GradeRubric = Annotated[str | None, _option("Models", "RUBRIC", "How a caption i
 Device = Annotated[str | None, _option("Machine", "NAME", "cpu, cuda, cuda:N or mps. Default: the best present.")]
 Renderer = Annotated[str | None, _option("Machine", "NAME", "opengl, or embree, which is the default without it.")]
 Gpu = Annotated[int | None, _option("Machine", "N", "The same as --device cuda:N.")]
-Dtype = Annotated[str | None, _option("Machine", "NAME", "float32, bfloat16 or float16. Default: what is fast here.")]
-BatchSize = Annotated[int | None, _option("Machine", "N", "Frames that a model takes at once. Default: 16.")]
+Dtype = Annotated[str | None, _option("Machine", "NAME", "float32, bfloat16, float16 or int8. Default: by the device.")]
+BatchSize = Annotated[int | None, _option("Machine", "N", "Frames that a model takes at once. Default: 12.")]
+Workers = Annotated[int | None, _option("Machine", "N", "Assets drawn at once. Default: 1, or up to 8 beside a GPU.")]
 Cache = Annotated[Path | None, _option("Machine", "DIR", "The cache folder. Default: JUDGE3D_CACHE, or cache.")]
 
 

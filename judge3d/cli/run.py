@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from judge3d.cli import options
-from judge3d.cli.terminal import say, show_result, show_table, show_usage
+from judge3d.cli.terminal import say, show_result, show_table, show_usage, warnings_hidden
 
 
 def run(
@@ -43,6 +43,7 @@ def run(
     gpu: options.Gpu = None,
     dtype: options.Dtype = None,
     batch_size: options.BatchSize = None,
+    workers: options.Workers = None,
     cache: options.Cache = None,
     json: options.Json = False,
     debug: options.Debug = False,
@@ -50,8 +51,14 @@ def run(
     """Score every method in a folder on a suite of prompts."""
     from judge3d import api
     from judge3d.cli.progress import progress_shown
+    from judge3d.sharing import Launch
 
     given = {"method": method, "group": group, "limit": limit, **options.settings_from(context)}
+    if Launch.current().rank > 0:  # the first process speaks for all, and an exit with 1 would have it killed
+        if not dry_run:
+            with warnings_hidden():
+                api.assist(prompts, assets, **given)
+        return 0
     with progress_shown() as progress:
         if dry_run:
             result = api.plan(prompts, assets, progress=progress, **given)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from PIL.Image import Image
 
@@ -51,6 +51,9 @@ class Tool(Protocol):
     def prepare(self) -> None:
         """Prove that it can work, or raise RunError with the remedy."""
 
+    def set_aside(self) -> None:
+        """It may be needed again later in the run. Give back its memory if that is short."""
+
     def release(self) -> None:
         """Give back its memory."""
 
@@ -69,6 +72,10 @@ class Scene(Protocol):
 
 
 class Renderer(Tool, Protocol):
+    @property
+    def concurrency(self) -> int:
+        """How many threads should draw at once. Where it is 1, that must be the run's own thread."""
+
     def open(self, shape: Shape, *, normals: bool = False) -> AbstractContextManager[Scene]: ...
 
 
@@ -119,13 +126,19 @@ class Judge(Tool, Protocol):
         """An endpoint may give no probabilities, and only text."""
 
 
+@runtime_checkable
+class BatchJudge(Judge, Protocol):
+    def weigh_all(self, questions: Sequence[str], options: Sequence[str], image: Image | None = None) -> list[Reply]:
+        """What `weigh` gives for each, sooner."""
+
+
 class Metric(Protocol):
     @property
     def name(self) -> str: ...
 
     @property
-    def parts(self) -> tuple[str, ...]:
-        """The names of the further scores that each outcome has, which are reported as metrics too."""
+    def columns(self) -> tuple[str, ...]:
+        """The scores that it reports. An outcome's `score` is for the column `name`, and its `parts` are the others."""
 
     @property
     def signature(self) -> str: ...

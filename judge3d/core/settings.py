@@ -13,6 +13,7 @@ AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
 DEFAULT_JUDGE = "hf:google/flan-t5-base"
 DEFAULT_VLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
 BY_FORMAT = "format"
+MAX_WORKERS = 64
 FOVS = (60.0, 45.0, 36.0, 30.0, 24.0)
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -77,7 +78,7 @@ class Settings(BaseModel):
     renderer: Annotated[str, _one_of("renderer", "auto", "opengl", "embree")] = "auto"
     level: int = Field(2, ge=0, le=3)
     fov: Annotated[tuple[_Fov, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = FOVS
-    search: Annotated[str, _one_of("search", "exhaustive")] = "exhaustive"
+    search: Annotated[str, _one_of("search", "adaptive", "exhaustive")] | None = None
     caption_views: int = Field(12, ge=1, le=12)
     scorer: _Name = "imagereward"
     captioner: _Name = "hf:Salesforce/blip-image-captioning-large"
@@ -93,8 +94,9 @@ class Settings(BaseModel):
     retries: int = Field(4, ge=0, le=20)
     device: str = "auto"
     gpu: int | None = Field(None, ge=0)
-    dtype: Annotated[str, _one_of("dtype", "auto", "float32", "bfloat16", "float16")] = "auto"
-    batch_size: int = Field(16, ge=1, le=1024)
+    dtype: Annotated[str, _one_of("dtype", "auto", "float32", "bfloat16", "float16", "int8")] = "auto"
+    batch_size: int = Field(12, ge=1, le=1024)
+    workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
     cache: Path = Field(default_factory=lambda: Path(os.environ.get("JUDGE3D_CACHE") or "cache"))
 
     @property

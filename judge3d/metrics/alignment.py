@@ -1,7 +1,7 @@
 """T3Bench's alignment: caption each view, fuse the captions, and grade the result against the prompt."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import islice
 from typing import Any
@@ -11,9 +11,9 @@ from judge3d.core.contracts import Asset, Captioner, Progress, Renderer, Subject
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError, Unscorable
 from judge3d.core.geometry import Views
-from judge3d.core.parallel import in_order
 from judge3d.core.records import Outcome
 from judge3d.metrics.captions import Fuser, Grader
+from judge3d.sharing import share_out, subject_claim
 from judge3d.views import caption_cameras
 
 VERSION = 1
@@ -22,7 +22,7 @@ _TYPICAL_CAPTION = "a caption of about the usual length, to estimate with"
 
 class Alignment:
     name = "alignment"
-    parts = ()
+    columns = (name,)
 
     def __init__(
         self,
@@ -74,24 +74,22 @@ class Alignment:
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         # All captions come first, so that the captioner and the judge never share the device.
         assets = {subject.asset.digest: subject.asset for subject in subjects if subject.asset}
-        uncaptioned = sum(self._cache.get(self._key(asset)) is None for asset in assets.values())
-        advance = progress("Captioning views", uncaptioned * len(self._cameras))
-        seen = {digest: self._see(asset, advance) for digest, asset in assets.items()}
+        keys = [self._key(asset) for asset in assets.values()]
+        claims = [key if self._cache.get(key) is None else None for key in keys]
+        advance = progress("Captioning views", sum(map(bool, claims)))
+        captions = share_out(
+            self._cache, self._see, list(assets.values()), claims, lambda: self._renderer.concurrency, advance=advance
+        )
+        seen = dict(zip(assets, captions, strict=True))
         self._captioner.release()
-
-        to_judge = [bool(self.tools_needed(subject)) for subject in subjects]
-        advance = progress("Judging captions", sum(to_judge))
 
         def judged(subject: Subject) -> Outcome:
             # With no asset there is nothing to describe, so the judge is not asked.
             return self._judge(subject.prompt, seen[subject.asset.digest]) if subject.asset else Outcome(0.0)
 
-        outcomes = []
-        for outcome, pending in zip(in_order(judged, subjects, self._grader.judge.concurrency), to_judge, strict=True):
-            outcomes.append(outcome)
-            advance(pending)
-        self._grader.judge.release()
-        return outcomes
+        claims = [subject_claim(self, subject) for subject in subjects]
+        advance = progress("Judging captions", sum(map(bool, claims)))
+        return share_out(self._cache, judged, subjects, claims, lambda: self._grader.judge.concurrency, advance=advance)
 
     def _key(self, asset: Asset) -> Key:
         return Key.of(
@@ -104,7 +102,7 @@ class Alignment:
             captioner=self._captioner.fingerprint,
         )
 
-    def _see(self, asset: Asset, advance: Callable[[int], None]) -> dict[str, Any] | str:
+    def _see(self, asset: Asset) -> dict[str, Any] | str:
         """The captions and flags, or the reason for none."""
 
         def caption() -> dict[str, Any]:
@@ -114,7 +112,6 @@ class Alignment:
                 frames = scene.draw(self._cameras[: len(shape.images) if isinstance(shape, Views) else None])
                 while batch := list(islice(frames, self._batch_size)):
                     captions += self._captioner.caption(batch)
-                    advance(len(batch))
                 if not any(captions):
                     raise Unscorable("the captioner wrote nothing; try --dtype float32")
                 return {"captions": captions, "flags": list(scene.flags)}

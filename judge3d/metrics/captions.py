@@ -11,7 +11,7 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Unscorable
 from judge3d.core.records import Outcome
 from judge3d.core.text import words
-from judge3d.metrics.questions import Question, expected_value
+from judge3d.metrics.questions import Question, ask_all, expected_value
 from judge3d.rubrics import Choice, Rubric, Text
 from judge3d.rubrics.replies import parse_caption, parse_grade
 
@@ -68,10 +68,10 @@ class Grader:
     def grade(self, prompt: str, caption: str) -> Outcome:
         whole, by_word = self._questions(prompt, caption)
         try:
-            answer = whole.ask()
-            word_grades = {word: question.ask().value for word, question in by_word.items()}
+            answer, *others = ask_all([whole, *by_word.values()])
         except Unscorable as error:
             return Outcome(None, str(error))
+        word_grades = {word: other.value for word, other in zip(by_word, others, strict=True)}
         grade = (answer.value + fmean(word_grades.values())) / 2 if word_grades else answer.value
         score = (grade - self._answer.low) / (self._answer.high - self._answer.low) * 100
         evidence = {"grade": grade, "grading": answer.evidence, "word_grades": word_grades}

@@ -12,10 +12,10 @@ from judge3d.cache import Cache
 from judge3d.core.contracts import Judge, Progress, Subject, Tool
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError
-from judge3d.core.parallel import in_order
 from judge3d.core.records import Outcome
-from judge3d.metrics.questions import Answer, Picture, Question
+from judge3d.metrics.questions import Answer, Picture, Question, ask_all
 from judge3d.metrics.sheets import Layout, Sheets
+from judge3d.sharing import share_out, subject_claim
 
 _Drawn = tuple[Image | None, tuple[str, ...]]
 
@@ -36,6 +36,10 @@ class Looking(ABC):
     def outcome(self, prompt: str, answers: Sequence[Answer[Any]]) -> Outcome: ...
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.parts, self.name)
+
+    @property
     def signature(self) -> str:
         shown: dict[str, str | Fingerprint] = {"render": self._sheets.fingerprint, "views": self.layout.label}
         return signature(
@@ -49,18 +53,15 @@ class Looking(ABC):
         return sum((question.workload() for question in self._of(subject)), Counter())
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        pending = [bool(self.tools_needed(subject)) for subject in subjects]
-        advance = progress(f"Judging views for {self.name}", sum(pending))
-        drawn = (
-            (subject, self._draw(subject) if own else (None, ()))
-            for subject, own in zip(subjects, pending, strict=True)
+        claims = [subject_claim(self, subject) for subject in subjects]
+        advance = progress(f"Judging views for {self.name}", sum(map(bool, claims)))
+
+        def drawn(subject: Subject) -> tuple[Subject, _Drawn | str]:
+            return subject, self._draw(subject) if self.tools_needed(subject) else (None, ())
+
+        return share_out(
+            self._cache, self._judged, subjects, claims, lambda: self._judge.concurrency, first=drawn, advance=advance
         )
-        outcomes = []
-        for outcome, asked in zip(in_order(self._judged, drawn, self._judge.concurrency), pending, strict=True):
-            outcomes.append(outcome)
-            advance(asked)
-        self._judge.release()
-        return outcomes
 
     def _lacks_normals(self, subject: Subject) -> bool:
         return bool(subject.asset and subject.asset.pre_rendered and "normal" in self.layout.passes)
@@ -86,7 +87,7 @@ class Looking(ABC):
         if isinstance(drawn, str):
             return Outcome(None, drawn)
         try:
-            answers = [question.ask(*drawn) for question in self._of(subject)]
+            answers = ask_all(self._of(subject), *drawn)
         except SampleError as error:
             return Outcome(None, str(error))
         outcome, replies = self.outcome(subject.prompt, answers), [answer.evidence for answer in answers]

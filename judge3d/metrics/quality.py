@@ -1,66 +1,47 @@
 """T3Bench's quality: the best smoothed view, by an image-text scorer."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple
-from functools import cache
-from itertools import islice
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from judge3d.cache import Cache, Key
-from judge3d.core.contracts import ImageScorer, Progress, Renderer, Subject, Tool
-from judge3d.core.digests import Fingerprint, digest_json, signature
-from judge3d.core.errors import SampleError, Unscorable
+from judge3d import search
+from judge3d.cache import Key
+from judge3d.core.contracts import Progress, Subject, Tool
+from judge3d.core.digests import Fingerprint, signature
+from judge3d.core.errors import SampleError
+from judge3d.core.geometry import Floats
 from judge3d.core.records import Outcome
+from judge3d.metrics.frame_scores import VERSION, FrameScores, Rig, checked_scores, with_nulls
 from judge3d.protocols import FRAME_SIZE
-from judge3d.views import SMOOTHING_ROUNDS, cameras, smooth, view_graph
+from judge3d.sharing import share_out
+from judge3d.views import SMOOTHING_ROUNDS, smooth, view_graph
 
-VERSION = 1
 _BLACK = Image.new("RGB", (FRAME_SIZE, FRAME_SIZE))
 
 
-@cache
-def _cameras_digest(level: int, fov: float) -> str:
-    return digest_json([astuple(camera) for camera in cameras(level, fov)])
-
-
 class Quality:
-    """Scores are cached for each focal length, so an interruption costs at most a fifth of an asset."""
-
     name = "quality"
-    parts = ()
+    columns = (name,)
 
-    def __init__(
-        self,
-        renderer: Renderer,
-        scorer: ImageScorer,
-        cache: Cache,
-        *,
-        level: int,
-        fovs: Sequence[float],
-        missing: str,
-        batch_size: int,
-        reading: Fingerprint,
-    ) -> None:
-        self._renderer, self._scorer, self._cache = renderer, scorer, cache
-        self._level, self._fovs, self._batch_size, self._reading = level, fovs, batch_size, reading
-        self._graph, self._missing = view_graph(level), missing
+    def __init__(self, rig: Rig, *, adaptive: bool, missing: str, reading: Fingerprint) -> None:
+        self._rig, self._adaptive, self._missing, self._reading = rig, adaptive, missing, reading
+        self._graph = view_graph(rig.level)
 
     @property
     def signature(self) -> str:
-        slope, offset = self._scorer.scale
+        slope, offset = self._rig.scorer.scale
         return signature(
             {
                 self.name: VERSION,
-                "render": {**self._renderer.fingerprint, **self._reading},
+                "render": {**self._rig.renderer.fingerprint, **self._reading},
                 "views": len(self._graph),
-                "fov": ",".join(f"{fov:g}" for fov in sorted(self._fovs, reverse=True)),
+                "fov": ",".join(f"{fov:g}" for fov in sorted(self._rig.fovs, reverse=True)),
+                **({"search": f"adaptive/{search.VERSION}"} if self._adaptive else {}),
                 "smoothing": SMOOTHING_ROUNDS,
-                "scorer": self._scorer.fingerprint,
+                "scorer": self._rig.scorer.fingerprint,
                 "scale": f"{slope:g}x{offset:+g}",
                 "missing": self._missing,
             }
@@ -69,86 +50,111 @@ class Quality:
     def tools_needed(self, subject: Subject) -> list[Tool]:
         if not self._frames_to_score(subject):
             return []
-        return [self._renderer, self._scorer] if subject.asset else [self._scorer]
+        return [self._rig.renderer, self._rig.scorer] if subject.asset else [self._rig.scorer]
 
     def workload(self, subject: Subject) -> Counter[str]:
         return Counter()
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        distinct = {tuple(self._keys(subject).values()): subject for subject in subjects}
-        advance = progress("Scoring frames", sum(map(self._frames_to_score, distinct.values())))
-        outcomes = []
-        for subject in subjects:
-            try:
-                outcomes.append(self._outcome(subject, self._entries(subject, advance)))
-            except SampleError as error:
-                outcomes.append(Outcome(None, str(error)))
-        self._scorer.release()
-        return outcomes
+        keys = [self._key(subject) for subject in subjects]
+        frames = {key: self._frames_to_score(subject) for key, subject in zip(keys, subjects, strict=True)}
+        claims = [key if frames[key] else None for key in keys]
+        # How many frames a search will take is not known, so its progress is in assets.
+        advance = (
+            progress("Searching views", sum(map(bool, frames.values())))
+            if self._adaptive
+            else progress("Scoring frames", sum(frames.values()))
+        )
 
-    def _keys(self, subject: Subject) -> dict[float | None, Key]:
-        """By field of view. Without an asset all frames are black and equal, so one stands for all."""
-        shared: dict[str, object] = {"prompt": subject.prompt, "scorer": self._scorer.fingerprint}
-        if subject.asset and subject.asset.pre_rendered:
-            return {}
+        def scored(job: tuple[Subject, Key]) -> Outcome:
+            due, done = frames.pop(job[1], 0), list[int]()
+
+            def count(batch: int) -> None:
+                done.append(batch)
+                advance(0 if self._adaptive else batch)
+
+            try:
+                return self._outcome(job[0], count)
+            except SampleError as error:
+                return Outcome(None, str(error))
+            finally:
+                advance(bool(due) if self._adaptive else max(0, due - sum(done)))
+
+        jobs = list(zip(subjects, keys, strict=True))
+        return share_out(self._rig.cache, scored, jobs, claims, lambda: self._rig.renderer.concurrency)
+
+    def _key(self, subject: Subject) -> Key:
+        """Of the search, or without an asset, of the one black frame that stands for all."""
         if subject.asset is None:
-            return {} if self._missing == "zero" else {None: Key.of("scores", VERSION, frame="black", **shared)}
-        shared |= {
-            "asset": subject.asset.digest,
-            "renderer": self._renderer.fingerprint,
-            "reader": self._reading["reader"],
-        }
-        return {
-            fov: Key.of("scores", VERSION, cameras=_cameras_digest(self._level, fov), **shared) for fov in self._fovs
-        }
+            return Key.of("scores", VERSION, frame="black", prompt=subject.prompt, scorer=self._rig.scorer.fingerprint)
+        identity = FrameScores(self._rig, subject.asset, subject.prompt).identity
+        return Key.of("searches", search.VERSION, views=[VERSION, self._rig.level, sorted(self._rig.fovs)], **identity)
 
     def _frames_to_score(self, subject: Subject) -> int:
-        absent = sum(self._cache.get(key) is None for key in self._keys(subject).values())
-        return absent * (len(self._graph) if subject.asset else 1)
-
-    def _entries(self, subject: Subject, advance: Callable[[int], None]) -> list[dict[str, Any]]:
-        keys = self._keys(subject)
-        entries = {fov: self._cache.get(key) for fov, key in keys.items()}
-        absent = [fov for fov, entry in entries.items() if entry is None]
-
-        def store(fov: float | None, frames: Iterator[Image.Image], asset_flags: tuple[str, ...]) -> None:
-            flags = [*asset_flags, *self._scorer.prompt_flags(subject.prompt)]
-            entries[fov] = {"scores": self._score(subject.prompt, frames, advance), "flags": flags}
-            self._cache.put(keys[fov], entries[fov])
-
-        if absent and subject.asset is None:
-            store(None, iter([_BLACK]), ())
-        elif absent and subject.asset:
-            with self._renderer.open(subject.asset.load()) as scene:
-                for fov in filter(None, absent):
-                    store(fov, scene.draw(cameras(self._level, fov)), scene.flags)
-        return list(entries.values())
-
-    def _score(self, prompt: str, frames: Iterator[Image.Image], advance: Callable[[int], None]) -> list[float]:
-        scores = []
-        while batch := list(islice(frames, self._batch_size)):
-            scores += self._scorer.score(prompt, batch)
-            if not all(map(math.isfinite, scores)):
-                raise Unscorable("the scorer returned NaN or infinity; try --dtype float32")
-            advance(len(batch))
-        return [round(score, 6) for score in scores]
-
-    def _outcome(self, subject: Subject, entries: list[dict[str, Any]]) -> Outcome:
-        if subject.asset and subject.asset.pre_rendered:
-            return Outcome(None, "quality does not apply to pre-rendered views, since it needs our own cameras")
-        if not entries:
-            return Outcome(0.0)
-        slope, offset = self._scorer.scale
-        raw = np.array([entry["scores"] for entry in entries]).T
-        flags = tuple(entries[0]["flags"])
         if subject.asset is None:
-            return Outcome(slope * raw.item() + offset, flags=flags, evidence={"black_frame_score": raw.item()})
-        smoothed = smooth(raw.max(axis=1), self._graph)
+            return int(self._missing != "zero" and self._rig.cache.get(self._key(subject)) is None)
+        if subject.asset.pre_rendered or (self._adaptive and self._rig.cache.get(self._key(subject))):
+            return 0
+        return int(np.isnan(FrameScores(self._rig, subject.asset, subject.prompt).table).sum())
+
+    def _outcome(self, subject: Subject, advance: Callable[[int], None]) -> Outcome:
+        if subject.asset is None:
+            return Outcome(0.0) if self._missing == "zero" else self._black_frame(subject)
+        if subject.asset.pre_rendered:
+            return Outcome(None, "quality does not apply to pre-rendered views, since it needs our own cameras")
+        frames = FrameScores(self._rig, subject.asset, subject.prompt)
+        if self._adaptive:
+            return self._estimated(self._rig.cache.remember(self._key(subject), lambda: self._search(frames, advance)))
+        with frames.scoring(advance) as scores_of:
+            scores_of(np.arange(frames.table.size).reshape(frames.table.shape).T.ravel())
+        smoothed = smooth(frames.table.max(axis=1), self._graph)
+        return self._reported(float(smoothed.max()), frames.table, smoothed, frames.flags)
+
+    def _black_frame(self, subject: Subject) -> Outcome:
+        scorer = self._rig.scorer
+
+        def scored() -> dict[str, Any]:
+            flags = scorer.prompt_flags(subject.prompt)
+            return {"scores": checked_scores(scorer, subject.prompt, [_BLACK]), "flags": flags}
+
+        entry, (slope, offset) = self._rig.cache.remember(self._key(subject), scored), scorer.scale
+        (raw,) = entry["scores"]
+        return Outcome(slope * raw + offset, flags=tuple(entry["flags"]), evidence={"black_frame_score": raw})
+
+    def _search(self, frames: FrameScores, advance: Callable[[int], None]) -> dict[str, Any]:
+        """It sees only the frames that it asks for, so what else the cache holds cannot move its result."""
+        with frames.scoring(advance) as scores_of:
+            found = search.best_region(
+                lambda asked: scores_of(self._in_our_order(asked)), self._rig.level, sorted(self._rig.fovs)
+            )
+        return {
+            "frames": found.frames.tolist(),
+            "scores": found.scores.tolist(),
+            "smoothed": found.smoothed.round(6).tolist(),
+            "value": round(found.value, 6),
+            "deviation": round(found.deviation, 6),
+            "flags": frames.flags,
+        }
+
+    def _in_our_order(self, frames: Any) -> Any:
+        """A search has its focal lengths sorted, so that the order in which they were typed does not matter."""
+        views, focals = np.unravel_index(frames, self._rig.shape)
+        return np.ravel_multi_index((views, np.argsort(self._rig.fovs)[focals]), self._rig.shape)
+
+    def _estimated(self, found: dict[str, Any]) -> Outcome:
+        table = np.full(self._rig.shape, np.nan)
+        table.flat[self._in_our_order(found["frames"])] = found["scores"]
+        told = {"frames": len(found["frames"]), "uncertainty": self._rig.scorer.scale[0] * found["deviation"]}
+        return self._reported(found["value"], table, np.array(found["smoothed"]), found["flags"], search=told)
+
+    def _reported(self, value: float, table: Floats, smoothed: Floats, flags: list[str], **more: object) -> Outcome:
+        slope, offset = self._rig.scorer.scale
         evidence = {
-            "level": self._level,
-            "fov": list(self._fovs),
-            "frame_scores": raw.tolist(),
+            "level": self._rig.level,
+            "fov": list(self._rig.fovs),
+            "frame_scores": with_nulls(table),
             "smoothed": smoothed.round(6).tolist(),
             "best_view": int(smoothed.argmax()),
+            **more,
         }
-        return Outcome(slope * float(smoothed.max()) + offset, flags=flags, evidence=evidence)
+        return Outcome(slope * value + offset, flags=tuple(flags), evidence=evidence)

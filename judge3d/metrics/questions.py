@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 from PIL.Image import Image
 
 from judge3d.cache import Cache, Key
-from judge3d.core.contracts import Judge
+from judge3d.core.contracts import BatchJudge, Judge, Reply
 from judge3d.core.errors import Unscorable
 from judge3d.core.text import one_line
 from judge3d.rubrics import Choice, Scale, Text
@@ -60,7 +61,7 @@ class Question(Generic[T]):
     prompt: str = ""
     picture: Picture | None = None
 
-    @property
+    @cached_property
     def key(self) -> Key:
         answer = self.rubric.answer
         asked = sorted(answer.options) if isinstance(answer, Choice) else self.rubric.reminder
@@ -75,8 +76,8 @@ class Question(Generic[T]):
         value = self.read(reply)
         return None if value is None else Answer(value, reply)
 
-    def ask(self, image: Image | None = None, flags: Iterable[str] = ()) -> Answer[T]:
-        """`image` is the picture, drawn, and `flags` are what drawing it found."""
+    def ask(self, image: Image | None = None, flags: Iterable[str] = (), first: Reply | None = None) -> Answer[T]:
+        """`image` is the picture, drawn, and `flags` are what drawing it found. `first` is a reply from a batch."""
         if answer := self.cached():
             return answer
         assert (image is None) == (self.picture is None)
@@ -85,7 +86,9 @@ class Question(Generic[T]):
         reminder, options = self.rubric.reminder, self.rubric.answer
         attempts = (self.text, f"{self.text}\n\n{reminder}", f"{reminder}\n\n{self.text}\n\n{reminder}")
         for attempt, text in enumerate(attempts, 1):
-            if isinstance(options, Choice):
+            if first and attempt == 1:
+                given = first
+            elif isinstance(options, Choice):
                 given = self.judge.weigh(text, sorted(options.options), image)
             else:
                 given = self.judge.write(text, image)
@@ -110,6 +113,20 @@ class Question(Generic[T]):
         return Counter(
             requests=1, input_tokens=len(self.text) // 4 + bool(tiles) * 85 + tiles * 170, output_tokens=written
         )
+
+
+def ask_all(questions: Sequence[Question[T]], image: Image | None = None, flags: Sequence[str] = ()) -> list[Answer[T]]:
+    """The answers to questions of one judge and rubric, in a batch where the judge takes one."""
+    known = [question.cached() for question in questions]
+    texts = [question.text for question, answer in zip(questions, known, strict=True) if not answer]
+    replies = {}
+    judge, choice = questions[0].judge, questions[0].rubric.answer
+    if texts and isinstance(choice, Choice) and isinstance(judge, BatchJudge):
+        replies = dict(zip(texts, judge.weigh_all(texts, sorted(choice.options), image), strict=True))
+    return [
+        answer or question.ask(image, flags, replies.get(question.text))
+        for question, answer in zip(questions, known, strict=True)
+    ]
 
 
 def expected_value(choice: Choice, reply: dict[str, Any], echoed: str) -> float | None:

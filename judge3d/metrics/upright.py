@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 from judge3d.cache import Cache, Key
 from judge3d.core.contracts import ImageScorer, Renderer, Subject
-from judge3d.core.errors import SampleError, Unscorable
+from judge3d.core.errors import SampleError
 from judge3d.core.geometry import UPRIGHT, Camera, moved
+from judge3d.metrics.frame_scores import checked_scores
+from judge3d.sharing import share_out
 from judge3d.views import DISTANCE
 
 VERSION = 1
@@ -47,15 +49,28 @@ class UprightCheck:
         seen: dict[int, list[Scores]] = {}
         found = None
         for look in range(len(LOOKS)):
-            for number, subject in enumerate(subjects):
-                with suppress(SampleError):
-                    scores = self.look(subject, look)
+            keys = [self._key(subject, look) for subject in subjects]
+            looks = share_out(
+                self._cache,
+                partial(self._look_if_possible, look=look),
+                subjects,
+                [None if self._cache.get(key) else key for key in keys],
+                lambda: self.renderer.concurrency,
+                advance=lambda jobs: advance(jobs * (not seen)),
+            )
+            for number, scores in enumerate(looks):
+                if scores:
                     seen.setdefault(number, []).append(scores)
-                advance(look == 0)
             found = verdict(list(map(self.points, seen.values())), default) if seen else None
             if not found or found["margin"] <= 0:
                 break
         return found
+
+    def _look_if_possible(self, subject: Subject, look: int) -> Scores | None:
+        try:
+            return self.look(subject, look)
+        except SampleError:
+            return None
 
     def look(self, subject: Subject, look: int) -> Scores:
         def scored() -> Scores:
@@ -64,9 +79,7 @@ class UprightCheck:
             shape, scores = subject.asset.load(), {}
             for axis in UPRIGHT:
                 with self.renderer.open(moved(shape, up=axis)) as scene:
-                    scores[axis] = self.scorer.score(subject.prompt, list(scene.draw(LOOKS[look])))
-                if not all(map(math.isfinite, scores[axis])):
-                    raise Unscorable("the scorer returned NaN or infinity; try --dtype float32")
+                    scores[axis] = checked_scores(self.scorer, subject.prompt, list(scene.draw(LOOKS[look])))
             return scores
 
         return self._cache.remember(self._key(subject, look), scored)

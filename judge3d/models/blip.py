@@ -6,7 +6,7 @@ from typing import Any
 from PIL.Image import Image
 
 from judge3d.core.text import one_line
-from judge3d.models.local import LocalModel
+from judge3d.models.local import LocalModel, whole_model_dtype
 
 _MAX_TOKENS = 30
 
@@ -15,20 +15,29 @@ class BlipCaptioner(LocalModel):
     adapter = "blip-greedy/1"
 
     def caption(self, images: Sequence[Image]) -> list[str]:
-        with self._running() as model:
-            pixels = self._processor.image_processor(list(images), return_tensors="pt")["pixel_values"]
+        self.prepare()
+        pixels = self._processor.image_processor(list(images), return_tensors="pt")["pixel_values"]
+
+        def captioned(part: slice) -> list[str]:
             tokens = model.generate(
-                pixel_values=pixels.to(self._hardware.device, model.dtype),
+                pixel_values=pixels[part].to(self._hardware.device, model.dtype),
                 do_sample=False,
                 num_beams=1,
                 max_new_tokens=_MAX_TOKENS,
             )
-        return [one_line(text) for text in self._processor.batch_decode(tokens, skip_special_tokens=True)]
+            return [one_line(text) for text in self._processor.batch_decode(tokens, skip_special_tokens=True)]
+
+        with self._running() as model:
+            return self._in_batches(captioned, len(images))
 
     def _load(self) -> Any:
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
+        from judge3d.models.tuning import tune
+
         if self._checkpoint.model_type not in ("blip", "blip-2"):
             raise self._unsuitable(f"it is a {self._checkpoint.model_type!r} model, and BLIP or BLIP-2 is needed")
         self._processor = AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
-        return self._pretrained(AutoModelForImageTextToText, self._hardware.dtype)
+        model = self._pretrained(AutoModelForImageTextToText, whole_model_dtype(self._dtype))
+        tune(model.vision_model, self._dtype)
+        return model

@@ -6,7 +6,8 @@ from typing import Any
 
 from PIL.Image import Image
 
-from judge3d.models.encodings import LastEncoding
+from judge3d.core.settings import MAX_WORKERS
+from judge3d.models.encodings import RecentEncodings
 from judge3d.models.local import LocalModel, prompt_flags
 
 # SigLIP's logit is calibrated by its training. An unrelated image, near -20, becomes about 0.
@@ -24,13 +25,21 @@ class ClipScorer(LocalModel):
         return _LOGIT_SCALE if self._is_siglip else _COSINE_SCALE
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
-        return prompt_flags(self._processor.tokenizer, prompt, "scorer", self._max_tokens)
+        with self._turn:
+            return prompt_flags(self._processor.tokenizer, prompt, "scorer", self._max_tokens)
 
     def score(self, prompt: str, images: Sequence[Image]) -> list[float]:
+        self.prepare()
+        # Before its turn, so that one thread resizes while another has the device.
+        pixels = self._processor.image_processor(list(images), return_tensors="pt")
+
+        def scored(part: slice) -> list[float]:
+            seen = self._images.of(list(images[part]), lambda _: self._embed_images(pixels, part))
+            cosine = seen @ self._prompts.of(prompt, self._embed_prompt)
+            return list((cosine * model.logit_scale.exp() + model.logit_bias if self._is_siglip else cosine).tolist())
+
         with self._running() as model:
-            cosine = self._images.of(images, self._embed_images) @ self._prompts.of(prompt, self._embed_prompt)
-            scores = cosine * model.logit_scale.exp() + model.logit_bias if self._is_siglip else cosine
-        return list(scores.tolist())
+            return self._in_batches(scored, len(images))
 
     @property
     def _is_siglip(self) -> bool:
@@ -58,11 +67,14 @@ class ClipScorer(LocalModel):
     def _load(self) -> Any:
         from transformers import AutoModel
 
+        from judge3d.models.tuning import tune
+
         model = self._pretrained(AutoModel, "float32")
         if not hasattr(model, "get_image_features") or not hasattr(model, "get_text_features"):
             raise self._unsuitable(_NEEDS)
         _ = self._max_tokens
-        self._prompts, self._images = LastEncoding(), LastEncoding()
+        tune(getattr(model, "vision_model", model), self._dtype)
+        self._prompts, self._images = RecentEncodings(MAX_WORKERS), RecentEncodings(1)
         return model
 
     def _embed_prompt(self, prompt: str) -> Any:
@@ -77,10 +89,10 @@ class ClipScorer(LocalModel):
         )
         return _unit(self._model.get_text_features(**tokens.to(self._hardware.device)))[0]
 
-    def _embed_images(self, images: Sequence[Image]) -> Any:
-        pixels = self._processor.image_processor(list(images), return_tensors="pt").to(self._hardware.device)
+    def _embed_images(self, pixels: Any, part: slice) -> Any:
+        inputs = {name: values[part].to(self._hardware.device) for name, values in pixels.items()}
         with self._mixed_precision():
-            return _unit(self._model.get_image_features(**pixels))
+            return _unit(self._model.get_image_features(**inputs))
 
 
 def _unit(output: Any) -> Any:

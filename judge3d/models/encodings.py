@@ -1,20 +1,21 @@
-"""Reuse of an encoder's last output."""
+"""Reuse of an encoder's recent outputs."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
-class LastEncoding:
+class RecentEncodings:
     """A prompt serves all of an asset's batches, and one black frame serves every missing asset."""
 
-    def __init__(self) -> None:
-        self._source: object = None
-        self._encoding: Any = None
+    def __init__(self, count: int) -> None:
+        self._recent: deque[tuple[object, Any]] = deque(maxlen=count)
 
     def of(self, source: T, encode: Callable[[T], Any]) -> Any:
-        if source != self._source:
-            self._encoding = encode(source)
-            self._source = list(source) if isinstance(source, list) else source
-        return self._encoding
+        for known, encoding in self._recent:
+            if known == source:
+                return encoding
+        self._recent.appendleft((source, encode(source)))
+        return self._recent[0][1]

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from judge3d.cache import Cache, Key
 from judge3d.core.errors import RunError, unknown
+from judge3d.sharing import Launch
+
+_MAX_HELPERS = 8
 
 
 class Hardware:
@@ -19,7 +22,11 @@ class Hardware:
         if gpu is not None and device not in ("auto", "cuda", f"cuda:{gpu}"):
             raise RunError(f"--gpu {gpu} and --device {device} disagree. Give one of them.")
         self.requested = device if gpu is None else f"cuda:{gpu}"
-        self._dtype, self._cache = dtype, cache
+        if dtype == "int8":
+            if self.requested not in ("auto", "cpu"):
+                raise RunError("--dtype int8 is for the CPU. Leave out --dtype, or --device and --gpu.")
+            self.requested = "cpu"
+        self._dtype, self._cache, self.launch = dtype, cache, Launch.current()
 
     @cached_property
     def device(self) -> str:
@@ -35,7 +42,25 @@ class Hardware:
                 f"the device {self.requested} is not present; torch sees {', '.join(present)}. "
                 "Leave out --device and --gpu, or install a build of torch for your GPU."
             )
-        return present[0] if self.requested == "auto" else self.requested
+        device = present[0] if self.requested == "auto" else self.requested
+        if device == "cuda" and self.launch.local_size > 1:
+            return f"cuda:{self.launch.local_rank % torch.cuda.device_count()}"
+        return device
+
+    def helpers(self) -> int:
+        """How many assets to read and draw at once. On a CPU, that would only take cores from the model."""
+        if self.device == "cpu":
+            return 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return max(2, min(_MAX_HELPERS, cores // self.launch.local_size - 1))
+
+    def free_bytes(self) -> int:
+        import psutil
+        import torch
+
+        if self.device.startswith("cuda"):
+            return int(torch.cuda.mem_get_info(self.device)[0])
+        return int(psutil.virtual_memory().available // self.launch.local_size)
 
     @cached_property
     def dtype(self) -> str:

@@ -15,7 +15,7 @@ from PIL import Image
 
 from judge3d.cache import Cache
 from judge3d.models.checkpoints import Checkpoint
-from judge3d.models.encodings import LastEncoding
+from judge3d.models.encodings import RecentEncodings
 from judge3d.models.hardware import Hardware
 from judge3d.models.local import LocalModel, prompt_flags
 
@@ -60,7 +60,8 @@ class ImageRewardScorer(LocalModel):
         super().__init__(Checkpoint(source, "scorer", cache, "med_config.json", _REMEDY), hardware)
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
-        return prompt_flags(self._tokenizer, prompt, "scorer", _MAX_TOKENS)
+        with self._turn:
+            return prompt_flags(self._tokenizer, prompt, "scorer", _MAX_TOKENS)
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -70,26 +71,33 @@ class ImageRewardScorer(LocalModel):
             return AutoTokenizer.from_pretrained(_TOKENIZER)
 
     def score(self, prompt: str, images: Sequence[Image.Image]) -> list[float]:
+        import torch
+
+        # Before its turn, so that one thread resizes while another has the device.
+        pixels = torch.from_numpy(np.stack([_pixels(image) for image in images]))
+
+        def scored(part: slice) -> list[float]:
+            with self._mixed_precision():
+                patches = self._images.of(list(images[part]), lambda _: self._encode_images(pixels[part]))
+                text = model["text"](tokens.expand(len(patches), -1), encoder_hidden_states=patches, is_decoder=False)
+            reward = text.last_hidden_state[:, 0].float()
+            for layer in model["head"].values():
+                reward = layer(reward)
+            return list(((reward[:, 0] - _REWARD_MEAN) / _REWARD_DEVIATION).tolist())
+
         with self._running() as model:
             tokens = self._tokenizer(
                 [prompt], truncation=True, max_length=_MAX_TOKENS, split_special_tokens=True, return_tensors="pt"
             )["input_ids"].to(self._hardware.device)
-            with self._mixed_precision():
-                patches = self._images.of(images, self._encode_images)
-                text = model["text"](tokens.expand(len(images), -1), encoder_hidden_states=patches, is_decoder=False)
-            reward = text.last_hidden_state[:, 0].float()
-            for layer in model["head"].values():
-                reward = layer(reward)
-        return list(((reward[:, 0] - _REWARD_MEAN) / _REWARD_DEVIATION).tolist())
+            return self._in_batches(scored, len(images))
 
-    def _encode_images(self, images: Sequence[Image.Image]) -> Any:
-        import torch
-
-        pixels = torch.from_numpy(np.stack([_pixels(image) for image in images])).to(self._hardware.device)
-        return self._model["vision"](pixels).last_hidden_state
+    def _encode_images(self, pixels: Any) -> Any:
+        return self._model["vision"](pixels.to(self._hardware.device)).last_hidden_state
 
     def _load(self) -> Any:
         import torch
+
+        from judge3d.models.tuning import tune
 
         stored = torch.load(self._checkpoint.file(WEIGHTS), map_location="cpu", weights_only=True)
         with torch.device("meta"):  # no time or memory for random weights that are about to be replaced
@@ -98,7 +106,8 @@ class ImageRewardScorer(LocalModel):
         model.load_state_dict(weights, strict=True, assign=True)
         model["text"].embeddings.position_ids = torch.arange(_MAX_TOKENS)[None]
         _ = self._tokenizer
-        self._images = LastEncoding()
+        self._images = RecentEncodings(1)
+        tune(model["vision"], self._dtype)
         return model.to(self._hardware.device)
 
 

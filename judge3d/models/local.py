@@ -1,11 +1,14 @@
 """What all local models share: lazy and strict loading, precision, and checks on users' text."""
 
 import gc
+import logging
 import re
+import sys
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
@@ -14,6 +17,10 @@ from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.hardware import Hardware
 
 _BYTE = re.compile("<0x[0-9A-F]{2}>")
+_SMALL_SHARE = 1 / 8
+"""A model that takes no more of the free memory stays loaded while others work."""
+T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class LocalModel(ABC):
@@ -23,15 +30,28 @@ class LocalModel(ABC):
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._checkpoint, self._hardware = checkpoint, hardware
         self._model: Any = None
+        self._turn = threading.RLock()
+        self._most_at_once = sys.maxsize
 
     @property
     def fingerprint(self) -> Fingerprint:
-        return {"model": self._checkpoint.label, "dtype": self._hardware.dtype, "adapter": self.adapter}
+        return {"model": self._checkpoint.label, "dtype": self._dtype, "adapter": self.adapter}
+
+    @property
+    def _dtype(self) -> str:
+        return self._hardware.dtype
 
     def prepare(self) -> None:
-        if self._model is None:
-            with self._loading():
-                self._model = self._load().eval()
+        with self._turn:
+            if self._model is None:
+                with self._loading():
+                    self._model = self._load().eval()
+
+    def set_aside(self) -> None:
+        if self._model is not None:
+            size = sum(weights.nbytes for weights in self._model.parameters())
+            if size > _SMALL_SHARE * self._hardware.free_bytes():
+                self.release()
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
@@ -81,28 +101,59 @@ class LocalModel(ABC):
 
     @contextmanager
     def _running(self) -> Iterator[Any]:
+        """Threads take turns, for the tokenizer's sake too."""
         import torch
 
-        self.prepare()
-        try:
-            with torch.inference_mode():
+        with self._turn, torch.inference_mode():
+            self.prepare()
+            try:
                 yield self._model
-        except torch.OutOfMemoryError as error:
-            raise RunError(
-                f"{self._hardware.device} ran out of memory for the {self._checkpoint.role}. "
-                "Lower --batch-size and run again: finished work is cached."
-            ) from error
+            except (RuntimeError, MemoryError) as error:
+                if not _is_out_of_memory(error):
+                    raise
+                raise RunError(
+                    f"{self._hardware.device} ran out of memory for the {self._checkpoint.role}, even for one input at "
+                    "a time. Free some, or choose a smaller model, and run again: finished work is cached."
+                ) from error
+
+    def _in_batches(self, work: Callable[[slice], list[T]], count: int) -> list[T]:
+        """`work` on all `count` inputs at once. A batch that runs out of memory is halved, for the rest of the run."""
+        import torch
+
+        results: list[T] = []
+        while (start := len(results)) < count:
+            size = min(self._most_at_once, count - start)
+            try:
+                results += work(slice(start, start + size))
+                continue
+            except (RuntimeError, MemoryError) as error:
+                if size == 1 or not _is_out_of_memory(error):
+                    raise
+            self._most_at_once = size // 2
+            torch.cuda.empty_cache()  # only here, where the error no longer holds the batch's tensors
+            log.warning("The %s ran out of memory, and goes on in batches of %d.", self._checkpoint.role, size // 2)
+        return results
 
     def _mixed_precision(self) -> Any:
         """For scorers, whose float32 weights and sums keep scores finer than a 16-bit model's would be."""
         import torch
 
-        dtype, device = self._hardware.dtype, self._hardware.device.partition(":")[0]
+        dtype, device = whole_model_dtype(self._dtype), self._hardware.device.partition(":")[0]
         return (
             torch.autocast(device, getattr(torch, dtype))
             if dtype != "float32"
             else torch.autocast(device, enabled=False)
         )
+
+
+def whole_model_dtype(dtype: str) -> str:
+    """int8 is for image encoders alone."""
+    return "float32" if dtype == "int8" else dtype
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Only CUDA has a class of error for it."""
+    return isinstance(error, MemoryError) or bool(re.search("out of memory|can't allocate memory", str(error)))
 
 
 def prompt_flags(tokenizer: Any, prompt: str, role: str, max_tokens: int | None = None) -> tuple[str, ...]:

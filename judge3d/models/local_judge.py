@@ -1,6 +1,7 @@
 """A local judge: a chat model, with or without vision, or an instruction-tuned encoder-decoder."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from PIL.Image import Image
@@ -12,10 +13,18 @@ from judge3d.core.settings import DEFAULT_VLM
 from judge3d.models import vision
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.hardware import Hardware
-from judge3d.models.local import LocalModel, prompt_flags
+from judge3d.models.local import LocalModel, prompt_flags, whole_model_dtype
+from judge3d.models.prefixes import SharedPrefix
 
 _MAX_REPLY_TOKENS = 256
 _MAX_ANALYSIS_TOKENS = 1024
+_ONE_STEP = {
+    "do_sample": False,
+    "num_beams": 1,
+    "max_new_tokens": 1,
+    "output_logits": True,
+    "return_dict_in_generate": True,
+}
 
 
 class LocalJudge(LocalModel):
@@ -25,7 +34,15 @@ class LocalJudge(LocalModel):
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware, sees: bool) -> None:
         super().__init__(checkpoint, hardware)
-        self._sees, self.meter = sees, Meter()
+        self._sees, self.meter, self._prefix = sees, Meter(), SharedPrefix()
+
+    @property
+    def _dtype(self) -> str:
+        return whole_model_dtype(self._hardware.dtype)
+
+    def release(self) -> None:
+        self._prefix = SharedPrefix()
+        super().release()
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
         self.prepare()
@@ -45,20 +62,34 @@ class LocalJudge(LocalModel):
         return Reply(self._tokenizer.decode(written, skip_special_tokens=True), len(written) < room)
 
     def weigh(self, question: str, options: Sequence[str], image: Image | None = None) -> Reply:
-        self.meter.request()
+        return self.weigh_all([question], options, image)[0]
+
+    def weigh_all(self, questions: Sequence[str], options: Sequence[str], image: Image | None = None) -> list[Reply]:
+        """A chat model reuses the start that questions share. An encoder reads both ways, so it takes a batch."""
         with self._running() as model:
-            inputs = self._encode(question, 1, image)
-            step = model.generate(
-                **inputs,
-                do_sample=False,
-                num_beams=1,
-                max_new_tokens=1,
-                output_logits=True,
-                return_dict_in_generate=True,
-            )
-            chances = step.logits[0][0].float().softmax(dim=-1)
-        self.meter.tokens(inputs["input_ids"].shape[1], 1)
-        return Reply("", probabilities={option: chances[self._spellings(option)].sum().item() for option in options})
+            step = partial(model.generate, **_ONE_STEP)
+            inputs = [self._encode(question, 1, image) for question in questions]
+            for own in inputs:
+                self.meter.request()
+                self.meter.tokens(own["input_ids"].shape[1], 1)
+
+            def batched(part: slice) -> list[Any]:
+                batch = self._tokenizer.pad([{"input_ids": own["input_ids"][0].tolist()} for own in inputs[part]])
+                logits = step(**batch.convert_to_tensors("pt").to(model.device)).logits[0]
+                return list(logits.float().softmax(dim=-1))
+
+            if not model.config.is_encoder_decoder:
+                picture_token = getattr(model.config, "image_token_id", None)
+                chances = [self._prefix.chances(step, own, image, picture_token) for own in inputs]
+            elif self._processor:
+                chances = [step(**own).logits[0][0].float().softmax(dim=-1) for own in inputs]
+            else:
+                chances = self._in_batches(batched, len(inputs))
+        spellings = {option: self._spellings(option) for option in options}
+        return [
+            Reply("", probabilities={option: own[tokens].sum().item() for option, tokens in spellings.items()})
+            for own in chances
+        ]
 
     def _spellings(self, option: str) -> list[int]:
         """The single tokens that spell an option, in either case, with or without a space before it."""
@@ -109,6 +140,6 @@ class LocalJudge(LocalModel):
         self._controls = [token for token in self._tokenizer.get_added_vocab() if len(token.strip()) > 1]
         # accelerate spreads a large judge over all GPUs, unless the user named one.
         spread = self._hardware.requested == "auto" and self._hardware.device == "cuda"
-        model = self._pretrained(loader, self._hardware.dtype, "auto" if spread else None)
+        model = self._pretrained(loader, self._dtype, "auto" if spread else None)
         vision.remember_last_picture(model)
         return model

@@ -48,6 +48,9 @@ class OpenAIJudge:
             ) from None
         self._proven = True
 
+    def set_aside(self) -> None:
+        self.release()
+
     def release(self) -> None:
         self._endpoint.close()
 

@@ -29,13 +29,19 @@ class Scene:
 
 
 class Studio:
+    concurrency = 1
+
     def __init__(self, protocol: RenderProtocol, backend: str = "auto") -> None:
-        self._protocol, self._wanted = protocol, backend
+        self.protocol, self._wanted = protocol, backend
         self.why_no_opengl = ""
 
     @property
     def fingerprint(self) -> Fingerprint:
-        return {"protocol": f"{self._protocol.name}/{self._protocol.version}", "renderer": self._backend.name}
+        return {"protocol": f"{self.protocol.name}/{self.protocol.version}", "renderer": self._backend.name}
+
+    @property
+    def backend(self) -> str:
+        return self._backend.name.partition("/")[0]
 
     @property
     def driver(self) -> str:
@@ -43,6 +49,9 @@ class Studio:
 
     def prepare(self) -> None:
         _ = self.driver
+
+    def set_aside(self) -> None:
+        """An idle context holds little."""
 
     def release(self) -> None:
         if "_backend" in self.__dict__:
@@ -58,12 +67,12 @@ class Studio:
         drawn: Mesh | Sprites
         look: Look = "unlit"
         try:
-            framing = framing_of(shape, self._protocol)
+            framing = framing_of(shape, self.protocol)
             shape = moved(shape, centre=framing.centre, size=framing.size)
             if isinstance(shape, Mesh):
-                drawn, look = coloured(shape, self._protocol)
+                drawn, look = coloured(shape, self.protocol)
             else:
-                drawn = from_points(shape, self._protocol) if isinstance(shape, Points) else from_splats(shape)
+                drawn = from_points(shape, self.protocol) if isinstance(shape, Points) else from_splats(shape)
                 drawn = as_normals(drawn) if normals else drawn
         except (ArithmeticError, LookupError, MemoryError, ValueError) as error:  # sizes at the ends of a float's range
             raise Unscorable(f"the asset cannot be framed ({type(error).__name__}: {brief(error)})") from error
@@ -73,14 +82,14 @@ class Studio:
 
     def _spread(self, views: Views, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
         """As many of a method's own pictures as there are cameras, evenly through them, on our background."""
-        backdrop = Image.new("RGBA", (FRAME_SIZE, FRAME_SIZE), (round(255 * self._protocol.background),) * 3)
+        backdrop = Image.new("RGBA", (FRAME_SIZE, FRAME_SIZE), (round(255 * self.protocol.background),) * 3)
         for index in range(len(cameras)):
             picture = views.images[index * len(views.images) // len(cameras)]
             yield Image.alpha_composite(backdrop, ImageOps.pad(picture, backdrop.size)).convert("RGB")
 
     @cached_property
     def _backend(self) -> OpenGL | Embree:
-        opengl, embree = OpenGL(self._protocol), Embree(self._protocol)
+        opengl, embree = OpenGL(self.protocol), Embree(self.protocol)
         if self._wanted != "auto":
             return opengl if self._wanted == "opengl" else embree
         try:
