@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from judge3d.curation.check import check_prompts
     from judge3d.curation.dedup import dedup_prompts
     from judge3d.curation.generate import generate_prompts
+    from judge3d.pairs import geometry
+    from judge3d.reporting import make_report
     from judge3d.stats.power import sample_size
     from judge3d.study.validation import validate
     from judge3d.tournament.comparing import compare
@@ -17,12 +19,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "RunError", "__version__", "check_prompts", "compare", "dedup_prompts", "evaluate", "generate_prompts", "grade",
-    "plan", "rank", "sample_size", "score", "validate",
+    "RunError", "__version__", "check_prompts", "compare", "dedup_prompts", "evaluate", "generate_prompts",
+    "geometry", "grade", "make_report", "plan", "rank", "sample_size", "score", "validate",
 ]  # fmt: skip
 _HOMES = {
     "check_prompts": "curation.check",
     "compare": "tournament.comparing",
+    "geometry": "pairs",
+    "make_report": "reporting",
     "rank": "tournament.ranking",
     "dedup_prompts": "curation.dedup",
     "generate_prompts": "curation.generate",

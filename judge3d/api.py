@@ -9,24 +9,19 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from judge3d import __version__
-from judge3d.cache import Cache
-from judge3d.core.contracts import Metric, Progress, no_progress
-from judge3d.core.digests import digest_json, signature
+from judge3d.core.contracts import Progress, no_progress
+from judge3d.core.digests import signature
 from judge3d.core.errors import ModelUnavailable, RunError
 from judge3d.core.meter import Meter
-from judge3d.core.notices import warn_of
 from judge3d.core.parallel import in_order
-from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
-from judge3d.core.settings import Names, Settings, as_list
-from judge3d.core.text import file_name, one_line, text_key
+from judge3d.core.records import Prompt, Sample, Status
+from judge3d.core.settings import Names, Settings
+from judge3d.core.text import one_line, text_key
 from judge3d.evaluation import Evaluation
-from judge3d.outputs import OutputFolder
-from judge3d.report import report_html
+from judge3d.metric_table import make_metrics
+from judge3d.running import execute, material_of, set_up, signatures_of, warn_of_faults
 from judge3d.runs import folder, t3bench_files
-from judge3d.runs.discovery import Found, find_samples
-from judge3d.runs.summary import summarise, with_answering_models
-from judge3d.suites import Suite, load_suite
+from judge3d.runs.summary import with_answering_models
 from judge3d.toolkit import Toolkit
 
 DEFAULT_ASSETS = "outputs_mesh_t3"
@@ -45,45 +40,7 @@ def evaluate(
     **settings: Any,
 ) -> dict[str, Any]:
     """Score every method in `assets` on a suite, write the run folder, and return its summary."""
-    suite, toolkit, found = set_up(prompts, assets, method, group, limit, settings)
-    metrics = toolkit.metrics()
-    planned = {metric.name: metric.signature for metric in metrics}
-    root = Path(out).expanduser() if out else _default_out(suite, found, planned)
-    output = OutputFolder(root, "run")
-    expected = {name for s in found.samples for metric in planned for name in t3bench_files.file_names(s, metric)}
-    output.check([*folder.FILES, *sorted(expected)])
-
-    evaluation = Evaluation(found.samples, found.root, found.methods, toolkit, progress)
-    rows = evaluation.rows(metrics)
-    signatures = _signatures(toolkit, metrics, rows)
-    summary = {
-        "format": folder.FORMAT,
-        "judge3d": __version__,
-        "suite": suite.label,
-        "assets": str(found.root.absolute()),
-        "settings": toolkit.settings.model_dump(mode="json"),
-        "signatures": signatures,
-        **summarise(rows, signatures, suite.label),
-        "orientations": evaluation.orientations,
-        "representations": _representations(evaluation),
-        "flags": dict(Counter(flag for _, flag in dict.fromkeys((r.sample, f) for r in rows for f in r.flags))),
-        "unscored": sum(row.status == Status.UNSCORED for row in rows),
-        "usage": toolkit.usage(),
-        "unmatched": found.unmatched,
-        "passed_over": found.passed_over,
-    }
-    records = folder.sample_records(rows)
-    texts = {
-        "scores.csv": folder.scores_csv(rows),
-        "samples.jsonl": folder.samples_jsonl(records),
-        "report.html": report_html(summary, records),
-        **t3bench_files.t3bench_files(rows),
-        "summary.json": folder.summary_json(summary),
-    }
-    removed = output.write({name: text.encode(errors="replace") for name, text in texts.items()})
-    warn_of(f"An earlier run's files, removed from {root} (their scores are still cached)", removed)
-    _warn_of_faults(rows)
-    return summary | {"out": str(root)}
+    return execute(set_up(prompts, assets, method, group, limit, settings), out, progress)
 
 
 def assist(
@@ -96,8 +53,8 @@ def assist(
     **settings: Any,
 ) -> None:
     """Do a share of `evaluate`'s work for another process, which finds it in the cache and writes the run folder."""
-    _, toolkit, found = set_up(prompts, assets, method, group, limit, settings)
-    Evaluation(found.samples, found.root, found.methods, toolkit, no_progress).rows(toolkit.metrics())
+    run = set_up(prompts, assets, method, group, limit, settings)
+    run.evaluation(run.metrics(), no_progress).rows(pictures=run.toolkit.settings.pictures)
 
 
 def plan(
@@ -111,15 +68,15 @@ def plan(
     **settings: Any,
 ) -> dict[str, Any]:
     """What `evaluate` would match, and how much of it is cached. Loads no model and writes no run folder."""
-    suite, toolkit, found = set_up(prompts, assets, method, group, limit, settings)
-    usable = []
-    for metric in toolkit.metrics():
+    run = set_up(prompts, assets, method, group, limit, settings)
+    metrics, usable = run.metrics(), []
+    for metric in metrics:
         try:
             _ = metric.signature
             usable.append(metric)
         except ModelUnavailable as error:
             log.warning("The run would stop: %s", error)
-    evaluation = Evaluation(found.samples, found.root, found.methods, toolkit, progress)
+    evaluation = run.evaluation(metrics, progress)
     evaluation.orient(cached_only=True)
     samples = []
     for case in evaluation.cases:
@@ -134,37 +91,45 @@ def plan(
                 "representation": case.facts.get("representation"),
                 "status": case.status.value,
                 "reason": case.reason,
-                "cached": [metric.name for metric in usable if case.asset and not case.tools_needed([metric])],
+                "cached": [metric.name for metric in usable if case.asset and metric.is_cached(case.subject)],
             }
         )
     return {
-        "suite": suite.label,
-        "metrics": toolkit.metric_names,
+        "suite": run.suite.label,
+        "metrics": run.toolkit.settings.measured,
         "estimate": Meter.spelled_out(
             sum((m.workload(c.subject) for c in evaluation.cases for m in usable), Counter())
         ),
         "samples": samples,
-        "unmatched": found.unmatched,
-        "passed_over": found.passed_over,
+        "unmatched": run.found.unmatched,
+        "passed_over": run.found.passed_over,
     }
 
 
-def score(asset: str | Path, prompt: str, *, progress: Progress = no_progress, **settings: Any) -> dict[str, Any]:
+def score(
+    asset: str | Path,
+    prompt: str,
+    *,
+    reference: str | Path | None = None,
+    progress: Progress = no_progress,
+    **settings: Any,
+) -> dict[str, Any]:
     """Score one file. A metric that could not score it gives None, with its reason under `details`."""
     if not text_key(prompt):
         raise RunError("the prompt is empty.")
     toolkit = Toolkit(Settings.parse(settings))
-    metrics = toolkit.metrics()
-    sample = Sample("", Prompt(one_line(prompt)), path=Path(asset).expanduser())
-    evaluation = Evaluation([sample], None, [], toolkit, progress)
+    truth = Path(reference).expanduser() if reference else None
+    sample = Sample("", Prompt(one_line(prompt)), path=Path(asset).expanduser(), reference=truth)
+    metrics = make_metrics(toolkit, material_of([sample], [sample.prompt], toolkit))
+    evaluation = Evaluation([sample], None, [], toolkit, progress, metrics)
     (case,) = evaluation.cases
     if case.status in (Status.MISSING, Status.INVALID):  # only within a method's mean does such a file have a score
         raise RunError(f"cannot score {asset}: {case.reason}.")
-    rows = evaluation.rows(metrics)
-    _warn_of_faults(rows)
+    rows = evaluation.rows()
+    warn_of_faults(rows)
     return {
         "scores": {row.metric: row.score for row in rows},
-        "signatures": _signatures(toolkit, metrics, rows),
+        "signatures": signatures_of(toolkit, metrics, rows),
         "details": folder.sample_records(rows)[0]["metrics"],
         "representation": None,
         **case.facts,
@@ -201,60 +166,3 @@ def grade(captions: str | Path, *, progress: Progress = no_progress, **settings:
     ]
     signed = with_answering_models(signature(grader.signature_fields), (outcome.evidence for outcome in outcomes))
     return {"items": items, "signature": signed}
-
-
-def set_up(
-    prompts: str | Path, assets: str | Path, method: Names, group: Names, limit: int | None, given: dict[str, Any]
-) -> tuple[Suite, Toolkit, Found]:
-    suite = load_suite(prompts, Cache(Settings.parse(given).cache), as_list(group))
-    toolkit = Toolkit(
-        Settings.parse(suite.settings | {key: value for key, value in given.items() if value is not None})
-    )
-    # Matched against the whole suite, so that assets past the limit are not reported as strays.
-    found = find_samples(Path(assets).expanduser(), suite.prompts, as_list(method))
-    suite = suite.limited(limit)
-    found = found.only(suite.prompts)
-    warn_of("Files that match no prompt", found.unmatched)
-    warn_of("Files passed over for a newer export, another format or the manifest", found.passed_over)
-    several = Counter((sample.method, sample.prompt) for sample in found.samples)
-    seeds = [f"{s.method} / {s.prompt.text} / {s.name}" for s in found.samples if several[s.method, s.prompt] > 1]
-    warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
-    return suite, toolkit, found
-
-
-def _default_out(suite: Suite, found: Found, signatures: dict[str, str]) -> Path:
-    """Another suite, folder, choice of methods or signature gets another run folder, and replaces nothing."""
-    identity = [suite.label, str(found.root.resolve()), sorted({s.method for s in found.samples}), signatures]
-    return Path("runs") / f"{file_name(suite.name)}-{digest_json(identity)[:8]}"
-
-
-def _representations(evaluation: Evaluation) -> dict[str, dict[str, int]]:
-    """For each method, how many of its assets were meshes, points, splats, grids or views."""
-    counts: dict[str, Counter[str]] = {}
-    for case in evaluation.cases:
-        counts.setdefault(case.sample.method, Counter()).update(filter(None, [case.facts.get("representation")]))
-    return {method: dict(own) for method, own in counts.items()}
-
-
-def _signatures(toolkit: Toolkit, metrics: list[Metric], rows: list[Row]) -> dict[str, str]:
-    def signed(signature: str, *names: str) -> str:
-        return with_answering_models(signature, (row.evidence for row in rows if row.metric in names), len(names))
-
-    own = {metric.name: signed(metric.signature, metric.name) for metric in metrics}
-    return {
-        **{name: own[metric.name] for metric in metrics for name in metric.columns},
-        **{made.name: signed(made.signature, *made.inputs) for made in toolkit.combinations(metrics)},
-    }
-
-
-def _warn_of_faults(rows: list[Row]) -> None:
-    def name(row: Row) -> str:
-        return " / ".join(filter(None, (row.sample.method, row.sample.prompt.text, row.sample.name)))
-
-    for status, title in ((Status.INVALID, "Invalid, counted against the method"), (Status.UNSCORED, "Unscored")):
-        warn_of(title, [f"{name(row)}: {row.reason}" for row in rows if row.status == status])
-    warn_of(
-        "Missing, counted against the method", [r.reason for r in rows if r.status == Status.MISSING and r.sample.path]
-    )
-    for flag, meaning in FLAGS.items():
-        warn_of(f"{flag} ({meaning})", [name(row) for row in rows if flag in row.flags])

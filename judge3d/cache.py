@@ -1,8 +1,9 @@
-"""A content-addressed store of raw model results: one small JSON file an entry."""
+"""A content-addressed store of raw model results: one small JSON file an entry, and the pictures that they name."""
 
 import contextlib
 import json
 import os
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -11,11 +12,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from judge3d.core.atomic import TEMPORARY_PATTERN, write_atomically
-from judge3d.core.digests import digest_json
+from judge3d.core.digests import digest_bytes, digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.locks import try_lock
 
 FORMAT = 1
+FILE_NAME = re.compile(r"[0-9a-f]{32}\.(jpg|ply)")
+"""A file is named by its contents."""
+_FILES = "attachments"
 _ABANDONED_AFTER_S = 3600
 T = TypeVar("T")
 
@@ -55,7 +59,24 @@ class Cache:
     def put(self, key: Key, value: object) -> None:
         entry = {"format": FORMAT, "stage": key.stage, "key": key.digest, "value": value}
         with self._writing():
-            write_atomically(self._path(key), json.dumps(entry, allow_nan=False).encode())
+            write_atomically(Path(self._path(key)), json.dumps(entry, allow_nan=False).encode())
+
+    def has(self, key: Key) -> bool:
+        """Without reading it. A damaged entry is still computed again, only with no claim or check beforehand."""
+        return os.path.exists(self._path(key))  # noqa: PTH110
+
+    def put_file(self, data: bytes, suffix: str) -> str:
+        """Keeps a picture or a point cloud, and returns its name."""
+        name = digest_bytes(data)[:32] + suffix
+        with self._writing():
+            write_atomically(self._store / _FILES / name[:2] / name, data)
+        return name
+
+    def file(self, name: str) -> Path | None:
+        path = f"{self._store}/{_FILES}/{name[:2]}/{name}"
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return Path(path) if os.path.exists(path) else None  # noqa: PTH110
 
     def remember(self, key: Key, compute: Callable[[], T]) -> T:
         value: T | None = self.get(key)
@@ -81,6 +102,10 @@ class Cache:
             if not path.is_symlink() and _read(path, key) is not None:
                 status = path.stat()
                 yield Entry(path, key.stage, status.st_size, status.st_mtime)
+        for path in self._store.glob(f"{_FILES}/??/*"):
+            if FILE_NAME.fullmatch(path.name) and not path.is_symlink():
+                status = path.stat()
+                yield Entry(path, _FILES, status.st_size, status.st_mtime)
 
     def prune(self, unused_for_s: float, stage: str | None = None) -> list[Entry]:
         now = time.time()
@@ -93,8 +118,9 @@ class Cache:
                     leftover.unlink()
         return removed
 
-    def _path(self, key: Key) -> Path:
-        return self._store / key.stage / key.digest[:2] / f"{key.digest}.json"
+    def _path(self, key: Key) -> str:
+        """A text, because making a Path costs more than reading the entry."""
+        return f"{self._store}/{key.stage}/{key.digest[:2]}/{key.digest}.json"
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
@@ -106,9 +132,10 @@ class Cache:
             ) from error
 
 
-def _read(path: Path, key: Key) -> Any:
+def _read(path: str | Path, key: Key) -> Any:
     try:
-        entry = json.loads(path.read_bytes())
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            entry = json.loads(file.read())
         return entry["value"] if (entry["format"], entry["key"]) == (FORMAT, key.digest) else None
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from judge3d.core.contracts import Judge
+from judge3d.core.contracts import Tool
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.geometry import Camera, Material, Mesh, Part
 from judge3d.core.settings import Settings
@@ -27,12 +27,16 @@ class Check:
 def run_checks(settings: Settings) -> Iterator[Check]:
     toolkit = Toolkit(settings)
     checks: dict[str, Callable[[Toolkit], str]] = {"rendering": _rendering, "cache": _cache, "device": _device}
-    if "quality" in toolkit.metric_names:
+    if "quality" in settings.measured:
         checks["scorer"] = _scorer
-    if "alignment" in toolkit.metric_names:
-        checks |= {"captioner": _captioner, "judge": _judge}
-    if toolkit.needs_vlm:
+    if "alignment" in settings.measured:
+        checks |= {"captioner": lambda toolkit: _answering(toolkit.captioner), "judge": _judge}
+    if settings.needs_vlm:
         checks["vlm"] = lambda toolkit: _answering(toolkit.vlm)
+    if {"clip", "diversity"} & set(settings.measured):
+        checks["embedder"] = lambda toolkit: _answering(toolkit.embedder)
+    if "lpips" in settings.measured:
+        checks["lpips"] = lambda toolkit: _answering(toolkit.lpips)
     for name, check in checks.items():
         try:
             yield Check(name, True, check(toolkit))
@@ -71,18 +75,12 @@ def _scorer(toolkit: Toolkit) -> str:
     return str(toolkit.scorer.fingerprint["model"])
 
 
-def _captioner(toolkit: Toolkit) -> str:
-    toolkit.captioner.prepare()
-    toolkit.captioner.release()
-    return str(toolkit.captioner.fingerprint["model"])
-
-
 def _judge(toolkit: Toolkit) -> str:
     toolkit.fuser(), toolkit.grader()  # these check the rubrics
     return _answering(toolkit.judge)
 
 
-def _answering(judge: Judge) -> str:
-    judge.prepare()
-    judge.release()
-    return " at ".join(str(value) for key, value in judge.fingerprint.items() if key in ("model", "endpoint"))
+def _answering(model: Tool) -> str:
+    model.prepare()
+    model.release()
+    return " at ".join(str(value) for key, value in model.fingerprint.items() if key in ("model", "endpoint"))

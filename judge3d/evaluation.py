@@ -6,39 +6,57 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from judge3d.cases import Case, open_case, read_cases
 from judge3d.core.contracts import Metric, Progress, Tool
 from judge3d.core.errors import ModelUnavailable
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Row, Sample
-from judge3d.engine import Case, open_case, prove, read_cases, run_metrics, tools_needed
+from judge3d.engine import Outcomes, prove, rows_of, run_metrics, tools_needed
+from judge3d.metric_table import make_combinations
+from judge3d.metrics.inspection import Sitting
 from judge3d.orienting import Orienter, spelled, stood_upright, witnesses
 from judge3d.toolkit import Toolkit
 
 log = logging.getLogger(__name__)
+_OF_SHAPE_ALONE = {"geometry", "health", "guidance"}
+_ANY_WAY_UP = {*_OF_SHAPE_ALONE, "images", "lpips"}
 
 
 class Evaluation:
-    """Opens and reads the assets at once. `cases` then says what became of each."""
+    """Opens and reads the assets at once. `cases` then says what became of each.
+
+    Where `metrics` need no colour, a lost texture is no obstacle; where they need no up axis, it is not checked.
+    """
 
     def __init__(
-        self, samples: Sequence[Sample], root: Path | None, methods: Sequence[str], toolkit: Toolkit, progress: Progress
+        self,
+        samples: Sequence[Sample],
+        root: Path | None,
+        methods: Sequence[str],
+        toolkit: Toolkit,
+        progress: Progress,
+        metrics: Sequence[Metric] = (),
     ) -> None:
-        self._toolkit, self._progress = toolkit, progress
+        self._toolkit, self._progress, self._metrics = toolkit, progress, metrics
         self._proven: list[Tool] = []
         self.orientations: list[dict[str, Any]] = []
-        orienter = Orienter(toolkit.settings.up_rules, methods)
+        names, settings = {metric.name for metric in metrics}, toolkit.settings
+        reading = {"root": root, "grid_level": settings.grid_level, "cache": toolkit.cache}
+        orienter = Orienter(settings.up_rules, methods)
         advance = progress("Checking files", len(samples))
         opened = []
         for sample in samples:
-            opened.append(open_case(orienter.told(sample), root, toolkit.settings.grid_level, toolkit.cache))
+            opened.append(open_case(orienter.told(sample), bare=bool(names) and names <= _OF_SHAPE_ALONE, **reading))
             advance(1)
-        self.cases: list[Case] = read_cases(opened, toolkit.cache, progress, toolkit.settings.workers or 1)
-        self._doubtful = orienter.doubtful(self.cases) if toolkit.protocol.checks_up else {}
+        self.cases: list[Case] = read_cases(opened, toolkit.cache, progress, settings.workers or 1)
+        checks_up = toolkit.protocol.checks_up and not (names and names <= _ANY_WAY_UP)
+        self._doubtful = orienter.doubtful(self.cases) if checks_up else {}
 
-    def orient(self, metrics: Sequence[Metric] = (), first: Sequence[Tool] = (), *, cached_only: bool = False) -> None:
-        """Checks the up axis. Before it draws, `first` and the tools that `metrics` need must prove that they work."""
+    def orient(self, first: Sequence[Tool] = (), *, cached_only: bool = False) -> None:
+        """Checks the up axis. Before it draws, `first` and the metrics' tools must prove that they work."""
         if not self._doubtful:
             return
+        scorer_is_needed = "quality" in [metric.name for metric in self._metrics]
         try:
             check = self._toolkit.upright_check()
             known = {
@@ -47,10 +65,10 @@ class Evaluation:
                 if check.is_cached(witnesses(self.cases, places), family[1])
             }
             if len(known) < len(self._doubtful) and not cached_only:
-                prove([*first, *tools_needed(self.cases, metrics)], self._proven, self._toolkit.cache)
+                prove([*first, *tools_needed(self.cases, self._metrics)], self._proven, self._toolkit.cache)
                 check.scorer.prepare()
         except ModelUnavailable as error:
-            if "quality" in [metric.name for metric in metrics] and not cached_only:
+            if scorer_is_needed and not cached_only:
                 raise
             log.warning("The up axis is not checked: %s", error)
             for place in (place for places in self._doubtful.values() for place in places):
@@ -59,14 +77,37 @@ class Evaluation:
         self.cases, self.orientations = stood_upright(
             self.cases, known if cached_only else self._doubtful, check, self._progress
         )
-        (check.scorer.set_aside if "quality" in [metric.name for metric in metrics] else check.scorer.release)()
+        (check.scorer.set_aside if self._metrics else check.scorer.release)()
         warn_of("Up axis, as the scorer found it (--up sets it)", map(spelled, self.orientations), shown=50)
 
-    def rows(self, metrics: Sequence[Metric]) -> list[Row]:
+    def rows(self, *, pictures: bool = False) -> list[Row]:
+        """One a case and column, case by case."""
+        toolkit = self._toolkit
         try:
-            self.orient(metrics)
-            needs = {metric: tools_needed(self.cases, [metric]) for metric in metrics}
-            prove((tool for tools in reversed(needs.values()) for tool in tools), self._proven, self._toolkit.cache)
-            return run_metrics(self.cases, needs, self._toolkit.combinations(metrics), self._progress)
+            self.orient()
+            needs = {metric: tools_needed(self.cases, [metric]) for metric in self._metrics}
+            tools = [tool for own in reversed(needs.values()) for tool in own]
+            prove([*tools, *([toolkit.renderer] if pictures and tools else [])], self._proven, toolkit.cache)
+            results = run_metrics(self.cases, needs, make_combinations(toolkit, self._metrics), self._progress)
+            if pictures:
+                self._inspect(results)
+            return [row for case, outcomes in zip(self.cases, results, strict=True) for row in rows_of(case, outcomes)]
         finally:
-            self._toolkit.renderer.release()
+            toolkit.renderer.release()
+
+    def _inspect(self, results: Sequence[Outcomes]) -> None:
+        sittings = {
+            place: Sitting(case.asset, {name: outcome.evidence for name, outcome in results[place].items()}, case.up)
+            for place, case in enumerate(self.cases)
+            if case.asset
+        }
+        inspected = self._toolkit.inspector().inspect(list(sittings.values()), self._progress)
+        failures = []
+        for place, found in zip(sittings, inspected, strict=True):
+            case = self.cases[place]
+            if isinstance(found, str):
+                failures.append(f"{case.sample.label}: {found}")
+            else:
+                facts = case.facts | {"pictures": found["pictures"]}
+                self.cases[place] = replace(case, facts=facts, flags=(*case.flags, *found["flags"]))
+        warn_of("No pictures", failures)

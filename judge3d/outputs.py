@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from judge3d.core.atomic import write_atomically
@@ -42,15 +42,17 @@ class OutputFolder:
             except OSError as error:
                 raise RunError(f"cannot write in {existing}: {error.strerror}. Name another --out folder.") from error
 
-    def write(self, files: Mapping[str, bytes]) -> list[str]:
-        """Make these the folder's outputs. Earlier ones that they do not replace are removed, and returned."""
+    def write(self, files: Mapping[str, bytes], keep: Callable[[str], bool] = lambda name: False) -> list[str]:
+        """Make these the folder's outputs. Earlier ones that they do not replace are removed, and returned, but for
+        those to `keep`."""
         with locked(self.root / ".judge3d.lock"):
-            return self._write(files)
+            return self._write(files, keep)
 
-    def _write(self, files: Mapping[str, bytes]) -> list[str]:
+    def _write(self, files: Mapping[str, bytes], keep: Callable[[str], bool]) -> list[str]:
         old = self._ours()
         self._check(files, old)
-        new = {name: digest_bytes(data) for name, data in files.items()}
+        new = {name: digest for name, digest in old.items() if keep(name)}
+        new |= {name: digest_bytes(data) for name, data in files.items()}
         # Both versions are listed first, so that a crash in between leaves no file disowned.
         self._record([*old.items(), *new.items()])
         removed = sorted(old.keys() - new.keys())

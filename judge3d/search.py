@@ -19,10 +19,12 @@ BATCH = 6
 _DRAWS = 256
 _FIRST_VIEWS = 12
 _FEWEST = 48
-_TOLERANCE = 0.035
-"""The uncertainty at which to stop, as a share of the deviation between the asset's own frames. So it takes about as
-many frames with any scorer."""
+POINTS = 0.25
+"""The uncertainty at which a search stops."""
+_SHARE = 0.015
+"""Or this share of the deviation between the asset's own frames, so that a noisy scorer does not take them all."""
 _PRIOR_WIDTH = 1.0
+_KNEE, _BEND = 0.85, 4.0
 _ZOOM_STEP = 0.25
 
 
@@ -102,8 +104,8 @@ def _root(kernel: Floats) -> Floats:
     return np.asarray(vectors * np.sqrt(np.where(values > 1e-9, values, 0)) @ vectors.T)
 
 
-def best_region(score: Callable[[Indices], Floats], level: int, fovs: Sequence[float]) -> Estimate:
-    """`score` gives the scores of a batch of frames. `fovs` are in rising order."""
+def best_region(score: Callable[[Indices], Floats], level: int, fovs: Sequence[float], point: float) -> Estimate:
+    """`score` gives the scores of a batch of frames. `fovs` are in rising order. `point` is one, as a raw score."""
     graph = view_graph(level)
     shape = len(graph), len(fovs)
     every = np.arange(shape[0] * shape[1])
@@ -115,7 +117,7 @@ def best_region(score: Callable[[Indices], Floats], level: int, fovs: Sequence[f
         fields = model.fields().reshape(*shape, -1)
         regions = smoothing @ fields.max(axis=1)
         maxima = regions.max(axis=0)
-        if len(frames) >= _FEWEST and maxima.std() <= _TOLERANCE * model.spread:
+        if len(frames) >= _FEWEST and maxima.std() <= max(POINTS * point, _SHARE * model.spread):
             return Estimate(frames, scores, regions.mean(axis=1), float(maxima.mean()), float(maxima.std()))
         # How each draw's maximum moves with each frame: only a view's best focal, and only near the best view.
         best_focal = fields.argmax(axis=1)[:, None] == np.arange(len(fovs))[:, None]
@@ -127,9 +129,9 @@ def best_region(score: Callable[[Indices], Floats], level: int, fovs: Sequence[f
 
 
 def _first_frames(focals: int) -> Indices:
-    """Each level-0 view at two focal lengths, which go round so that all are tried."""
+    """Each level-0 view, at focal lengths that go round so that all are tried."""
     views = np.arange(_FIRST_VIEWS)
-    return np.unique([views * focals + (views + shift) % focals for shift in (0, focals // 2)])
+    return views * focals + views % focals
 
 
 class _Model:
@@ -137,8 +139,11 @@ class _Model:
 
     def __init__(self, patterns: _Patterns, frames: Indices, scores: Floats) -> None:
         self._patterns, self._frames = patterns, frames
-        self._centre, self.spread = float(scores.mean()), float(scores.std()) or 1e-9
-        self._scores = (scores - self._centre) / self.spread
+        self._knee, self.spread = float(np.quantile(scores, _KNEE)), float(scores.std()) or 1e-9
+        # Poor frames are far more unlike each other than good ones, and would make the good seem uncertain.
+        steps = (scores - self._knee) / self.spread
+        bent = np.where(steps < 0, np.arcsinh(steps * _BEND) / _BEND, steps)
+        self._centre, self._scores = bent.mean(), bent - bent.mean()
         every = np.arange(patterns.draws.shape[1])
         crossed = patterns.between(every, frames)
         self._weights = self._fitted(crossed[:, frames])
@@ -164,8 +169,9 @@ class _Model:
     def fields(self) -> Floats:
         """(frames, draws): every frame's score as it may be. The scored ones are as they are."""
         free = np.tensordot(np.sqrt(self._weights), self._patterns.draws, 1)
+        bent = self._centre + free + self._gain @ (self._scores[:, None] - free[self._frames])
         return np.asarray(
-            self._centre + self.spread * (free + self._gain @ (self._scores[:, None] - free[self._frames]))
+            self._knee + self.spread * np.where(bent < 0, np.sinh(bent.clip(-50, 0) * _BEND) / _BEND, bent)
         )
 
     def most_telling(self, slopes: Floats, count: int) -> Indices:

@@ -19,6 +19,7 @@ RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
 # A square that faces -Y, with Z up.
 SQUARE_OBJ = "v -1 0 -1\nv 1 0 -1\nv 1 0 1\nv -1 0 1\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nusemtl m\nf 1/1 2/2 3/3 4/4\n"
 QUICK = ("--level", "0", "--fov", "60", "--caption-views", "2", "--up", "format")
+QUICK_RUN = (*QUICK, "--no-pictures")
 
 
 def write(path, content=""):
@@ -40,6 +41,24 @@ def ball(path, colour):
     mesh = trimesh.creation.icosphere(1)
     mesh.visual.vertex_colors = colour
     return write(path, mesh.export(file_type=Path(path).suffix[1:].lower()))
+
+
+def saved(path, shape):
+    """A trimesh mesh, or an array of points."""
+    shape = trimesh.PointCloud(shape) if isinstance(shape, np.ndarray) else shape
+    return write(path, shape.export(file_type=Path(path).suffix[1:].lower()))
+
+
+def painted_ball(path, colour, towards=(0, -1, 0), focus=2):
+    """Grey, with `colour` on one side."""
+    mesh = trimesh.creation.icosphere(2)
+    share = ((1 + mesh.vertices @ np.array(towards) / np.linalg.norm(towards)) / 2)[:, None] ** focus
+    mesh.visual.vertex_colors = (share * colour + (1 - share) * 90).astype(np.uint8)
+    return saved(path, mesh)
+
+
+def samples_of(folder):
+    return [json.loads(line) for line in (Path(folder) / "samples.jsonl").read_text().splitlines()]
 
 
 def textured_square(path, *colours, reference="texture.png", stored="texture.png"):

@@ -20,6 +20,10 @@ def _channels(image):
     return np.asarray(image.reduce(16), dtype=float).mean(axis=(0, 1)) / 255
 
 
+def _unit(vector):
+    return vector / np.linalg.norm(vector)
+
+
 class Fakes:
     scale = (100.0, 10.0)
     answering = None
@@ -30,7 +34,7 @@ class Fakes:
         self.fingerprint = {"model": "fake"}
 
     def install(self, setattr):
-        for role in ("scorer", "captioner", "judge"):
+        for role in ("scorer", "embedder", "captioner", "judge"):
             setattr(f"judge3d.toolkit.make_{role}", lambda *arguments: self)
         return self
 
@@ -55,6 +59,14 @@ class Fakes:
         self.calls["frames"] += len(images)
         wanted = next((index for index, colour in enumerate(COLOURS) if colour in prompt.lower()), 0)
         return [float(channels[wanted] - channels.mean()) for channels in map(_channels, images)]
+
+    def embed_text(self, text):
+        self.calls["texts"] += 1
+        return _unit(np.array([*(colour in text.lower() for colour in COLOURS), 0.1]))
+
+    def embed_images(self, images):
+        self.calls["embeddings"] += len(images)
+        return np.array([_unit(np.append(own - own.min(), 0.01)) for own in map(_channels, images)])
 
     def caption(self, images):
         self.calls["captions"] += len(images)

@@ -76,4 +76,4 @@ def test_the_wheel_holds_the_suites_rubrics_and_page():
     )
     paths = subprocess.check_output([sys.executable, "-c", script], cwd="site", text=True)
     assert paths.count(str(Path("site/judge3d/bundled"))) == len(bundled("prompts")) + len(bundled("rubrics"))
-    assert Path("site/judge3d/report/page.html").is_file()
+    assert Path("site/judge3d/report/static/gallery.js").is_file()

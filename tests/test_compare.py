@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import BLUE, QUICK, RED, ball, png, rows, textured_square, write
+from builders import BLUE, QUICK_RUN, RED, ball, png, rows, textured_square, write
 from fakes import completion, failure, picture_in, text_in
 
 import judge3d
@@ -249,7 +249,7 @@ def test_a_prompts_parts():
 def test_consensus_is_the_mean_of_its_three_parts_whatever_else_is_in_the_run(cli, fakes, monkeypatch):
     write("suite.txt", "A red ball\nA blue ball\n")
     ball("assets/a/A red ball.ply", RED)
-    run = ("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK, "--metrics", "consensus")
+    run = ("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK_RUN, "--metrics", "consensus")
     assert cli(*run, "--dry-run", "--json").json["estimate"]["requests"] > 3
     cli(*run)
     *parts, consensus = (float(row["score"]) for row in rows("out")[:4])

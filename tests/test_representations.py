@@ -11,7 +11,7 @@ import meshoptimizer
 import numpy as np
 import pytest
 import trimesh
-from builders import BLUE, GREEN, QUICK, RED, WHITE, ball, draw, gltf_square, png, quadrants, results, rows, write
+from builders import BLUE, GREEN, QUICK_RUN, RED, WHITE, ball, draw, gltf_square, png, quadrants, results, rows, write
 from scipy.special import sph_harm_y
 
 import judge3d
@@ -325,7 +325,17 @@ def test_views_are_captioned_and_quality_does_not_apply(cli, fakes):
     saved("assets/nerf/A red ball/camera_positions.npy", SPHERE)
     saved("assets/mesh/A red ball/cameras.npy", np.eye(4))
     result = cli(
-        "run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK, "--caption-views", "12", "--json"
+        "run",
+        "--prompts",
+        "suite.txt",
+        "--assets",
+        "assets",
+        "--out",
+        "out",
+        *QUICK_RUN,
+        "--caption-views",
+        "12",
+        "--json",
     )
     assert result.json["representations"] == {"mesh": {"mesh": 1}, "nerf": {"views": 1}}
     assert [row["status"] for row in rows("out")] == [

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import BLUE, GREEN, QUICK, RED, ball, png, results, rows, textured_square, write
+from builders import BLUE, GREEN, QUICK, QUICK_RUN, RED, ball, png, results, rows, samples_of, textured_square, write
 
 import judge3d
 from judge3d.core.bundled import bundled
 from judge3d.views import smooth, view_graph
 
-RUN = ("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK)
+RUN = ("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK_RUN)
 
 
 @pytest.fixture(autouse=True)
@@ -25,10 +25,6 @@ def study(workplace, fakes):
     ball("assets/good/a-green-ball.ply", GREEN)
     ball("assets/good/A blue ball.glb", BLUE)
     ball("assets/poor/A red ball.ply", (160, 90, 90))
-
-
-def samples():
-    return [json.loads(line) for line in Path("out/samples.jsonl").read_text().splitlines()]
 
 
 def test_a_run_writes_its_folder(cli):
@@ -48,8 +44,8 @@ def test_a_run_writes_its_folder(cli):
 
 
 def test_quality_is_the_best_smoothed_view_of_the_best_focal(cli):
-    cli(*RUN, "--fov", "60,30", "--level", "1", "--method", "good", "--limit", "1")
-    quality = samples()[0]["metrics"]["quality"]
+    cli(*RUN, "--fov", "60,30", "--level", "1", "--search", "exhaustive", "--method", "good", "--limit", "1")
+    quality = samples_of("out")[0]["metrics"]["quality"]
     frames = np.array(quality["frame_scores"])
     assert frames.shape == (42, 2)
     assert quality["score"] == pytest.approx(100 * smooth(frames.max(axis=1), view_graph(1)).max() + 10)
@@ -188,7 +184,7 @@ def test_a_rerun_replaces_only_its_own_unedited_files(cli):
 
 
 def test_default_run_folders_do_not_replace_each_other():
-    quick = {"level": 0, "metrics": ["quality"]}
+    quick = {"level": 0, "metrics": ["quality"], "pictures": False, "up": "z"}
     folders = [judge3d.evaluate("suite.txt", "assets", fov=fov, **quick)["out"] for fov in (60, 45, 60)]
     assert folders[0] == folders[2] != folders[1]
 
@@ -201,15 +197,15 @@ def test_users_text_stays_text(cli):
     assert "../../[/x]@" in result.out
     assert "\x1b" not in result.out + result.err
     assert rows("out")[0]["prompt"].startswith("'=1+1")
-    assert "<script>" not in Path("out/report.html").read_text()
+    assert "<script>red" not in Path("out/report.html").read_text()
     (captions,) = Path("out/outputs_caption").iterdir()
-    assert cli("grade", captions, "--json").json["items"][0]["prompt"] == samples()[0]["prompt"]
+    assert cli("grade", captions, "--json").json["items"][0]["prompt"] == samples_of("out")[0]["prompt"]
 
 
 def test_scoring_one_file_agrees_with_a_run(cli):
     summary = cli(*RUN, "--json").json
     alone = cli("score", "assets/good/a-green-ball.ply", "A green ball", *QUICK, "--cache", "other", "--json").json
-    assert alone["scores"] == {metric: result["score"] for metric, result in samples()[1]["metrics"].items()}
+    assert alone["scores"] == {metric: result["score"] for metric, result in samples_of("out")[1]["metrics"].items()}
     assert alone["signatures"] == summary["signatures"]
     assert alone == judge3d.score(
         "assets/good/a-green-ball.ply", "A green ball", level=0, fov=60, caption_views=2, up="format"

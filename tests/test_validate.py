@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from builders import QUICK, RED, ball, png, write
+from builders import QUICK_RUN, RED, ball, png, write
 from PIL import Image
 from scipy import stats
 
@@ -216,7 +216,7 @@ def run(fakes, cli):
     rows[-1][2] = 1
     with Path("people.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
-    return lambda *more: cli("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK, *more)
+    return lambda *more: cli("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK_RUN, *more)
 
 
 def test_a_run_has_its_ablation_from_the_stored_frames(run):

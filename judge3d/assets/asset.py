@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -35,6 +35,8 @@ class AssetFile:
     root: Path | None = None
     grid_level: float | None = None
     cache: Cache | None = field(default=None, compare=False)
+    bare: bool = False
+    """Whether its materials are passed over, for metrics of shape alone."""
 
     @cached_property
     def digest(self) -> str:
@@ -50,7 +52,7 @@ class AssetFile:
         return not self.up and not format_of(self.path).up
 
     def load(self) -> Shape:
-        here = AssetFile(self.path.absolute(), self.up, self.root and self.root.absolute(), self.grid_level)
+        here = replace(self, path=self.path.absolute(), root=self.root and self.root.absolute(), cache=None)
         with _blaming_the_file():
             return isolation.call(
                 _read, here, self.digest, size=self.path.stat().st_size, last=format_of(self.path).fragile
@@ -59,7 +61,7 @@ class AssetFile:
     def _contents(self) -> list[str | None]:
         """The digest of each of its files. Hashing them all again would be most of a cached run's time."""
         places = [str(place.absolute()) for place in (self.path, self.root) if place]
-        key = Key.of("files", READER_VERSION, places=places)
+        key = Key.of("stamps", READER_VERSION, places=places)
         if self.cache and (known := self.cache.get(key)) and unchanged(known["stamps"]):
             return list(known["contents"])
         started = time.time()
@@ -75,7 +77,7 @@ class AssetFile:
         kind = format_of(self.path)
         level = [self.grid_level] if kind.takes_level and self.grid_level is not None else []
         axis = self.up or kind.up or ("declared" if kind.declares_up else "+z")
-        return digest_json([_DIGEST_VERSION, axis, contents, *level])
+        return digest_json([_DIGEST_VERSION, axis, contents, *level, *(["bare"] if self.bare else [])])
 
 
 def _contents_of(files: AssetFiles) -> list[str | None]:
@@ -84,7 +86,7 @@ def _contents_of(files: AssetFiles) -> list[str | None]:
 
 def _read(asset: AssetFile, digest: str) -> Shape:
     with _blaming_the_file():
-        files = AssetFiles(asset.path, asset.root)
+        files = AssetFiles(asset.path, asset.root, asset.bare)
         if asset._digest_of(_contents_of(files)) != digest:
             raise Unscorable("the asset changed on disk during the run; run again")
         kind = format_of(asset.path)

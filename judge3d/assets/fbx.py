@@ -90,7 +90,7 @@ def _material(
     red, green, blue = (1.0,) * 3 if base.texture or has_vertex_colours or not base.has_value else base.value_vec4[:3]
     alpha = opacity.value_vec4[0] if opacity.has_value and not cut_out else 1.0
     texture = base.texture or (None if any((red, green, blue)) else source.pbr.emission_color.texture)
-    if not texture:
+    if not texture or files.bare:
         return Material((red, green, blue, alpha), alpha="blend" if alpha < 1 else "opaque"), None
     image = _image(texture, files, images)
     if cut_out and cut_out.relative_filename != texture.relative_filename:

@@ -13,7 +13,8 @@ from judge3d.core.errors import InvalidAsset, Unscorable
 class AssetFiles:
     """Reads each file once, so that the digest and the mesh come from the same bytes."""
 
-    def __init__(self, path: Path, root: Path | None) -> None:
+    def __init__(self, path: Path, root: Path | None, bare: bool = False) -> None:
+        self.bare = bare
         path = _absolute(path)
         self.path, self._folder = path, path.parent
         self._root = _absolute(root) if root and path.is_relative_to(_absolute(root)) else path.parent.parent

@@ -35,10 +35,12 @@ def read(files: AssetFiles) -> Mesh | Points:
     geometry = parse(files.main)
     if not len(geometry.sizes):
         return Points(geometry.vertices, _vertex_colours(geometry.colours))
+    triangles, polygon = triangulate(geometry.vertices, geometry.corners[:, 0], geometry.sizes)
+    if files.bare:
+        return Mesh([Part(geometry.vertices, geometry.corners[:, 0][triangles])])
     libraries = libraries_of(files)
     definitions = definitions_of(files, libraries)
     image = cache(lambda name: decode_texture(files.require(name, "texture"), name))
-    triangles, polygon = triangulate(geometry.vertices, geometry.corners[:, 0], geometry.sizes)
     parts, flags = [], set[str]()
     for name, rows in geometry.by_material(polygon):
         corners, faces = _distinct(geometry.corners, triangles[rows])

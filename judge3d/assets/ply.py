@@ -38,7 +38,7 @@ def read(files: AssetFiles) -> Solid:
         raise Unscorable("its faces have no list named vertex_indices; export the asset as GLB")
     corners = face.values[name].astype(np.int32)
     triangles, polygon = triangulate(positions, corners, face.sizes[name])
-    if textures := side_files(files):
+    if not files.bare and (textures := side_files(files)):
         if "texcoord" in face.sizes:
             uv, faces, positions = face.values["texcoord"].reshape(-1, 2), triangles, positions[corners]
         else:

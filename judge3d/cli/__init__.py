@@ -13,12 +13,14 @@ from judge3d.cli import (
     compare,
     demo,
     doctor,
+    geometry,
     grade,
     power,
     prompts,
     rank,
     rate,
     render,
+    report,
     run,
     score,
     terminal,
@@ -33,8 +35,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(demo.demo, run.run, score.score, render.render, grade.grade, compare.compare, rank.rank),
-    *(rate.rate, validate.validate, power.power, doctor.doctor, cache.cache),
+    *(demo.demo, run.run, report.report, score.score, geometry.geometry, render.render, grade.grade),
+    *(compare.compare, rank.rank, rate.rate, validate.validate, power.power, doctor.doctor, cache.cache),
 ):
     app.command()(command)
 app.add_typer(prompts.app, name="prompts")

@@ -10,6 +10,7 @@ def doctor(
     context: typer.Context,
     metrics: options.Metrics = None,
     scorer: options.Scorer = None,
+    embedder: options.Embedder = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
     vlm: options.Vlm = None,

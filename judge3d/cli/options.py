@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from judge3d.core.columns import METRICS
+
 
 def _option(panel: str, metavar: str, text: str) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
@@ -26,9 +28,7 @@ Ties = Annotated[str | None, _option("Elo", "RULE", "half, or both: GPTEval3D's,
 Prior = Annotated[bool, typer.Option(help="Keep an unbeaten method finite.", rich_help_panel="Elo")]
 Frozen = Annotated[Path | None, _option("Elo", "FILE", "Stored ratings, among which new methods are placed.")]
 
-Metrics = Annotated[
-    str | None, _option("Views", "LIST", "Of quality, alignment, criteria, vqa and consensus. Default: the first two.")
-]
+Metrics = Annotated[str | None, _option("Views", "LIST", f"Of {', '.join(METRICS[:-1])}. Default: quality,alignment.")]
 Protocol = Annotated[str | None, _option("Views", "NAME", "standard (the default) or t3bench.")]
 Up = Annotated[
     list[str] | None,
@@ -43,7 +43,35 @@ Level = Annotated[int | None, _option("Views", "N", "Icosphere level: 0 has 12 v
 Fov = Annotated[str | None, _option("Views", "LIST", "Fields of view in degrees. Default: 60,45,36,30,24.")]
 Search = Annotated[str | None, _option("Views", "NAME", "adaptive, or exhaustive, which is the default under t3bench.")]
 CaptionViews = Annotated[int | None, _option("Views", "N", "How many of the 12 views are captioned. Default: 12.")]
+Pictures = Annotated[
+    bool | None,
+    typer.Option(
+        "--pictures/--no-pictures",
+        help="Draw and inspect each asset for the report.",
+        rich_help_panel="Views",
+        show_default=False,
+    ),
+]
 
+References = Annotated[Path | None, _option("References", "DIR", "The true shapes, named as assets are.")]
+ReferenceUp = Annotated[
+    str | None, _option("References", "AXIS", "Their up axis, or format. Default: the files' coordinates are compared.")
+]
+Normalize = Annotated[
+    str | None, _option("References", "NAME", "reference: by its box's diagonal (the default); separate; or none.")
+]
+Icp = Annotated[
+    bool | None, typer.Option("--icp", help="Move each asset rigidly onto its reference.", rich_help_panel="References")
+]
+Points = Annotated[int | None, _option("References", "N", "Points sampled from a mesh. Default: 8192.")]
+EmdPoints = Annotated[int | None, _option("References", "N", "For EMD, which is exact up to 4096. Default: 2048.")]
+Thresholds = Annotated[str | None, _option("References", "LIST", "For the F-score. Default: 0.01,0.02,0.05.")]
+Seed = Annotated[int | None, _option("References", "N", "For the sampling. Default: 0.")]
+Guidance = Annotated[Path | None, _option("References", "DIR", "2D images of the prompts, to set against 3D quality.")]
+
+Embedder = Annotated[
+    str | None, _option("Models", "MODEL", "For clip and diversity. Default: --scorer if it is CLIP-like, or siglip.")
+]
 Scorer = Annotated[str | None, _option("Models", "MODEL", "imagereward (the default), siglip, hf:ID or a folder.")]
 Captioner = Annotated[
     str | None, _option("Models", "MODEL", "BLIP or BLIP-2, as hf:ID or a folder. Default: BLIP large.")

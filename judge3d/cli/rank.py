@@ -20,7 +20,7 @@ def rank(
         bool, typer.Option("--online", help="Arena-style Elo, which depends on the votes' order.")
     ] = False,
     frozen: options.Frozen = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write ratings.json and scores.json here.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write ratings.json and a report here.")] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(
@@ -39,28 +39,19 @@ def rank(
 
 
 def show_ratings(result: dict[str, Any]) -> None:
-    for criterion, ratings in result["ratings"].items():
-        rivals = list(ratings) if len(ratings) <= _MAX_MATRIX else []
-        titles = ["Elo", "votes", *(f"v {number}" for number in range(1, len(rivals) + 1))]
+    from judge3d.report.standings import standings
+
+    for standing in standings(result):
+        rivals = len(standing.rated) if len(standing.rated) <= _MAX_MATRIX else 0
+        titles = ["Elo", "votes", *(f"v {number}" for number in range(1, rivals + 1))]
         rows = (
-            [f"{number}. {method}", _elo(rating), f"{rating['votes']:,}"]
-            + [_share(result["wins"][criterion].get(method, {}).get(rival)) for rival in rivals]
-            for number, (method, rating) in enumerate(ratings.items(), 1)
+            [f"{number}. {rated.method}", rated.elo, f"{rated.rating['votes']:,}"]
+            + ["" if share is None else f"{share:.0%}" for share in rated.shares[:rivals]]
+            for number, rated in enumerate(standing.rated, 1)
         )
-        say(criterion, "bold")
+        say(standing.criterion, "bold")
         show_table(["method", *titles], rows, numeric=titles)
         say("")
     tie = "half a win" if result["ties"] == "half" else "a whole win for both sides, as in GPTEval3D"
     legend = f'Brackets hold 95% intervals. "v N" is the share of wins against method N. In the ratings a tie is {tie}.'
     say(textwrap.fill(legend, 79), "dim")
-
-
-def _elo(rating: dict[str, Any]) -> str:
-    fixed = " frozen" if rating["frozen"] else "" if rating["low"] is None else " anchor"
-    return f"{rating['elo']:.0f}" + (
-        fixed if rating["low"] == rating["high"] else f" [{rating['low']:.0f}, {rating['high']:.0f}]"
-    )
-
-
-def _share(tally: dict[str, int] | None) -> str:
-    return f"{(tally['wins'] + tally['ties'] / 2) / sum(tally.values()):.0%}" if tally else ""

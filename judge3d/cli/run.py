@@ -26,7 +26,18 @@ def run(
     fov: options.Fov = None,
     search: options.Search = None,
     caption_views: options.CaptionViews = None,
+    pictures: options.Pictures = None,
+    references: options.References = None,
+    reference_up: options.ReferenceUp = None,
+    normalize: options.Normalize = None,
+    icp: options.Icp = None,
+    points: options.Points = None,
+    emd_points: options.EmdPoints = None,
+    thresholds: options.Thresholds = None,
+    seed: options.Seed = None,
+    guidance: options.Guidance = None,
     scorer: options.Scorer = None,
+    embedder: options.Embedder = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
     vlm: options.Vlm = None,
@@ -69,22 +80,38 @@ def run(
 
 
 def show_summary(summary: dict[str, Any]) -> None:
-    from judge3d.report.leaderboard import LEGEND, cell, leaderboard
+    show_leaderboard(summary)
+    show_usage("Sent", summary["usage"])
+    say(f"\nResults are in {summary['out']}: open report.html, or read scores.csv.")
+
+
+def show_leaderboard(summary: dict[str, Any]) -> None:
+    from judge3d.report.leaderboard import cell, heading, leaderboard, legend
+    from judge3d.report.tables import guidance_table
 
     def spelled(result: dict[str, Any]) -> str:
         mean, notes = cell(result)
         return "\n".join([f"{mean} {result['ties']}".strip(), *notes])
 
-    lines = leaderboard(summary)
-    metrics = list(lines[0].results)
+    main, *further = boards = leaderboard(summary)
+    titles = list(map(heading, main.metrics))
     rows = (
         [line.group, line.method, *map(spelled, line.results.values()), line.counts.replace(", ", "\n")]
-        for line in lines
+        for line in main.lines
     )
-    show_table(["group", "method", *metrics, "samples"], rows, numeric=metrics)
-    say("\n".join(["", textwrap.fill(LEGEND, 79), *dict.fromkeys(summary["signatures"].values())]), "dim")
-    show_usage("Sent", summary["usage"])
-    say(f"\nResults are in {summary['out']}: open report.html, or read scores.csv.")
+    show_table(["group", "method", *titles, "samples"], rows, numeric=titles)
+    for board in further:  # over all groups; the report has each
+        titles, lines = (
+            list(map(heading, board.metrics)),
+            [line for line in board.lines if line.group == main.lines[0].group],
+        )
+        say("")
+        show_table(["method", *titles], ([line.method, *map(spelled, line.results.values())] for line in lines), titles)
+    if summary.get("guidance"):
+        table = guidance_table(summary["guidance"])
+        say(f"\n{table.title}", "bold")
+        show_table(table.columns, table.rows, table.numeric)
+    say("\n".join(["", textwrap.fill(legend(boards), 79), *dict.fromkeys(summary["signatures"].values())]), "dim")
 
 
 def _show_plan(plan: dict[str, Any]) -> None:

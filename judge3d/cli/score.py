@@ -5,6 +5,7 @@ import typer
 
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table, show_usage
+from judge3d.core.columns import column
 
 
 def score(
@@ -19,7 +20,18 @@ def score(
     fov: options.Fov = None,
     search: options.Search = None,
     caption_views: options.CaptionViews = None,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The true shape.", rich_help_panel="References")
+    ] = None,
+    reference_up: options.ReferenceUp = None,
+    normalize: options.Normalize = None,
+    icp: options.Icp = None,
+    points: options.Points = None,
+    emd_points: options.EmdPoints = None,
+    thresholds: options.Thresholds = None,
+    seed: options.Seed = None,
     scorer: options.Scorer = None,
+    embedder: options.Embedder = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
     vlm: options.Vlm = None,
@@ -45,7 +57,7 @@ def score(
     from judge3d.cli.progress import progress_shown
 
     with progress_shown() as progress:
-        result = api.score(asset, prompt, progress=progress, **options.settings_from(context))
+        result = api.score(asset, prompt, reference=reference, progress=progress, **options.settings_from(context))
     show_result(result, json, _show)
     return int(None in result["scores"].values())
 
@@ -54,7 +66,7 @@ def _show(result: dict[str, Any]) -> None:
     rows = (
         [
             metric,
-            "unscored" if item["score"] is None else f"{item['score']:.1f}",
+            "unscored" if item["score"] is None else column(metric).spelled(item["score"]),
             item["reason"] or item.get("caption") or _doubts(item),
         ]
         for metric, item in result["details"].items()
@@ -65,6 +77,8 @@ def _show(result: dict[str, Any]) -> None:
 
 
 def _doubts(item: dict[str, Any]) -> str:
+    if search := item.get("search"):
+        return f"give or take {search['uncertainty']:.1f}, from {search['frames']} frames"
     failed = [part["text"] for part in item.get("questions", ()) if part["probability"] < 0.5]
     reasons = [f"{name}: {text}" for name, text in item.get("reasons", {}).items()]
     return "\n".join([*(f"not seen: {text}" for text in failed), *reasons])

@@ -9,9 +9,9 @@ from typing import Protocol, runtime_checkable
 from PIL.Image import Image
 
 from judge3d.core.digests import Fingerprint
-from judge3d.core.geometry import Camera, Shape
+from judge3d.core.geometry import Camera, Floats, Shape
 from judge3d.core.meter import Meter
-from judge3d.core.records import Outcome
+from judge3d.core.records import Outcome, Prompt, Sample
 
 Progress = Callable[[str, int], Callable[[int], None]]
 """Starts a task, given its title and size, and returns the function that advances it."""
@@ -38,8 +38,33 @@ class Asset(Protocol):
 class Subject:
     """What a metric scores. `asset` is None where the generator delivered nothing usable."""
 
-    prompt: str
+    sample: Sample
     asset: Asset | None
+
+    @property
+    def prompt(self) -> str:
+        return self.sample.prompt.text
+
+
+class References(Protocol):
+    """A fault in a reference raises Unscorable."""
+
+    @property
+    def label(self) -> str:
+        """Their number, and a digest of them all."""
+
+    def all(self) -> Sequence[tuple[Prompt, Asset | str]]:
+        """A text is the reason why one cannot be read."""
+
+    def pair(self, subject: Subject, *, bare: bool) -> tuple[Asset, Asset]:
+        """The subject's asset and its reference, turned to be compared. `bare` ones load without their colours."""
+
+
+class ImageFile(Protocol):
+    @property
+    def digest(self) -> str: ...
+
+    def load(self) -> Image: ...
 
 
 class Tool(Protocol):
@@ -76,7 +101,9 @@ class Renderer(Tool, Protocol):
     def concurrency(self) -> int:
         """How many threads should draw at once. Where it is 1, that must be the run's own thread."""
 
-    def open(self, shape: Shape, *, normals: bool = False) -> AbstractContextManager[Scene]: ...
+    def open(
+        self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None
+    ) -> AbstractContextManager[Scene]: ...
 
 
 class ImageScorer(Tool, Protocol):
@@ -88,6 +115,21 @@ class ImageScorer(Tool, Protocol):
         """Raises Unscorable for a prompt that the model cannot read."""
 
     def score(self, prompt: str, images: Sequence[Image]) -> list[float]: ...
+
+
+class Embedder(Tool, Protocol):
+    """Gives unit vectors."""
+
+    def prompt_flags(self, prompt: str) -> tuple[str, ...]:
+        """Raises Unscorable for a prompt that the model cannot read."""
+
+    def embed_text(self, text: str) -> Floats: ...
+
+    def embed_images(self, images: Sequence[Image]) -> Floats: ...
+
+
+class ImageDistance(Tool, Protocol):
+    def distances(self, ours: Sequence[Image], theirs: Sequence[Image]) -> list[float]: ...
 
 
 class Captioner(Tool, Protocol):
@@ -144,7 +186,9 @@ class Metric(Protocol):
     def signature(self) -> str: ...
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
-        """In order of use; empty where the cache holds everything."""
+        """In order of use; none where the cache holds everything."""
+
+    def is_cached(self, subject: Subject) -> bool: ...
 
     def workload(self, subject: Subject) -> Counter[str]:
         """An estimate of the judge's `requests`, `input_tokens` and `output_tokens` that are not cached."""

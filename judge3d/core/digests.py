@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 
 Fingerprint = Mapping[str, str | int]
@@ -27,3 +28,13 @@ def signature(fields: Mapping[str, str | int | Fingerprint]) -> str:
         return str(value)
 
     return "|".join(f"{key}:{spell(value)}" for key, value in fields.items())
+
+
+def read_signature(text: str) -> dict[str, str]:
+    """Its fields, and the items of a fingerprint as `field.item`. Of two fields with one name, the first counts."""
+    fields: dict[str, str] = {}
+    for name, _, value in (field.partition(":") for field in text.split("|") if field):
+        fields.setdefault(name, value)
+        for key, item in re.findall(r"(?:^|,)(\w+)=([^,]*)", value):
+            fields.setdefault(f"{name}.{key}", item)
+    return fields

@@ -109,9 +109,9 @@ UPRIGHT = {
 }
 
 
-def moved(shape: S, *, centre: Floats | float = 0.0, size: float = 1.0, up: str = "+z") -> S:
-    """With `centre` at the origin, `size` as the unit, and the axis `up` turned to +Z."""
-    rotation = np.array(UPRIGHT[up], dtype=float)
+def moved(shape: S, *, centre: Floats | float = 0.0, size: float = 1.0, up: str | Floats = "+z") -> S:
+    """With `centre` at the origin, `size` as the unit, and the axis `up` turned to +Z; or `up` is any rotation."""
+    rotation = np.array(UPRIGHT[up] if isinstance(up, str) else up, dtype=float)
 
     def placed(positions: Floats) -> Floats:
         return np.asarray((positions - centre) @ (rotation.T / size))
@@ -124,6 +124,13 @@ def moved(shape: S, *, centre: Floats | float = 0.0, size: float = 1.0, up: str 
     if isinstance(shape, Splats):
         changes |= {"axes": rotation @ shape.axes / size, "to_file": shape.to_file @ rotation.T}
     return replace(shape, **changes)
+
+
+def whole(mesh: Mesh) -> Part:
+    """All the parts as one, without colour."""
+    starts = np.cumsum([0, *(len(part.vertices) for part in mesh.parts)]).tolist()
+    faces = np.concatenate([part.faces + start for part, start in zip(mesh.parts, starts, strict=False)])
+    return Part(np.concatenate([part.vertices for part in mesh.parts]), faces)
 
 
 def description(shape: Shape) -> dict[str, str | float]:

@@ -33,11 +33,19 @@ class Sample:
     name: str = ""
     path: Path | None = None
     up: str | None = None
+    reference: Path | None = None
+
+    @property
+    def label(self) -> str:
+        return " / ".join(filter(None, (self.method, self.prompt.text, self.name)))
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a metric makes of one sample: a score, or the reason for none."""
+    """What a metric makes of one sample: scores, and the reason for any that is absent.
+
+    Only a missing or invalid asset may lack a score without a reason.
+    """
 
     score: float | None
     reason: str = ""
@@ -74,4 +82,12 @@ FLAGS = {
     "speck_not_framed": "a small piece far from the rest was left out of the framing",
     "pre_rendered": "these are the method's own pictures, so the score does not quite compare with a mesh's",
     "up_unchecked": "the up axis could not be checked; --up sets it",
+    "lucky_view": "one view scores far above the best region, so the asset may look right from one side only",
+    "blank_view": "from some side, nothing can be seen",
+    "clipped_view": "even the widest view cuts off part of the asset",
+    "floaters": "small pieces hang in the air, apart from the rest",
+    "other_size": "the asset and its reference differ much in size; --normalize separate scales each on its own",
+    "other_place": "the asset lies far from its reference; --normalize separate centres each on its own",
+    "other_turn": "the asset fits its reference far better when turned; give --reference-up, or --icp",
+    "splat_centres": "distances are to the splats' centres, which only roughly follow a surface",
 }

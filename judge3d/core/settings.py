@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from judge3d.core.columns import METRICS, column
 from judge3d.core.errors import RunError, unknown
 
 AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
@@ -14,6 +15,8 @@ DEFAULT_JUDGE = "hf:google/flan-t5-base"
 DEFAULT_VLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
 BY_FORMAT = "format"
 MAX_WORKERS = 64
+THRESHOLDS = (0.01, 0.02, 0.05)
+CONSENSUS_INPUTS = ("quality", "vqa", "alignment")
 FOVS = (60.0, 45.0, 36.0, 30.0, 24.0)
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -61,10 +64,21 @@ def _split(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def _metric_of(word: Any) -> Any:
+    """A score's name, such as chamfer_l1, stands for its metric."""
+    known = column(word.strip().lower()).metric if isinstance(word, str) else None
+    return known if known in METRICS else word
+
+
+def _reference_axis(word: str) -> str:
+    return BY_FORMAT if word.strip().lower() == BY_FORMAT else parse_axis(word)
+
+
 _Name = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value)]
 _Listed = BeforeValidator(_split)
 _Distinct = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
-_Metric = Annotated[str, _one_of("metric", "quality", "alignment", "criteria", "vqa", "consensus")]
+_Metric = Annotated[str, _one_of("metric", *METRICS), BeforeValidator(_metric_of)]
+_Threshold = Annotated[float, Field(gt=0, allow_inf_nan=False), AfterValidator(lambda value: float(f"{value:g}"))]
 _Fov = Annotated[float, Field(ge=1, le=170)]
 
 
@@ -80,7 +94,18 @@ class Settings(BaseModel):
     fov: Annotated[tuple[_Fov, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = FOVS
     search: Annotated[str, _one_of("search", "adaptive", "exhaustive")] | None = None
     caption_views: int = Field(12, ge=1, le=12)
+    pictures: bool = True
+    references: Path | None = None
+    reference_up: Annotated[str, AfterValidator(_reference_axis)] | None = None
+    normalize: Annotated[str, _one_of("normalisation", "reference", "separate", "none")] = "reference"
+    icp: bool = False
+    points: int = Field(8192, ge=16, le=10_000_000)
+    emd_points: int = Field(2048, ge=16, le=10_000)
+    thresholds: Annotated[tuple[_Threshold, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = THRESHOLDS
+    seed: int = Field(0, ge=0)
+    guidance: Path | None = None
     scorer: _Name = "imagereward"
+    embedder: _Name | None = None
     captioner: _Name = "hf:Salesforce/blip-image-captioning-large"
     judge: _Name = DEFAULT_JUDGE
     vlm: _Name | None = None
@@ -98,6 +123,17 @@ class Settings(BaseModel):
     batch_size: int = Field(12, ge=1, le=1024)
     workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
     cache: Path = Field(default_factory=lambda: Path(os.environ.get("JUDGE3D_CACHE") or "cache"))
+
+    @property
+    def measured(self) -> list[str]:
+        """The metrics, with `consensus` standing for its inputs. 2D images are set against quality."""
+        stands_for = {"consensus": CONSENSUS_INPUTS, "guidance": ("quality", "guidance")}
+        asked = [*self.metrics, *(["guidance"] if self.guidance else [])]
+        return list(dict.fromkeys(name for own in asked for name in stands_for.get(own, [own])))
+
+    @property
+    def needs_vlm(self) -> bool:
+        return bool({"criteria", "vqa"} & set(self.measured))
 
     @property
     def seeing_judge(self) -> str:

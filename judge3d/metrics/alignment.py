@@ -12,6 +12,7 @@ from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError, Unscorable
 from judge3d.core.geometry import Views
 from judge3d.core.records import Outcome
+from judge3d.metrics.base import BaseMetric
 from judge3d.metrics.captions import Fuser, Grader
 from judge3d.sharing import share_out, subject_claim
 from judge3d.views import caption_cameras
@@ -20,7 +21,7 @@ VERSION = 1
 _TYPICAL_CAPTION = "a caption of about the usual length, to estimate with"
 
 
-class Alignment:
+class Alignment(BaseMetric):
     name = "alignment"
     columns = (name,)
 

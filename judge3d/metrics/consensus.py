@@ -5,6 +5,7 @@ from statistics import fmean
 
 from judge3d.core.contracts import Metric
 from judge3d.core.records import Outcome
+from judge3d.core.settings import CONSENSUS_INPUTS
 
 VERSION = 1
 
@@ -13,7 +14,7 @@ class Consensus:
     """Each input is on its own fixed scale, held within 0 to 100, so that no other asset can move an asset's value."""
 
     name = "consensus"
-    inputs: tuple[str, ...] = ("quality", "vqa", "alignment")
+    inputs: tuple[str, ...] = CONSENSUS_INPUTS
 
     def __init__(self, metrics: Sequence[Metric]) -> None:
         signatures = {metric.name: metric.signature for metric in metrics}

@@ -1,6 +1,6 @@
 """What the metrics that show a judge one asset have in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from judge3d.core.contracts import Judge, Progress, Subject, Tool
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError
 from judge3d.core.records import Outcome
+from judge3d.metrics.base import BaseMetric
 from judge3d.metrics.questions import Answer, Picture, Question, ask_all
 from judge3d.metrics.sheets import Layout, Sheets
 from judge3d.sharing import share_out, subject_claim
@@ -20,7 +21,7 @@ from judge3d.sharing import share_out, subject_claim
 _Drawn = tuple[Image | None, tuple[str, ...]]
 
 
-class Looking(ABC):
+class Looking(BaseMetric):
     name: str
     version: int
     layout: Layout

@@ -1,6 +1,5 @@
 """T3Bench's quality: the best smoothed view, by an image-text scorer."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,15 +13,17 @@ from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError
 from judge3d.core.geometry import Floats
 from judge3d.core.records import Outcome
+from judge3d.metrics.base import BaseMetric
 from judge3d.metrics.frame_scores import VERSION, FrameScores, Rig, checked_scores, with_nulls
 from judge3d.protocols import FRAME_SIZE
 from judge3d.sharing import share_out
 from judge3d.views import SMOOTHING_ROUNDS, smooth, view_graph
 
+_LUCKY_DROP = 20.0
 _BLACK = Image.new("RGB", (FRAME_SIZE, FRAME_SIZE))
 
 
-class Quality:
+class Quality(BaseMetric):
     name = "quality"
     columns = (name,)
 
@@ -51,9 +52,6 @@ class Quality:
         if not self._frames_to_score(subject):
             return []
         return [self._rig.renderer, self._rig.scorer] if subject.asset else [self._rig.scorer]
-
-    def workload(self, subject: Subject) -> Counter[str]:
-        return Counter()
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         keys = [self._key(subject) for subject in subjects]
@@ -123,10 +121,9 @@ class Quality:
 
     def _search(self, frames: FrameScores, advance: Callable[[int], None]) -> dict[str, Any]:
         """It sees only the frames that it asks for, so what else the cache holds cannot move its result."""
+        rig, fovs, point = self._rig, sorted(self._rig.fovs), 1 / self._rig.scorer.scale[0]
         with frames.scoring(advance) as scores_of:
-            found = search.best_region(
-                lambda asked: scores_of(self._in_our_order(asked)), self._rig.level, sorted(self._rig.fovs)
-            )
+            found = search.best_region(lambda asked: scores_of(self._in_our_order(asked)), rig.level, fovs, point)
         return {
             "frames": found.frames.tolist(),
             "scores": found.scores.tolist(),
@@ -157,4 +154,6 @@ class Quality:
             "best_view": int(smoothed.argmax()),
             **more,
         }
-        return Outcome(slope * value + offset, flags=tuple(flags), evidence=evidence)
+        # On a coarser sphere the smoothing reaches all the way round, and every asset drops.
+        lucky = self._rig.level >= 2 and slope * (np.nanmax(table) - value) > _LUCKY_DROP
+        return Outcome(slope * value + offset, flags=(*flags, *["lucky_view"] * bool(lucky)), evidence=evidence)

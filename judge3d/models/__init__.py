@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from judge3d.cache import Cache
-from judge3d.core.contracts import Captioner, ImageScorer, Judge
+from judge3d.core.contracts import Captioner, Embedder, ImageScorer, Judge
 from judge3d.core.errors import RunError, nearest, unknown
 from judge3d.core.settings import Settings
 from judge3d.models import imagereward
@@ -22,6 +22,11 @@ def make_scorer(name: str, hardware: Hardware, cache: Cache) -> ImageScorer:
     if imagereward.holds_imagereward(source):
         return imagereward.ImageRewardScorer(source, hardware, cache)
     return ClipScorer(Checkpoint(source, "scorer", cache), hardware)
+
+
+def make_embedder(name: str, hardware: Hardware, cache: Cache) -> Embedder:
+    source = _source(_SCORERS["siglip"] if name.lower() == "siglip" else name, "embedder", ["siglip", "hf:ID"])
+    return ClipScorer(Checkpoint(source, "embedder", cache), hardware)
 
 
 def make_captioner(name: str, hardware: Hardware, cache: Cache) -> Captioner:

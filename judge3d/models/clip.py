@@ -1,11 +1,13 @@
-"""Any CLIP-like model as an image scorer."""
+"""Any CLIP-like model as an image scorer or an embedder."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from PIL.Image import Image
 
+from judge3d.core.geometry import Floats
 from judge3d.core.settings import MAX_WORKERS
 from judge3d.models.encodings import RecentEncodings
 from judge3d.models.local import LocalModel, prompt_flags
@@ -40,6 +42,16 @@ class ClipScorer(LocalModel):
 
         with self._running() as model:
             return self._in_batches(scored, len(images))
+
+    def embed_text(self, text: str) -> Floats:
+        with self._running():
+            return np.asarray(self._embed_prompt(text).cpu())
+
+    def embed_images(self, images: Sequence[Image]) -> Floats:
+        self.prepare()
+        pixels = self._processor.image_processor(list(images), return_tensors="pt")
+        with self._running():
+            return np.array(self._in_batches(lambda part: self._embed_images(pixels, part).tolist(), len(images)))
 
     @property
     def _is_siglip(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge3d.core.geometry import Floats, Indices, Mesh, Points, Solid, Splats
+from judge3d.core.geometry import Floats, Indices, Mesh, Points, Solid, Splats, whole
 from judge3d.core.settings import FOVS
 from judge3d.protocols import RenderProtocol
 from judge3d.views import DISTANCE
@@ -64,12 +64,8 @@ def framing_of(shape: Solid, protocol: RenderProtocol) -> Framing:
 
 def _surface(shape: Solid) -> _Surface:
     if isinstance(shape, Mesh):
-        starts = np.cumsum([0, *(len(part.vertices) for part in shape.parts)]).tolist()
-        return _Surface(
-            np.concatenate([part.vertices for part in shape.parts]),
-            np.concatenate([part.faces + start for part, start in zip(shape.parts, starts, strict=False)]),
-            np.concatenate([part.areas() for part in shape.parts]),
-        )
+        surface = whole(shape)
+        return _Surface(surface.vertices, surface.faces, np.concatenate([part.areas() for part in shape.parts]))
     alone = np.arange(len(shape.positions))[:, None]
     if isinstance(shape, Points):
         return _Surface(shape.positions, alone, np.ones(len(alone)))

@@ -58,7 +58,7 @@ class Studio:
             self._backend.release()
 
     @contextmanager
-    def open(self, shape: Shape, *, normals: bool = False) -> Iterator[Scene]:
+    def open(self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None) -> Iterator[Scene]:
         if isinstance(shape, Views):
             if normals:
                 raise Unscorable("pre-rendered views have no surface normals, so this does not apply")
@@ -67,7 +67,7 @@ class Studio:
         drawn: Mesh | Sprites
         look: Look = "unlit"
         try:
-            framing = framing_of(shape, self.protocol)
+            framing = framing_of(shape if isinstance(framed_like, Views | None) else framed_like, self.protocol)
             shape = moved(shape, centre=framing.centre, size=framing.size)
             if isinstance(shape, Mesh):
                 drawn, look = coloured(shape, self.protocol)

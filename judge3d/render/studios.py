@@ -48,9 +48,9 @@ class Studios:
         _artists.stop()
 
     @contextmanager
-    def open(self, shape: Shape, *, normals: bool = False) -> Iterator[Scene]:
-        if self.concurrency == 1 or isinstance(shape, Views):
-            with self._studio.open(shape, normals=normals) as scene:
+    def open(self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None) -> Iterator[Scene]:
+        if self.concurrency == 1 or framed_like or isinstance(shape, Views):
+            with self._studio.open(shape, normals=normals, framed_like=framed_like) as scene:
                 yield scene
             return
         with _artists.borrowed() as artist:

@@ -84,7 +84,7 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
     root, index = assets.parent if only_manifest else assets, PromptIndex(prompts)
     manifest = assets if only_manifest else next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
     listed, unmatched, named = read_manifest(manifest, index) if manifest else ([], [], set())
-    files = [] if only_manifest else [path for path in _asset_files(root) if not _is_side_array(path, index)]
+    files = [] if only_manifest else [path for path in asset_files(root) if not _is_side_array(path, index)]
     files = _without_stray_pictures(files, root, index)
     matches = {path: _candidates(path, root, index) for path in files if os.path.realpath(path) not in named}
     candidates = _without_stray_seeds([candidate for found in matches.values() for candidate in found], root, index)
@@ -120,7 +120,7 @@ def _barren_folders(root: Path, files: list[Path]) -> list[str]:
     return [f"{name}{os.sep} (no asset files)" for name in folders if name not in fruitful]
 
 
-def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Links are followed, except in a circle."""
     real = folder.resolve()
     if real in above:
@@ -135,7 +135,7 @@ def _asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
         if path.is_dir():
-            yield from _asset_files(path, above | {real})
+            yield from asset_files(path, above | {real})
         elif path.suffix.lower() in _PREFERENCE:
             yield path
 

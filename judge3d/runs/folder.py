@@ -10,7 +10,7 @@ from judge3d.core.records import Row
 from judge3d.core.text import one_line, spreadsheet_cell
 
 FORMAT = 1
-FILES = ("scores.csv", "samples.jsonl", "summary.json", "report.html")
+FILES = ("scores.csv", "samples.jsonl", "summary.json")
 
 
 def scores_csv(rows: Sequence[Row]) -> str:
@@ -20,9 +20,14 @@ def scores_csv(rows: Sequence[Row]) -> str:
     for row in rows:
         sample = row.sample
         keys = map(spreadsheet_cell, (sample.method, sample.prompt.group, sample.prompt.text, sample.name))
-        score = "" if row.score is None else f"{row.score:.6f}"
+        score = "" if row.score is None else _spelled(row.score)
         writer.writerow([*keys, row.metric, score, row.status, spreadsheet_cell(one_line(row.reason))])
     return text.getvalue()
+
+
+def _spelled(score: float) -> str:
+    """A squared distance would lose its digits to six decimals."""
+    return f"{score:.6f}" if abs(score) >= 1 or not score else f"{score:.7g}"
 
 
 def sample_records(rows: Sequence[Row]) -> list[dict[str, Any]]:
@@ -41,6 +46,7 @@ def sample_records(rows: Sequence[Row]) -> list[dict[str, Any]]:
                 "sample": sample.name,
                 "path": str(sample.path.absolute()) if sample.path else None,
                 "up": sample.up,
+                **({"reference": str(sample.reference.absolute())} if sample.reference else {}),
                 "digest": row.asset_digest,
                 "representation": None,
                 **row.asset_facts,

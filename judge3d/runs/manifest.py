@@ -19,12 +19,13 @@ _COLUMNS = {
     "path": ("path", "file"),
     "sample": ("sample", "seed"),
     "up": ("up", "upaxis"),
+    "reference": ("reference", "ref", "groundtruth", "gt"),
 }
 
 
 def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[str], set[str]]:
     """The samples, the rows that match no prompt, and all the paths that it names."""
-    samples, unmatched, named = [], [], set()
+    samples, unmatched, named = [], [], set[str]()
     places: dict[tuple[object, ...], str] = {}
     spellings: dict[str, str] = {}
     for record in read_table(path, _COLUMNS, ["method", "prompt", "path"]):
@@ -32,9 +33,11 @@ def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[st
         for column in ("method", "prompt"):
             if column not in cells:
                 raise RunError(f"{record.place}: the {column} is empty.")
-        asset = path.parent / Path(cells["path"].replace("\\", "/")).expanduser() if "path" in cells else None
-        if asset:
-            named.add(os.path.realpath(asset))
+        asset, reference = (
+            path.parent / Path(cells[name].replace("\\", "/")).expanduser() if name in cells else None
+            for name in ("path", "reference")
+        )
+        named.update(os.path.realpath(own) for own in (asset, reference) if own)
         method = spellings.setdefault(name_key(one_line(cells["method"])), one_line(cells["method"]))
         prompts = index.match(one_line(cells["prompt"]))
         if "group" in cells:
@@ -45,7 +48,7 @@ def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[st
             earlier = places.setdefault((method, prompt, cells.get("sample") or asset), record.place)
             if earlier != record.place:
                 raise RunError(f"{record.place}: this sample repeats {earlier}.")
-            samples.append(Sample(method, prompt, one_line(cells.get("sample", "")), asset, _up(record)))
+            samples.append(Sample(method, prompt, one_line(cells.get("sample", "")), asset, _up(record), reference))
     return _numbered(samples), unmatched, named
 
 

@@ -1,5 +1,8 @@
 """Reading a run folder back."""
 
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,9 +10,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from judge3d.assets import AssetFile
-from judge3d.core.errors import RunError, Unscorable
+from judge3d.core.errors import RunError, Unscorable, brief
+from judge3d.core.notices import warn_of
 from judge3d.core.records import Status
 from judge3d.runs.folder import FORMAT
+from judge3d.runs.summary import with_average
 
 
 class StoredResult(BaseModel):
@@ -75,18 +80,53 @@ class StoredRun:
 
 
 def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
-    place = root / "summary.json"
-    if not place.is_file():
-        raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
-    try:
-        data = place.read_bytes()
-        if (written := _Format.model_validate_json(data).format) != FORMAT:
-            raise RunError(f"{root} has format {written}, and this judge3d reads format {FORMAT}. Upgrade it.")
-        summary = _Summary.model_validate_json(data)
-        place = root / "samples.jsonl"
-        with place.open("rb") as lines:
-            samples = [StoredSample.model_validate_json(line) for line in lines if line.strip()]
-    except ValidationError as error:
-        raise RunError(f"{place} is damaged ({error.errors()[0]['msg']}). Run again: scores are cached.") from error
+    written, records = read_records(root)
+    summary, samples = _Summary.model_validate(written), list(map(StoredSample.model_validate, records))
     protocol, level = summary.settings["protocol"], summary.settings.get("grid_level")
     return StoredRun(root, protocol, level, summary.signatures, samples, summary.assets, moved_to)
+
+
+def read_records(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The summary and the samples, as they were written."""
+    if not (root / "summary.json").is_file():
+        raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
+    summary = read_json(root / "summary.json")
+    with _undamaged(root / "summary.json"):
+        _Summary.model_validate(summary)
+    with _undamaged(root / "samples.jsonl"), (root / "samples.jsonl").open("rb") as lines:
+        records = [json.loads(line) for line in lines if line.strip()]
+        for record in records:
+            StoredSample.model_validate(record)
+    return summary, records
+
+
+@contextmanager
+def _undamaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else brief(error)
+        raise RunError(f"{path} is damaged ({cause}). Run again: scores are cached.") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A run's summary.json, a tournament's ratings.json, or a validation.json."""
+    with _undamaged(path):
+        tree: dict[str, Any] = json.loads(path.read_bytes())
+        if (written := _Format.model_validate(tree).format) != FORMAT:
+            raise RunError(f"{path} has format {written}, and this judge3d reads format {FORMAT}. Upgrade it.")
+    return tree
+
+
+def validations_in(root: Path, signatures: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Those of a run folder that still hold: a later run there may have measured in another way."""
+    found, current = [], with_average(signatures)
+    for path in sorted(root.glob("validation-*/validation.json")):
+        try:
+            result = read_json(path)
+        except RunError as error:
+            warn_of("Not in the report", [str(error)])
+            continue
+        if all(current.get(metric) == signature for metric, signature in result["signatures"].items()):
+            found.append(result)
+    return found

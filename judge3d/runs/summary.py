@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from judge3d.core.columns import column
 from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, Prompt, Row, Sample, Status
 from judge3d.stats.bootstrap import RESAMPLES, SEED, mean_interval
@@ -91,8 +92,9 @@ def _results(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> 
         if len(groups) > 1:
             strata[OVERALL] = list(groups.values())
         signature = f"{signatures[metric]}|suite:{suite}|interval:bootstrap={RESAMPLES},seed={SEED}"
+        told = {"higher_is_better": column(metric).higher_is_better, "signature": signature}
         results += [
-            {"method": method, "group": group, "metric": metric, **_estimate(members), "signature": signature}
+            {"method": method, "group": group, "metric": metric, **_estimate(members), **told}
             for group, members in strata.items()
         ]
     return results
@@ -123,5 +125,6 @@ def _estimate(groups: list[list[Row]]) -> dict[str, Any]:
         "high": high,
         "prompts": sum(map(len, scores)),
         "mean_found": fmean(fmean(values) for values in found if values) if any(found) else None,
+        "left_out": sum(row.score is None and row.status != Status.UNSCORED for rows in groups for row in rows),
         "counts": {status.value: counts[status] for status in Status},
     }

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from judge3d.core.geometry import Floats
-from judge3d.report.page import render_page
+from judge3d.report.templates import render_page
 from judge3d.stats.bootstrap import SEED
 from judge3d.study.analysis import Analysis
 from judge3d.study.pictures import Picture

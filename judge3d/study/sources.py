@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judge3d.core.columns import column
 from judge3d.core.errors import RunError, choose, unknown
 from judge3d.core.text import name_key, text_key
 from judge3d.rating.answers import holds_answers, read_answers
@@ -63,7 +64,8 @@ def read_sources(
         for source in opened
     ]
     scored = _only(combined(parts), "metrics", reading.metrics) if parts else None
-    _negate(reading.lower_is_better, [side for side in (scored, people) if side and "vote" not in side.frame])
+    lower_is_better = [*reading.lower_is_better, *(_distances(scored) if scored else ())]
+    _negate(lower_is_better, [side for side in (scored, people) if side and "vote" not in side.frame])
     return scored, without_raters_groups(people), [rater for raters in checks for rater in raters]
 
 
@@ -88,6 +90,16 @@ def _answers(sheets: Sequence[Sheet], reading: Reading, methods: set[str]) -> Ob
             part.frame["rater"] = str(sheet.path)
         parts.append(_with_folder(part, sheet.path))
     return joined_up(parts, completed(pd.concat(part.frame for part in parts)))
+
+
+def negated(side: Observations) -> list[str]:
+    return list(side.frame["criterion"][side.frame["sign"] < 0].unique()) if "sign" in side.frame else []
+
+
+def _distances(scores: Observations) -> list[str]:
+    """A run's metrics say for themselves that lower is better."""
+    of_runs = scores.frame.reindex(columns=["criterion", "metric", "stored"]).dropna().drop_duplicates("criterion")
+    return [row.criterion for row in of_runs.itertuples() if not column(row.metric).higher_is_better]
 
 
 def _negate(names: Sequence[str], sides: Sequence[Observations]) -> None:

@@ -1,14 +1,10 @@
 """A validation's figures as tables of text."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from judge3d.report.agreement import LEVELS, TITLES, Entry, correlations_table, estimate, pairwise_table, reasons
 from judge3d.report.tables import Table, comparisons_table, figure, p_value
 from judge3d.stats.correlation import COEFFICIENTS
-
-Entry = dict[str, Any]
-_LEVELS = {"item": "asset", "within_method": "within method", "method": "method", "pairwise": "pairs"}
-_TITLES = ["Spearman", "Kendall", "Pearson"]
 
 
 def matching_line(result: Entry) -> str:
@@ -23,8 +19,8 @@ def matching_line(result: Entry) -> str:
 def main_tables(result: Entry) -> list[Table]:
     """What the terminal shows. Without scores, that is people's verdict on the methods."""
     tables = [
-        _correlations(result["correlations"], result["kind"]),
-        _pairwise(result["pairwise"]),
+        correlations_table(result["correlations"], result["kind"]),
+        pairwise_table(result["pairwise"]),
         _ceiling(result["ceiling"]),
         _metric_comparisons(result, main=True),
         _ablation(result["ablation"]),
@@ -36,47 +32,14 @@ def main_tables(result: Entry) -> list[Table]:
 def further_tables(result: Entry) -> list[Table]:
     tables = [
         _each("method", [(entry, [entry["rating"], entry["metric"]]) for entry in result["correlations"]]),
-        _correlations(result["correlations_by_group"], result["kind"], ["group"]),
-        _pairwise(result["pairwise_by_group"], ["group"]),
+        correlations_table(result["correlations_by_group"], result["kind"], ["group"]),
+        pairwise_table(result["pairwise_by_group"], ["group"]),
         _metric_comparisons(result, main=False),
         *(_of_methods(result) if result["scores"] else []),
         _each("rater", [(entry.get("one_against_rest", {}), [entry["rating"]]) for entry in result["ceiling"]]),
         _attention(result["attention"]),
     ]
     return [table for table in tables if table.rows]
-
-
-def _estimate(entry: Entry, name: str) -> str:
-    return figure(entry.get(name), entry["intervals"].get(name))
-
-
-def _reasons(entries: Sequence[Entry]) -> str:
-    reasons = list(dict.fromkeys(entry["reason"] for entry in entries if entry["reason"]))
-    return f" n/a: {'; '.join(reasons)}." if reasons else ""
-
-
-def _correlations(entries: Sequence[Entry], kind: str, by: Sequence[str] = ()) -> Table:
-    keys = ["rating", "metric", *by]
-    rows = [
-        [*(e[key] for key in keys), _LEVELS[e["level"]], f"{e['n']:,}", *(_estimate(e, c) for c in COEFFICIENTS)]
-        for e in entries
-    ]
-    note = "Brackets hold 95% intervals from resampling prompts. " + (
-        "Each method's win rate under the metric is set against its win rate with people, on the same pairs."
-        if kind == "votes"
-        else '"asset" pools all assets, so it partly measures which method made them. "within method" is the mean '
-        "of each method's own correlation. \"method\" correlates the methods' means."
-    )
-    title = "Correlation with people" + " by group" * bool(by)
-    return Table(title, [*keys, "level", "n", *_TITLES], len(keys) + 1, rows, note + _reasons(entries))
-
-
-def _pairwise(entries: Sequence[Entry], by: Sequence[str] = ()) -> Table:
-    keys = ["rating", "metric", *by]
-    rows = [[*(e[key] for key in keys), f"{e['n']:,}", f"{e['ties']:,}", _estimate(e, "agreement")] for e in entries]
-    note = "The share of pairs that the metric orders as people do; 0.5 is chance. People's ties are left out."
-    title = "Agreement on pairs within a prompt" + " by group" * bool(by)
-    return Table(title, [*keys, "pairs", "ties", "agreement"], len(keys), rows, note + _reasons(entries))
 
 
 def _ceiling(entries: Sequence[Entry]) -> Table:
@@ -87,14 +50,14 @@ def _ceiling(entries: Sequence[Entry]) -> Table:
     }
     measures = [(entry, kind, entry[kind]) for entry in entries for kind in labels if kind in entry]
     rows = [
-        [entry["rating"], labels[kind](name), str(entry["alpha"]["raters"]), f"{item['n']:,}", _estimate(item, name)]
+        [entry["rating"], labels[kind](name), str(entry["alpha"]["raters"]), f"{item['n']:,}", estimate(item, name)]
         for entry, kind, item in measures
         for name in sorted(item["intervals"], key=lambda name: name if kind == "icc" else "")
     ]
     note = "One rater against the rest is the mark for a metric to reach."
     if any("icc" in entry for entry in entries):
         note += " With few raters it is a low mark, since a metric is set against the mean of them all."
-    note += _reasons([item for _, _, item in measures])
+    note += reasons([item for _, _, item in measures])
     return Table("How well people agree with each other", ["rating", "measure", "raters", "n", "value"], 2, rows, note)
 
 
@@ -104,7 +67,7 @@ def _metric_comparisons(result: Entry, *, main: bool) -> Table:
         [
             e["rating"],
             f"{e['metric']} - {e['other']}",
-            *([] if main else [_LEVELS[e["level"]]]),
+            *([] if main else [LEVELS[e["level"]]]),
             e["better"] or "cannot tell",
             figure(e["difference"], (e["low"], e["high"])),
         ]
@@ -125,14 +88,14 @@ def _ablation(entries: Sequence[Entry]) -> Table:
     name = "agreement" if entries and entries[0]["level"] == "pairwise" else "spearman"
     rows = [
         [
-            *(e["rating"], e["metric"], e["variant"], _estimate(e, name)),
+            *(e["rating"], e["metric"], e["variant"], estimate(e, name)),
             figure(e["gap"]["difference"], (e["gap"]["low"], e["gap"]["high"])) if e["gap"] else "",
         ]
         for e in entries
     ]
     note = "Each way to turn an asset's views into one score, and its difference from the regional convolution."
     columns = ["rating", "metric", "from", name.replace("spearman", "Spearman"), "difference"]
-    return Table("From views to a score", columns, 3, rows, note + _reasons(entries))
+    return Table("From views to a score", columns, 3, rows, note + reasons(entries))
 
 
 def _of_methods(result: Entry) -> list[Table]:
@@ -166,7 +129,7 @@ def _each(kind: str, entries: Sequence[tuple[Entry, list[str]]]) -> Table:
     note = (
         "n/a: fewer than 3 assets, or one side is constant." if any("n/a" in row[len(keys) :] for row in rows) else ""
     )
-    return Table(title, [*keys, "n", *_TITLES], len(keys), rows, note)
+    return Table(title, [*keys, "n", *TITLES], len(keys), rows, note)
 
 
 def _attention(raters: Sequence[Entry]) -> Table:

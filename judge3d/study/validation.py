@@ -14,6 +14,7 @@ from judge3d.core.notices import warn_of
 from judge3d.core.settings import Names, as_list, split_list
 from judge3d.core.text import file_name
 from judge3d.outputs import OutputFolder
+from judge3d.reporting import make_report
 from judge3d.stats.resampling import RESAMPLES
 from judge3d.study.analysis import MAX_GROUPS, Analysis
 from judge3d.study.joining import Joined, join
@@ -22,7 +23,7 @@ from judge3d.study.panel import MIN_PROMPTS
 from judge3d.study.pictures import pictures_of
 from judge3d.study.screening import parse_scale
 from judge3d.study.sheets import parse_named_columns
-from judge3d.study.sources import Reading, read_sources
+from judge3d.study.sources import Reading, negated, read_sources
 
 FORMAT = 1
 log = logging.getLogger(__name__)
@@ -77,7 +78,7 @@ def validate(
         "human": list(map(str, answers)),
         "kind": "votes" if "vote" in joined.answers else "ratings",
         "signatures": {metric: signature or None for metric, signature in signatures.items()},
-        "lower_is_better": reading.lower_is_better,
+        "lower_is_better": [name for side in (scored, people) if side for name in negated(side)],
         "resamples": RESAMPLES,
         "matching": joined.matching,
         "attention": attention,
@@ -91,6 +92,11 @@ def validate(
     page = validation_html(result, analysis, joined.items, pictures_of(shown, joined, progress))
     texts = {"validation.json": json.dumps(result, indent=2, allow_nan=False) + "\n", "validation.html": page}
     output.write({name: text.encode(errors="replace") for name, text in texts.items()})
+    if paths and output.root.parent == paths[0] and (paths[0] / "report.html").is_file():
+        try:
+            make_report(paths[0])
+        except RunError as error:
+            log.warning("The run's own report does not show this validation: %s", error)
     return result | {"out": str(output.root)}
 
 

@@ -19,8 +19,14 @@ FORMAT = 1
 MAX_PROMPTS = 100_000
 MAX_PROMPT_LENGTH = 2000
 SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".txt")
-PATH_SETTINGS = ("scorer", "captioner", "judge", "vlm", "fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric")
-_SETTINGS = ("metrics", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views", *PATH_SETTINGS)
+PATH_SETTINGS = (
+    *("scorer", "embedder", "captioner", "judge", "vlm", "references", "guidance"),
+    *("fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric"),
+)
+_SETTINGS = (
+    *("metrics", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views", *PATH_SETTINGS),
+    *("reference_up", "normalize", "icp", "points", "emd_points", "thresholds"),
+)
 _ABOUT = ("name", "description", "license", "provenance")
 _KEYS = ("format", *_ABOUT, "prompts", "groups", *_SETTINGS)
 

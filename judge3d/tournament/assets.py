@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from PIL.Image import Image
 
 from judge3d.assets import AssetFile
+from judge3d.cases import Case
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Status
-from judge3d.engine import Case
 from judge3d.metrics.questions import Picture
 from judge3d.metrics.sheets import Layout, Sheets
 from judge3d.rubrics.criteria import CriteriaRubric

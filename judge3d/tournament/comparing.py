@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from judge3d.api import DEFAULT_ASSETS, set_up
+from judge3d.api import DEFAULT_ASSETS
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import digest_json, signature
 from judge3d.core.errors import RunError
@@ -17,10 +17,11 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS
 from judge3d.core.settings import Names, Settings, as_list
 from judge3d.core.text import file_name
-from judge3d.evaluation import Evaluation
 from judge3d.models import is_api
 from judge3d.outputs import OutputFolder
+from judge3d.report import Contents, report_files
 from judge3d.rubrics.criteria import load_criteria_rubric
+from judge3d.running import set_up
 from judge3d.runs.summary import with_answering_models
 from judge3d.toolkit import Toolkit
 from judge3d.tournament import assets as from_assets
@@ -76,13 +77,14 @@ def compare(
     elif not prompts or new or (views or 4) not in (1, 4, 9):
         raise RunError("give --prompts SUITE with --assets DIR, and --views 1, 4 or 9; or --tournament DIR, and --new.")
     else:
-        suite, toolkit, found = set_up(prompts, assets or DEFAULT_ASSETS, method, group, limit, settings)
+        run = set_up(prompts, assets or DEFAULT_ASSETS, method, group, limit, settings)
+        toolkit = run.toolkit
         default = "compare-reasoned" if is_api(toolkit.settings.seeing_judge) else "compare-sides"
         asking = load_criteria_rubric(str(rubric or default), "compare")
-        evaluation = Evaluation(found.samples, found.root, found.methods, toolkit, progress)
+        evaluation = run.evaluation([], progress)
         toolkit.vlm.meter.budget = budget
         evaluation.orient(first=[toolkit.vlm], cached_only=dry_run)
-        field = from_assets.field_of(suite, evaluation.cases, toolkit.sheets(), asking, views or 4)
+        field = from_assets.field_of(run.suite, evaluation.cases, toolkit.sheets(), asking, views or 4)
         reasons = ((case.sample, from_assets.cannot_play(case)) for case in evaluation.cases)
         unplayed = [f"{sample.method} / {sample.prompt.text}: {reason}" for sample, reason in reasons if reason]
 
@@ -97,7 +99,7 @@ def compare(
     output = OutputFolder(
         Path(out).expanduser() if out else Path("runs", f"compare-{file_name(field.name)}-{identity[:8]}"), "compare"
     )
-    output.check(_FILES)
+    output.check([*_FILES, "report.html"])
 
     toolkit.vlm.meter.budget = budget
     try:
@@ -116,7 +118,8 @@ def compare(
         files.scores_json(summary["ratings"], field.criteria),
         "".join(json.dumps(_record(result)) + "\n" for result in results),
     )
-    output.write({name: text.encode() for name, text in zip(_FILES, texts, strict=True)})
+    written = {name: text.encode() for name, text in zip(_FILES, texts, strict=True)}
+    output.write(written | report_files(Contents(field.name, tournaments=[summary])))
     warn_of("Unscored", summary["unscored"])
     flags = dict.fromkeys(flag for result in results for reply in result.replies for flag in reply["flags"])
     warn_of("Flags on some assets; games.jsonl says which", (f"{flag} ({FLAGS[flag]})" for flag in flags))

@@ -13,6 +13,7 @@ from judge3d.core.settings import Names, as_list
 from judge3d.core.text import id_key, text_key
 from judge3d.outputs import OutputFolder
 from judge3d.rating.answers import holds_answers, read_answers
+from judge3d.report import Contents, report_files
 from judge3d.study.observations import method_key
 from judge3d.study.sheets import parse_named_columns, read_sheet, sheet_of
 from judge3d.study.votes import read_votes
@@ -63,7 +64,9 @@ def rank(
             "ratings.json": json.dumps(result, indent=2) + "\n",
             "scores.json": files.scores_json(ratings, list(votes)),
         }
-        OutputFolder(Path(out).expanduser(), "rank").write({name: text.encode() for name, text in texts.items()})
+        written = {name: text.encode() for name, text in texts.items()}
+        report = report_files(Contents(path.name, tournaments=[result]))
+        OutputFolder(Path(out).expanduser(), "rank").write(written | report)
     return result | {"out": str(out) if out else None}
 
 

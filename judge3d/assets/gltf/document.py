@@ -44,7 +44,7 @@ def _unpack(data: bytes) -> tuple[Json, memoryview]:
 
 class Document:
     def __init__(self, files: AssetFiles) -> None:
-        self._files = files
+        self._files, self.bare = files, files.bare
         self._buffers: dict[int, memoryview] = {}
         self._unpacked: dict[int, memoryview] = {}
         self._decoded: dict[int, NDArray[Any]] = {}
@@ -52,7 +52,8 @@ class Document:
         if str(self.tree["asset"]["version"]).startswith("1"):
             raise Unscorable("glTF version 1 is not read; export glTF 2.0")
         for extension in self.tree.get("extensionsRequired", []):
-            if extension not in _EXTENSIONS and not extension.startswith(_LIGHTING_EXTENSIONS):
+            harmless = extension.startswith(_LIGHTING_EXTENSIONS) or (self.bare and "_texture_" in extension)
+            if extension not in _EXTENSIONS and not harmless:
                 remedy = "its textures as PNG or WebP, not KTX2" if "basisu" in extension else "the asset without it"
                 raise Unscorable(f"the required glTF extension {extension} is not read; export {remedy}")
 

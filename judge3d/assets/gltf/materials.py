@@ -22,7 +22,7 @@ class Materials:
 
     def of(self, primitive: Json) -> tuple[Material, Floats | None]:
         """A primitive's material, and the texture coordinates that it reads."""
-        if "material" not in primitive:
+        if "material" not in primitive or self._document.bare:
             return Material(), None
         tree = self._document.tree
         material = tree["materials"][primitive["material"]]

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from judge3d.cli import options
+from judge3d.cli.terminal import say, show_result, show_table
+
+
+def geometry(
+    context: typer.Context,
+    predicted: Annotated[Path, typer.Argument(help="A mesh or a point cloud, or a folder of them.")],
+    reference: Annotated[Path, typer.Argument(help="The true shape, or a folder with the same names.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write scores.csv, and PLY files coloured by error, here.")
+    ] = None,
+    up: Annotated[str | None, typer.Option(metavar="AXIS", help="The predicted shapes' up axis.")] = None,
+    grid_level: options.GridLevel = None,
+    reference_up: options.ReferenceUp = None,
+    normalize: options.Normalize = None,
+    icp: options.Icp = None,
+    points: options.Points = None,
+    emd_points: options.EmdPoints = None,
+    thresholds: options.Thresholds = None,
+    seed: options.Seed = None,
+    cache: options.Cache = None,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> int:
+    """Measure distances between two shapes, or two folders of them: Chamfer, F-score, EMD and more."""
+    from judge3d import pairs
+    from judge3d.cli.progress import progress_shown
+
+    with progress_shown() as progress:
+        result = pairs.geometry(progress=progress, **options.arguments_from(context))
+    show_result(result, json, _show)
+    return int(bool(result["unscored"]))
+
+
+def _show(result: dict[str, Any]) -> None:
+    from judge3d.report.leaderboard import cell, heading
+
+    rows = ([heading(own["metric"]), cell(own)[0], ", ".join(cell(own)[1])] for own in result["results"])
+    several = len(result["items"]) > 1
+    title = f"mean of {result['results'][0]['prompts']:,}" if several else "value"
+    show_table(["score", title, "95% interval" * several], rows, numeric=[title])
+    say(f"\n{result['signature']}", "dim")
+    if result["out"]:
+        say(f"\nThe scores, and points coloured by their error, are in {result['out']}.")

@@ -1,0 +1,60 @@
+"""Every score that a run can report: its metric, its direction, and how it is written."""
+
+import math
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Column:
+    """A `headline` stands for its metric where room is short. An `optional` one is left out of a run in which it
+    applies to no asset. Without `decimals`, a value gets three significant digits."""
+
+    metric: str
+    higher_is_better: bool = True
+    decimals: int | None = 1
+    headline: bool = False
+    optional: bool = False
+
+    def spelled(self, value: float) -> str:
+        if self.decimals is not None:
+            return f"{value:z.{self.decimals}f}"
+        if 0 < abs(value) < 1e-4:
+            return f"{value:.2e}"
+        return f"{value:z.{max(0, 2 - math.floor(math.log10(abs(value) or 100)))}f}"
+
+
+_DISTANCE, _SHARE = Column("geometry", False, None), Column("geometry", True, 3)
+_COUNT, _SET = Column("health", False), Column("diversity", True, 3)
+COLUMNS = {
+    **{name: Column(name, headline=True) for name in ("quality", "alignment", "criteria", "vqa", "consensus")},
+    "chamfer_l1": replace(_DISTANCE, headline=True),
+    **dict.fromkeys(("accuracy", "completeness", "chamfer_l2", "accuracy_l2", "completeness_l2"), _DISTANCE),
+    **dict.fromkeys(("fscore@", "precision@", "recall@", "fscore_auc"), _SHARE),
+    **dict.fromkeys(("dcd", "density_gap", "emd", "hausdorff"), _DISTANCE),
+    "normal_consistency": replace(_SHARE, optional=True),
+    "psnr": Column("images", decimals=2, headline=True),
+    "ssim": Column("images", decimals=3),
+    "lpips": Column("lpips", False, 3, headline=True),
+    "clip_score": Column("clip", decimals=2, headline=True),
+    "r_precision": Column("clip", decimals=3, optional=True),
+    "view_consistency": Column("clip", decimals=3, optional=True),
+    "coverage": replace(_SET, headline=True),
+    **dict.fromkeys(("precision", "recall", "density"), _SET),
+    "spread": replace(_SET, headline=True, optional=True),
+    "watertight": Column("health", decimals=2, headline=True),
+    **dict.fromkeys(("boundary_edges", "nonmanifold_edges", "miswound_edges", "degenerate_faces"), _COUNT),
+    "components": _COUNT,
+    "floater_share": Column("health", False, 4),
+    "guidance": Column("guidance"),
+}
+METRICS = tuple(dict.fromkeys(own.metric for own in COLUMNS.values()))
+COLUMNS["average"] = Column("average", headline=True)
+
+
+def column(name: str) -> Column:
+    """`fscore@0.01` is found as `fscore@`. A name that is not listed, such as a rubric's criterion, is in points."""
+    return COLUMNS.get("".join(name.partition("@")[:2])) or Column(name)
+
+
+def columns_of(metric: str) -> tuple[str, ...]:
+    return tuple(name for name, own in COLUMNS.items() if own.metric == metric)

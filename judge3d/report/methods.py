@@ -1,0 +1,180 @@
+"""A methods paragraph, written from the signatures, so that it says what really ran."""
+
+from collections.abc import Callable, Mapping
+from statistics import fmean
+from typing import Any
+
+from judge3d import __version__
+from judge3d.core.digests import read_signature
+from judge3d.protocols import FRAME_SIZE, PROTOCOLS
+from judge3d.report.contents import Contents
+from judge3d.stats.bootstrap import RESAMPLES
+from judge3d.views import DISTANCE
+
+Fields = Mapping[str, str]
+
+
+def methods_paragraph(contents: Contents) -> str:
+    summary = contents.summary
+    signed = [read_signature(own) for own in dict.fromkeys(summary.get("signatures", {}).values())]
+    played = [read_signature(tournament.get("signature", "")) for tournament in contents.tournaments]
+    sentences = [f"We evaluated with judge3d {summary.get('judge3d', __version__)}{_suite(summary)}."]
+    sentences += dict.fromkeys(_rendering(fields) for fields in [*signed, *played] if "render.protocol" in fields)
+    for fields in signed:
+        metric = next(iter(fields))
+        sentences.append(_SENTENCES.get(metric, _unknown)(fields))
+        sentences += [_search(contents, fields)] if metric == "quality" and "search" in fields else []
+    if summary:
+        sentences.append(
+            f"Means are over prompts, with 95% percentile intervals from {RESAMPLES:,} bootstrap resamples."
+        )
+    if tests := " or ".join(sorted({pair["test"].title() for pair in summary.get("comparisons", [])})):
+        sentences.append(f"Methods were compared by the paired {tests} test with Holm's correction.")
+    sentences += map(_tournament, contents.tournaments, played)
+    return " ".join(sentences)
+
+
+def _suite(summary: Mapping[str, Any]) -> str:
+    name, _, size = summary.get("suite", "").rpartition("/")
+    return f" on {size.partition('@')[0]} prompts of the suite {name}" if name else ""
+
+
+def _model(fields: Fields, role: str) -> str:
+    name, _, commit = fields[f"{role}.model"].partition("@")
+    details = [f"{'digest' if name == 'folder' else 'commit'} {commit}" * bool(commit), fields.get(f"{role}.dtype")]
+    details.append(f"answering as {fields['answered']}" if role == "judge" and "answered" in fields else "")
+    name = "a local checkpoint" if name == "folder" else name.removeprefix("openai:")
+    return name + f" ({', '.join(filter(None, details))})" * any(details)
+
+
+def _rendering(fields: Fields) -> str:
+    name, _, version = fields["render.protocol"].partition("/")
+    renderer = {"opengl": "OpenGL", "embree": "Embree"}[fields["render.renderer"].partition("/")[0]]
+    background = "mid grey" if PROTOCOLS[name].background else "black"
+    return (
+        f"Assets were centred, scaled and rendered unlit on {background} at {FRAME_SIZE} x {FRAME_SIZE} pixels by "
+        f"{renderer}, under its {name} protocol (version {version})."
+    )
+
+
+def _quality(fields: Fields) -> str:
+    missing = "0" if fields["missing"] == "zero" else "the score of a black frame"
+    return (
+        f"Quality follows T3Bench: cameras lie on the {fields['views']} vertices of an icosphere at distance "
+        f"{DISTANCE}, with vertical fields of view of {fields['fov'].replace(',', ', ')} degrees, and "
+        f"{_model(fields, 'scorer')} scores frames against the prompt. Each view keeps its best field of view, views "
+        f"are averaged with their neighbours {fields['smoothing']} times, and the best value x is reported as "
+        f"{fields['scale']}. A missing asset gets {missing}."
+    )
+
+
+def _search(contents: Contents, fields: Fields) -> str:
+    searches = [own for sample in contents.samples if (own := sample["metrics"]["quality"].get("search"))]
+    total = int(fields["views"]) * len(fields["fov"].split(","))
+    sentence = f"That value was estimated by a Gaussian-process search ({fields['search']})"
+    if not searches:
+        return f"{sentence}."
+    frames, uncertainty = (fmean(own[key] for own in searches) for key in ("frames", "uncertainty"))
+    return (
+        f"{sentence} from {frames:.0f} of the {total} frames on average, with a mean uncertainty of {uncertainty:.2f} "
+        "points (one standard deviation)."
+    )
+
+
+def _alignment(fields: Fields) -> str:
+    return (
+        f"For alignment, {_model(fields, 'captioner')} captioned {fields['views']} views at 60 degrees with greedy "
+        f"decoding; {_model(fields, 'judge')} fused the captions (rubric {fields['fuse']}) and graded the result "
+        f"against the prompt (rubric {fields['grade']}). Grades are reported from 0 to 100, and a missing asset gets 0."
+    )
+
+
+def _looking(what: str) -> Callable[[Fields], str]:
+    return lambda fields: (
+        f"{_model(fields, 'judge')} saw {fields['views'].partition('x')[0]} turntable views of each asset and {what} "
+        f"(rubric {fields['rubric']})."
+    )
+
+
+def _placing(fields: Fields, key: str) -> str:
+    scaling = {
+        "reference": "scaled by the reference's bounding-box diagonal",
+        "separate": "each centred and scaled by its own bounding-box diagonal",
+        "none": "left in their own units",
+    }
+    return scaling[fields[f"{key}.normalize"]] + ", and aligned by rigid ICP" * (fields[f"{key}.icp"] == "1")
+
+
+def _geometry(fields: Fields) -> str:
+    solver, _, count = fields["emd"].partition("/")
+    return (
+        f"Distances to the references use {int(fields['sampling.points']):,} points sampled evenly by area from each "
+        f"mesh (seed {fields['sampling.seed']}) and point clouds as given, with both shapes "
+        f"{_placing(fields, 'sampling')}. Chamfer-L1 is the mean of the two mean distances, and Chamfer-L2 the sum of "
+        f"the two mean squared distances; F-scores are at {fields['thresholds'].replace(',', ', ')}; EMD is "
+        f"{'exact' if solver == 'exact' else 'by Sinkhorn'}, on up to {int(count):,} points. Missing assets are left "
+        "out of these means."
+    )
+
+
+def _renders(what: str) -> Callable[[Fields], str]:
+    return lambda fields: (
+        f"{what} over {fields['views']} views at 60 degrees, with asset and reference seen by the same cameras"
+        + (
+            f", {_placing(fields, 'placing')}."
+            if fields["placing.normalize"] == "separate" or fields["placing.icp"] == "1"
+            else "."
+        )
+    )
+
+
+def _clip(fields: Fields) -> str:
+    return (
+        f"The CLIP score is 100 times the mean cosine, by {_model(fields, 'model')}, between "
+        f'{fields["views"].partition("/")[2]} turntable views and the text "{fields["text"].format("<prompt>")}"; '
+        f"R-precision is the share of views whose own prompt ranks first among {fields['pool'].partition('@')[0]}."
+    )
+
+
+def _diversity(fields: Fields) -> str:
+    against = (
+        f", with k = {fields['neighbours']} for precision, recall, density and coverage"
+        if "neighbours" in fields
+        else ""
+    )
+    views = fields["views"].partition("/")[2]
+    return (
+        f"Diversity uses each asset's mean embedding of {views} turntable views by {_model(fields, 'model')}{against}."
+    )
+
+
+def _tournament(tournament: Mapping[str, Any], fields: Fields) -> str:
+    fit = "online Elo" if tournament["model"] == "online" else "a Bradley-Terry fit on the Elo scale"
+    tie = "half a win" if tournament["ties"] == "half" else "a win for both sides"
+    rated = f"Ratings are {fit}{', with a weak prior' * tournament['prior']}, and a tie counts as {tie}."
+    if "judge.model" not in fields:
+        return rated
+    rubric = f" (rubric {fields['rubric']})" if "rubric" in fields else ""
+    return f"{_model(fields, 'judge')} compared {tournament['games']:,} pairs, in both orders{rubric}. {rated}"
+
+
+def _unknown(fields: Fields) -> str:
+    """For a metric that nobody has written a sentence for."""
+    (name, version), *others = fields.items()
+    return f"We also report {name} (version {version}{''.join(f'; {k} {v}' for k, v in others if '=' not in v)})."
+
+
+_SENTENCES: dict[str, Callable[[Fields], str]] = {
+    "quality": _quality,
+    "alignment": _alignment,
+    "criteria": _looking("graded it on each criterion"),
+    "vqa": _looking("gave its probability that they show the prompt"),
+    "consensus": lambda fields: "Consensus is the mean of quality, that probability and alignment.",
+    "geometry": _geometry,
+    "images": _renders("PSNR and SSIM are means"),
+    "lpips": _renders("LPIPS (AlexNet, version 0.1) is the mean"),
+    "clip": _clip,
+    "diversity": _diversity,
+    "health": lambda fields: "Mesh health was measured after merging coincident vertices.",
+    "guidance": lambda fields: f"The same scorer rated {fields['images'].partition('@')[0]} 2D images of the prompts.",
+}

@@ -1,0 +1,145 @@
+const dialog = document.getElementById("asset");
+
+function tile(pictures, index, label) {
+  const node = html("div", { class: "tile", role: "img", "aria-label": label });
+  const rows = Math.ceil(Object.values(pictures.tiles).flat().length / pictures.columns);
+  node.style.backgroundImage = "var(--sheet)";
+  node.style.backgroundSize = `${100 * pictures.columns}% ${100 * rows}%`;
+  node.show = (place) => {
+    const [across, down] = [place % pictures.columns, Math.floor(place / pictures.columns)];
+    node.style.backgroundPosition = `${(100 * across) / (pictures.columns - 1)}% ${(100 * down) / (rows - 1)}%`;
+  };
+  node.show(index);
+  return node;
+}
+
+function turntable(pictures) {
+  const frames = pictures.tiles.turntable;
+  const view = tile(pictures, frames[0], "turntable");
+  const slider = html("input", { type: "range", min: 0, max: frames.length - 1, value: 0, "aria-label": "Turn" });
+  const turn = (place) => view.show(frames[(slider.value = (place + 100 * frames.length) % frames.length)]);
+  let spinning = !matchMedia("(prefers-reduced-motion)").matches;
+  let grip = null;
+  const timer = setInterval(() => (view.isConnected ? spinning && turn(+slider.value + 1) : clearInterval(timer)), 250);
+  slider.oninput = () => ((spinning = false), turn(+slider.value));
+  view.onpointerdown = (event) => {
+    [spinning, grip] = [false, { x: event.clientX, place: +slider.value }];
+    view.setPointerCapture(event.pointerId);
+  };
+  view.onpointermove = (event) => grip && turn(grip.place - Math.round((event.clientX - grip.x) / 16));
+  view.onlostpointercapture = () => (grip = null);
+  return html("div", { class: "turntable" }, html("h3", {}, "Turntable"), view, slider);
+}
+
+function extremes({ pictures, sphere }) {
+  if (!sphere || !pictures?.extremes.length) return null;
+  const figures = pictures.extremes.map(({ view, fov }, place) => {
+    const title = place ? "Worst" : "Best";
+    const scores = `raw ${sphere.raw[view].toFixed(1)}, smoothed ${sphere.smoothed[view].toFixed(1)}`;
+    const where = html("div", { class: "note" }, `${direction(view)}, ${fov}° wide`);
+    const caption = html("figcaption", {}, html("b", {}, title), `: ${scores}`, where);
+    return html("figure", {}, tile(pictures, pictures.tiles.extremes[place], `${title} view`), caption);
+  });
+  const title = sphere.frames < sphere.of ? "Best and worst of the scored views" : "Best and worst views";
+  return html("div", {}, html("h3", {}, title), html("div", { class: "tiles pair" }, figures));
+}
+
+const facts = (pairs) =>
+  html("dl", { class: "facts" }, pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
+
+function scoresOf(sample, title, wanted) {
+  const pairs = data.metrics.map((metric, place) => wanted(metric.of) && [metric.name, sample.spelled[place]]);
+  return pairs.some(Boolean) && [html("h3", {}, title), facts(pairs.filter(Boolean))];
+}
+
+function alignmentSection({ alignment, pictures }) {
+  if (!alignment) return null;
+  const views = alignment.captions.map((caption, place) => {
+    const index = pictures?.tiles.captioned[place];
+    return html("figure", {}, index !== undefined && tile(pictures, index, caption), html("figcaption", {}, caption));
+  });
+  const words = alignment.words.map(([word, grade]) => `${word} ${grade.toFixed(1)}`).join(", ");
+  return [
+    html("h3", {}, "What the captioner saw"),
+    html("div", { class: "tiles captions" }, views),
+    alignment.fused && [html("h3", {}, "Fused caption"), html("blockquote", {}, alignment.fused)],
+    alignment.grade != null && [
+      html("h3", {}, `The judge's grade: ${+alignment.grade.toFixed(2)}`),
+      html("blockquote", { class: "reply" }, alignment.reply),
+      words && html("p", { class: "note" }, `Its grade for each word of the prompt: ${words}`),
+    ],
+  ];
+}
+
+function questionsSection({ questions, reasons }) {
+  const asked = [...(questions ?? [])].sort((one, other) => one[1] - other[1]);
+  const line = ([text, chance]) =>
+    html("li", { class: chance < 0.5 ? "fault" : null }, `${chance < 0.5 ? "Not seen" : "Seen"}: ${text} (${Math.round(100 * chance)}%)`);
+  return [
+    questions && [html("h3", {}, "Questions"), html("ul", { class: "questions" }, asked.map(line))],
+    reasons && [html("h3", {}, "The judge's reasons"), reasons.map(([name, text]) => html("p", {}, html("b", {}, name), `: ${text}`))],
+  ];
+}
+
+function errorsSection({ errors, pictures }) {
+  if (!errors) return null;
+  const sides = { accuracy: "Asset to reference: red is extra surface", completeness: "Reference to asset: red is missing" };
+  const side = ([name, title]) =>
+    html(
+      "div",
+      { class: `errors ${name}` },
+      html("p", {}, title, " ", errors[name] && html("a", { href: errors[name], download: `${name}.ply` }, "PLY")),
+      html("div", { class: "tiles four" }, pictures?.tiles[name]?.map((index) => tile(pictures, index, title))),
+    );
+  return [
+    html("div", { class: "columns" }, Object.entries(sides).map(side)),
+    html("p", { class: "note" }, `Blue is no error, and red ${errors.red} or more.`),
+  ];
+}
+
+function showAsset(number) {
+  const sample = data.samples[number];
+  const close = html("button", {}, "Close");
+  close.onclick = () => dialog.close();
+  const rivals = data.samples.map((other, place) => {
+    const link = { href: `#asset-${place}`, "aria-current": place === number ? "true" : null };
+    return other.row === sample.row && html("a", link, methodName(data.methods[other.column]), other.name && ` ${other.name}`);
+  });
+  const own = ["geometry", "health"];
+  dialog.style.setProperty("--sheet", sample.pictures ? `url("${sample.pictures.sheet}")` : "none");
+  dialog.replaceChildren();
+  filled(dialog, {}, [
+    html("header", {}, html("h2", { id: "asset-title" }, data.prompts[sample.row].text), close),
+    html("nav", {}, rivals),
+    sample.faults.map(({ status, reason }) => html("p", { class: "fault" }, html("b", {}, status), `: ${reason}`)),
+    sample.flags.map((flag) => html("p", { class: "fault" }, html("b", {}, flagName(flag)), `: ${data.flags[flag]}`)),
+    scoresOf(sample, "Scores", (metric) => !own.includes(metric)),
+    sample.pictures && html("div", { class: "columns" }, turntable(sample.pictures), extremes(sample)),
+    sample.sphere && sphereSection(sample.sphere),
+    alignmentSection(sample),
+    questionsSection(sample),
+    scoresOf(sample, "Against the reference", (metric) => metric === "geometry"),
+    errorsSection(sample),
+    scoresOf(sample, "Mesh health", (metric) => metric === "health"),
+  ]);
+  if (!dialog.open) dialog.showModal();
+}
+
+function followAddress() {
+  const number = +/^#asset-(\d+)$/.exec(location.hash)?.[1];
+  if (data.samples[number]) showAsset(number);
+  else dialog.close();
+}
+
+dialog.onclick = (event) => {
+  const box = dialog.getBoundingClientRect();
+  const outside = event.clientX < box.left || event.clientX > box.right || event.clientY < box.top || event.clientY > box.bottom;
+  if (event.target === dialog && outside) dialog.close();
+};
+dialog.onclose = () => {
+  if (dialog.open) return;
+  dialog.replaceChildren();
+  if (location.hash.startsWith("#asset-")) history.replaceState(null, "", location.href.split("#")[0]);
+};
+addEventListener("hashchange", followAddress);
+followAddress();

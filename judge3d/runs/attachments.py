@@ -1,0 +1,32 @@
+"""The pictures and point clouds in a run folder. They are named by their contents, so they need no ledger."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from judge3d.cache import FILE_NAME
+from judge3d.core.atomic import write_atomically
+from judge3d.core.digests import digest_bytes
+
+FOLDER = "attachments"
+
+
+def attachments_of(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    for record in records:
+        named = [record.get("pictures", {}), *(result.get("files", {}) for result in record["metrics"].values())]
+        yield from (
+            name for own in named for name in own.values() if isinstance(name, str) and FILE_NAME.fullmatch(name)
+        )
+
+
+def keep_attachments(root: Path, sources: Mapping[str, Path | None]) -> None:
+    """Make these the folder's attachments. Another file there goes only if its name is its digest, as ours are."""
+    folder = root / FOLDER
+    present = set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
+    for name, source in sources.items():
+        if source and name not in present:
+            write_atomically(folder / name, source.read_bytes())
+    for path in (folder / name for name in present - sources.keys() if FILE_NAME.fullmatch(name)):
+        if path.is_file() and digest_bytes(path.read_bytes()).startswith(path.stem):
+            path.unlink(missing_ok=True)

@@ -1,0 +1,126 @@
+"""The shapes that a run's assets are compared with."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from judge3d.assets import AssetFile
+from judge3d.assets.formats import format_of
+from judge3d.cache import Cache
+from judge3d.core.contracts import Asset, Subject
+from judge3d.core.digests import SHORT, digest_json
+from judge3d.core.errors import RunError, SampleError, Unscorable
+from judge3d.core.geometry import Shape
+from judge3d.core.notices import warn_of
+from judge3d.core.records import Prompt, Sample
+from judge3d.core.settings import BY_FORMAT, Settings
+from judge3d.core.text import text_key
+from judge3d.runs.discovery import find_samples
+
+
+def find_references(folder: Path, prompts: Sequence[Prompt]) -> list[Sample]:
+    if not folder.exists():
+        raise RunError(f"there is no references folder {folder}.")
+    found = find_samples(folder, prompts)
+    warn_of("References that match no prompt", found.unmatched)
+    return [sample for sample in found.samples if sample.path]
+
+
+@dataclass(frozen=True)
+class _Reference:
+    """A fault in it is not the generator's, so it leaves the sample unscored."""
+
+    file: AssetFile
+
+    @property
+    def digest(self) -> str:
+        with self._blamed():
+            return self.file.digest
+
+    @property
+    def pre_rendered(self) -> bool:
+        return self.file.pre_rendered
+
+    def load(self) -> Shape:
+        with self._blamed():
+            return self.file.load()
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except SampleError as error:
+            raise Unscorable(f"the reference {self.file.path}: {error}") from error
+
+
+class ReferenceSet:
+    """`found` are from a folder of references. One that a sample's own row in the manifest names comes first."""
+
+    def __init__(
+        self, samples: Sequence[Sample], found: Sequence[Sample], root: Path | None, settings: Settings, cache: Cache
+    ) -> None:
+        self._settings, self._cache, self._root = settings, cache, root
+        self._found: dict[Prompt, list[Sample]] = defaultdict(list)
+        for reference in found:
+            self._found[reference.prompt].append(reference)
+        self._listed: dict[Prompt, dict[Path, Sample]] = {sample.prompt: {} for sample in samples}
+        for sample in (sample for sample in samples if sample.reference):
+            assert sample.reference
+            self._listed[sample.prompt][sample.reference] = Sample("", sample.prompt, path=sample.reference)
+        self._files: dict[tuple[Path | None, bool], AssetFile] = {}
+
+    @cached_property
+    def label(self) -> str:
+        digests = sorted((prompt.text, "" if isinstance(own, str) else own.digest) for prompt, own in self.all())
+        axis = f",up={self._settings.reference_up}" if self._settings.reference_up else ""
+        return f"{len(digests)}@{digest_json(digests)[:SHORT]}{axis}"
+
+    def all(self) -> list[tuple[Prompt, Asset | str]]:
+        every: list[tuple[Prompt, Asset | str]] = []
+        for prompt, listed in self._listed.items():
+            for sample in listed.values() or self._found[prompt]:
+                reference = _Reference(self._file(sample, bare=False))
+                try:
+                    _ = reference.digest
+                    every.append((prompt, reference))
+                except SampleError as error:
+                    every.append((prompt, str(error)))
+        return every
+
+    def pair(self, subject: Subject, *, bare: bool) -> tuple[Asset, Asset]:
+        """Unless the user gave an axis, both turn as the reference does, so the files' own coordinates are compared.
+        A GLB and an OBJ of one shape most often hold the same numbers, whatever their formats call up."""
+        assert isinstance(subject.asset, AssetFile)
+        chosen = self._chosen(subject.sample)
+        reference, up = self._file(chosen, bare), subject.sample.up
+        if not (up or chosen.up or self._settings.reference_up):
+            with suppress(SampleError):  # its digest says so
+                up = format_of(reference.path).up
+            up = up or "+z"
+            reference = reference if reference.up or up != "+z" else replace(reference, up=up)
+        return replace(subject.asset, up=up, bare=bare), _Reference(reference)
+
+    def _chosen(self, sample: Sample) -> Sample:
+        if sample.reference:
+            return self._listed[sample.prompt][sample.reference]
+        known = self._found[sample.prompt] or list(self._listed[sample.prompt].values())
+        named = [own for own in known if text_key(Path(own.name).stem) == text_key(Path(sample.name).stem)]
+        if len(known) != 1 and len(named) != 1:
+            raise Unscorable(
+                f"this prompt has {len(known)} references, and none has this sample's name; pair them in a manifest"
+                if known
+                else "there is no reference for this prompt"
+            )
+        return (named if len(named) == 1 else known)[0]
+
+    def _file(self, reference: Sample, bare: bool) -> AssetFile:
+        assert reference.path
+        if (reference.path, bare) not in self._files:
+            up = reference.up or self._settings.reference_up or self._settings.up_rules.get("")
+            level = self._settings.grid_level
+            file = AssetFile(reference.path, None if up == BY_FORMAT else up, self._root, level, self._cache, bare)
+            self._files[reference.path, bare] = file
+        return self._files[reference.path, bare]

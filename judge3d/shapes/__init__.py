@@ -1,0 +1,1 @@
+"""Measuring shapes: pure functions over arrays, with no model, renderer or file."""

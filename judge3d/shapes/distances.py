@@ -1,0 +1,85 @@
+"""Every measure that follows from nearest neighbours, from one search in each direction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from judge3d.core.geometry import Floats, Indices
+from judge3d.shapes.sampling import Cloud
+
+DCD_ALPHA = 1000.0
+_NEIGHBOURS = 3
+_CURVE_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """For each point of one cloud, the nearest of another."""
+
+    distances: Floats
+    indices: Indices
+
+
+@dataclass(frozen=True)
+class Distances:
+    scores: dict[str, float]
+    predicted: Floats
+    """Each predicted point's distance to the reference."""
+    reference: Floats
+
+
+def distances(predicted: Cloud, reference: Cloud, thresholds: Sequence[float]) -> Distances:
+    """`normal_consistency` needs normals on both sides. Each cloud has at least four points."""
+    ours, theirs = (KDTree(cloud.points, leafsize=24, balanced_tree=False) for cloud in (predicted, reference))
+    there, back = _nearest(ours, theirs), _nearest(theirs, ours)
+    accuracy, completeness = there.distances.mean(), back.distances.mean()
+    scores: dict[str, Any] = {
+        "chamfer_l1": (accuracy + completeness) / 2,
+        "accuracy": accuracy,
+        "completeness": completeness,
+        "accuracy_l2": np.mean(there.distances**2),
+        "completeness_l2": np.mean(back.distances**2),
+        "hausdorff": max(there.distances.max(), back.distances.max()),
+        "dcd": (_density_aware(there, theirs.n) + _density_aware(back, ours.n)) / 2,
+        "density_gap": np.abs(_spacing(ours) - _spacing(theirs)[there.indices]).mean(),
+    }
+    scores["chamfer_l2"] = scores["accuracy_l2"] + scores["completeness_l2"]
+    curve = (np.arange(_CURVE_STEPS) + 0.5) / _CURVE_STEPS * max(thresholds)
+    precision, recall = (
+        np.searchsorted(np.sort(s.distances), [*thresholds, *curve]) / len(s.indices) for s in (there, back)
+    )
+    fscore = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
+    for place, threshold in enumerate(thresholds):
+        for name, values in (("fscore", fscore), ("precision", precision), ("recall", recall)):
+            scores[f"{name}@{threshold:g}"] = values[place]
+    scores["fscore_auc"] = fscore[len(thresholds) :].mean()
+    if predicted.normals is not None and reference.normals is not None:
+        pairs = (
+            (predicted.normals, reference.normals[there.indices]),
+            (reference.normals, predicted.normals[back.indices]),
+        )
+        scores["normal_consistency"] = sum(np.abs((own * other).sum(axis=1)).mean() for own, other in pairs) / 2
+    return Distances({name: float(value) for name, value in scores.items()}, there.distances, back.distances)
+
+
+def _nearest(source: Any, target: Any, count: int = 1) -> Nearest:
+    """Asked in the order of the source's own tree, where each search finds the last one's nodes in the CPU's cache."""
+    order = source.indices
+    found = target.query(np.take(source.data, order, axis=0), count, workers=-1)
+    back = np.empty_like(order)
+    back[order] = np.arange(len(order))
+    return Nearest(*(np.take(values, back, axis=0) for values in found))
+
+
+def _spacing(tree: Any) -> Floats:
+    """Each point's mean distance to its neighbours. The nearest is itself."""
+    return np.asarray(_nearest(tree, tree, _NEIGHBOURS + 1).distances @ np.full(_NEIGHBOURS + 1, 1 / _NEIGHBOURS))
+
+
+def _density_aware(nearest: Nearest, targets: int) -> float:
+    sharing = np.bincount(nearest.indices)[nearest.indices]
+    weights = len(nearest.indices) / targets / (sharing + 1e-6)
+    return float(np.mean(1 - np.exp(-DCD_ALPHA * nearest.distances**2) * weights))
