@@ -142,9 +142,9 @@ def grade(captions: str | Path, *, progress: Progress = no_progress, **settings:
     """Grade a file of `prompt:caption` lines. `score` runs from 0 to 100, and `grade` is on the rubric's scale."""
     pairs = t3bench_files.read_captions(Path(captions).expanduser())
     grader = Toolkit(Settings.parse(settings)).grader()
-    if not all(grader.is_cached(*pair) for pair in pairs):
+    if not all(grader.cached(*pair) for pair in pairs):
         grader.judge.prepare()
-    pending = [not grader.is_cached(*pair) for pair in pairs]
+    pending = [not grader.cached(*pair) for pair in pairs]
     advance = progress("Grading captions", sum(pending))
     outcomes = []
     graded = in_order(lambda pair: grader.grade(*pair), pairs, grader.judge.concurrency)

@@ -14,6 +14,7 @@ from judge3d.core.geometry import Views
 from judge3d.core.records import Outcome
 from judge3d.metrics.base import BaseMetric
 from judge3d.metrics.captions import Fuser, Grader
+from judge3d.metrics.questions import Answer
 from judge3d.sharing import share_out, subject_claim
 from judge3d.views import caption_cameras
 
@@ -41,6 +42,7 @@ class Alignment(BaseMetric):
         self._cache, self._batch_size, self._reading = cache, batch_size, reading
         self._cameras = caption_cameras(views)
         self._cameras_in_keys = [astuple(camera) for camera in self._cameras]
+        self._found: dict[tuple[str, str, str | None], Outcome] = {}
 
     @property
     def signature(self) -> str:
@@ -56,13 +58,19 @@ class Alignment(BaseMetric):
         )
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
-        if subject.asset is None:
+        if subject.asset is None or self._cached(subject.prompt, subject.asset):
             return []
-        seen = self._cache.get(self._key(subject.asset))
-        if seen is None:
-            return [self._renderer, self._captioner, self._grader.judge]
-        fused = self._fuser.question(seen["captions"]).cached()
-        return [] if fused and self._grader.is_cached(subject.prompt, fused.value) else [self._grader.judge]
+        captioned = self._cache.get(self._key(subject.asset))
+        return [self._grader.judge] if captioned else [self._renderer, self._captioner, self._grader.judge]
+
+    def _cached(self, prompt: str, asset: Asset) -> Outcome | None:
+        """Kept once found, because writing out the questions again would be a third of a cached run's time."""
+        known = prompt, asset.digest, self._grader.judge.answering
+        if known not in self._found and (seen := self._cache.get(self._key(asset))):
+            fused = self._fuser.question(seen["captions"]).cached()
+            if fused and (graded := self._grader.cached(prompt, fused.value)):
+                self._found[known] = _outcome(seen, fused, graded)
+        return self._found.get(known)
 
     def workload(self, subject: Subject) -> Counter[str]:
         if subject.asset is None:
@@ -74,7 +82,7 @@ class Alignment(BaseMetric):
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         # All captions come first, so that the captioner and the judge never share the device.
-        assets = {subject.asset.digest: subject.asset for subject in subjects if subject.asset}
+        assets = {own.asset.digest: own.asset for own in subjects if own.asset and self.tools_needed(own)}
         keys = [self._key(asset) for asset in assets.values()]
         claims = [key if self._cache.get(key) is None else None for key in keys]
         advance = progress("Captioning views", sum(map(bool, claims)))
@@ -85,8 +93,11 @@ class Alignment(BaseMetric):
         self._captioner.release()
 
         def judged(subject: Subject) -> Outcome:
-            # With no asset there is nothing to describe, so the judge is not asked.
-            return self._judge(subject.prompt, seen[subject.asset.digest]) if subject.asset else Outcome(0.0)
+            if subject.asset is None:  # there is nothing to describe, so the judge is not asked
+                return Outcome(0.0)
+            return self._cached(subject.prompt, subject.asset) or self._judge(
+                subject.prompt, seen[subject.asset.digest]
+            )
 
         claims = [subject_claim(self, subject) for subject in subjects]
         advance = progress("Judging captions", sum(map(bool, claims)))
@@ -125,11 +136,13 @@ class Alignment(BaseMetric):
     def _judge(self, prompt: str, seen: dict[str, Any] | str) -> Outcome:
         if isinstance(seen, str):
             return Outcome(None, seen)
-        flags, evidence = tuple(seen["flags"]), {"view_captions": seen["captions"]}
         try:
             fused = self._fuser.question(seen["captions"]).ask()
         except Unscorable as error:
-            return Outcome(None, str(error), flags, evidence)
-        graded = self._grader.grade(prompt, fused.value)
-        evidence |= {"caption": fused.value, "fusion": fused.evidence, **graded.evidence}
-        return Outcome(graded.score, graded.reason, flags + graded.flags, evidence)
+            return Outcome(None, str(error), tuple(seen["flags"]), {"view_captions": seen["captions"]})
+        return _outcome(seen, fused, self._grader.grade(prompt, fused.value))
+
+
+def _outcome(seen: dict[str, Any], fused: Answer[str], graded: Outcome) -> Outcome:
+    evidence = {"view_captions": seen["captions"], "caption": fused.value, "fusion": fused.evidence, **graded.evidence}
+    return Outcome(graded.score, graded.reason, (*seen["flags"], *graded.flags), evidence)

@@ -11,7 +11,7 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Unscorable
 from judge3d.core.records import Outcome
 from judge3d.core.text import words
-from judge3d.metrics.questions import Question, ask_all, expected_value
+from judge3d.metrics.questions import Answer, Question, ask_all, expected_value
 from judge3d.rubrics import Choice, Rubric, Text
 from judge3d.rubrics.replies import parse_caption, parse_grade
 
@@ -31,7 +31,8 @@ def by_agreement(captions: Sequence[str]) -> list[str]:
     sets = [content_words(caption) for caption in captions]
 
     def agreement(index: int) -> float:
-        return sum(len(sets[index] & other) / max(1, len(sets[index] | other)) for other in sets) - bool(sets[index])
+        own = sets[index]
+        return sum([len(own & other) / (len(own | other) or 1) for other in sets]) - bool(own)
 
     return [captions[index] for index in sorted(range(len(captions)), key=lambda index: -agreement(index))]
 
@@ -57,9 +58,10 @@ class Grader:
     def signature_fields(self) -> dict[str, str | Fingerprint]:
         return {"judge": self.judge.fingerprint, "grade": self._rubric.label}
 
-    def is_cached(self, prompt: str, caption: str) -> bool:
+    def cached(self, prompt: str, caption: str) -> Outcome | None:
         whole, by_word = self._questions(prompt, caption)
-        return all(question.cached() for question in (whole, *by_word.values()))
+        answers = [answer for question in (whole, *by_word.values()) if (answer := question.cached())]
+        return self._outcome(list(by_word), answers) if len(answers) > len(by_word) else None
 
     def workload(self, prompt: str, caption: str) -> Counter[str]:
         whole, by_word = self._questions(prompt, caption)
@@ -68,10 +70,13 @@ class Grader:
     def grade(self, prompt: str, caption: str) -> Outcome:
         whole, by_word = self._questions(prompt, caption)
         try:
-            answer, *others = ask_all([whole, *by_word.values()])
+            return self._outcome(list(by_word), ask_all([whole, *by_word.values()]))
         except Unscorable as error:
             return Outcome(None, str(error))
-        word_grades = {word: other.value for word, other in zip(by_word, others, strict=True)}
+
+    def _outcome(self, words: Sequence[str], answers: Sequence[Answer[float]]) -> Outcome:
+        answer, *others = answers
+        word_grades = {word: other.value for word, other in zip(words, others, strict=True)}
         grade = (answer.value + fmean(word_grades.values())) / 2 if word_grades else answer.value
         score = (grade - self._answer.low) / (self._answer.high - self._answer.low) * 100
         evidence = {"grade": grade, "grading": answer.evidence, "word_grades": word_grades}

@@ -92,7 +92,7 @@ class Inspector:
             tiles[name] = list(range(start, start + len(frames)))
         sheet = tiled((frame for frames in sets.values() for frame in frames), COLUMNS, TILE)
         images = {"thumbnail": tiled([sets["turntable"][_THUMBNAIL_VIEW]], 1, TILE), "sheet": sheet}
-        files = {name: self._cache.put_file(encoded(own, "JPEG", quality=82), ".jpg") for name, own in images.items()}
+        files = {name: self._cache.put_file(encoded(own, "JPEG", quality=75), ".jpg") for name, own in images.items()}
         shown = [{"view": view, "fov": camera.fov} for view, camera in extremes]
         return {"flags": flags, "pictures": {**files, "columns": COLUMNS, "tiles": tiles, "extremes": shown}}
 

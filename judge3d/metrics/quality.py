@@ -91,7 +91,7 @@ class Quality(BaseMetric):
     def _frames_to_score(self, subject: Subject) -> int:
         if subject.asset is None:
             return int(self._missing != "zero" and self._rig.cache.get(self._key(subject)) is None)
-        if subject.asset.pre_rendered or (self._adaptive and self._rig.cache.get(self._key(subject))):
+        if subject.asset.pre_rendered or (self._adaptive and self._rig.cache.has(self._key(subject))):
             return 0
         return int(np.isnan(FrameScores(self._rig, subject.asset, subject.prompt).table).sum())
 

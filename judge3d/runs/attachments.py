@@ -8,8 +8,10 @@ from typing import Any
 from judge3d.cache import FILE_NAME
 from judge3d.core.atomic import write_atomically
 from judge3d.core.digests import digest_bytes
+from judge3d.core.parallel import in_order
 
 FOLDER = "attachments"
+_COPIERS = 4
 
 
 def attachments_of(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
@@ -24,9 +26,8 @@ def keep_attachments(root: Path, sources: Mapping[str, Path | None]) -> None:
     """Make these the folder's attachments. Another file there goes only if its name is its digest, as ours are."""
     folder = root / FOLDER
     present = set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
-    for name, source in sources.items():
-        if source and name not in present:
-            write_atomically(folder / name, source.read_bytes())
+    absent = ((folder / name, source) for name, source in sources.items() if source and name not in present)
+    list(in_order(lambda copy: write_atomically(copy[0], copy[1].read_bytes()), absent, _COPIERS))
     for path in (folder / name for name in present - sources.keys() if FILE_NAME.fullmatch(name)):
         if path.is_file() and digest_bytes(path.read_bytes()).startswith(path.stem):
             path.unlink(missing_ok=True)

@@ -1,12 +1,13 @@
 """Intervals from resampling prompts."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 RESAMPLES = 5000
 SEED = 0
-_DRAWS_AT_ONCE = 2_000_000
 
 
 def mean_interval(groups: Sequence[Sequence[float]]) -> tuple[float, float] | None:
@@ -16,14 +17,22 @@ def mean_interval(groups: Sequence[Sequence[float]]) -> tuple[float, float] | No
     """
     if not groups or min(map(len, groups)) < 2:
         return None
-    rng = np.random.default_rng(SEED)
-    means = np.zeros(RESAMPLES)
-    for group in groups:
-        # Sorted, so that the order of the prompts does not move the interval.
-        values = np.sort(group)
-        step = max(1, _DRAWS_AT_ONCE // len(values))
-        for start in range(0, RESAMPLES, step):
-            chunk = means[start : start + step]
-            chunk += rng.choice(values, (len(chunk), len(values))).mean(axis=1)
+    counts = _counts(tuple(map(len, groups)))
+    # Sorted, so that the order of the prompts does not move the interval.
+    means = sum(
+        np.einsum("rn,n->r", own, np.sort(group)) / len(group) for own, group in zip(counts, groups, strict=True)
+    )
     low, high = np.quantile(means / len(groups), [0.025, 0.975])
     return float(low), float(high)
+
+
+@lru_cache(maxsize=8)
+def _counts(sizes: tuple[int, ...]) -> list[NDArray[np.uint8]]:
+    """How often each resample draws each value. Every method and metric of a run has the same sizes."""
+    rng, groups = np.random.default_rng(SEED), []
+    for size in sizes:
+        groups.append(counts := np.zeros((RESAMPLES, size), np.uint8))
+        for piece in np.array_split(counts, 1 + counts.size // 2**21):
+            drawn = rng.integers(size, size=piece.shape) + size * np.arange(len(piece))[:, None]
+            piece[:] = np.bincount(drawn.ravel(), minlength=piece.size).reshape(piece.shape)
+    return groups
