@@ -7,8 +7,10 @@ REFERENCE := .venv-reference/bin
 demo: setup
 	$(BIN)/judge3d demo
 
+# A model uses all cores by itself; the other tests use one each.
 test: setup browser
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not models" --numprocesses 2
+	$(BIN)/pytest -m models
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -19,8 +21,9 @@ lint: .venv/installed
 parity: setup .venv-reference/installed
 	JUDGE3D_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/python $(BIN)/pytest -s tests/test_imagereward.py
 
-bench: setup .venv-reference/installed
-	$(BIN)/python benchmarks/render_speed.py $(REFERENCE)/python
+bench: setup .venv-pyrender/installed
+	$(BIN)/python benchmarks/quality_speed.py .venv-pyrender/bin/python $(DTYPES)
+	$(BIN)/python benchmarks/peak_memory.py
 
 setup: .venv/installed opengl
 
@@ -46,9 +49,17 @@ browser:
 		$(APT_INSTALL) chromium; \
 	fi
 
-# image-reward's training dependencies are left out, and pyrender's pin of PyOpenGL breaks OSMesa.
+# image-reward's training dependencies are left out.
 .venv-reference/installed: tests/reference/requirements.txt
 	$(PYTHON) -m venv .venv-reference
 	$(REFERENCE)/pip install --quiet --requirement $<
-	$(REFERENCE)/pip install --quiet --no-deps image-reward==1.5 PyOpenGL==3.1.7
+	$(REFERENCE)/pip install --quiet --no-deps image-reward==1.5
+	touch $@
+
+# pyrender's pin of PyOpenGL breaks OSMesa.
+.venv-pyrender/installed: benchmarks/requirements-pyrender.txt
+	@if command -v apt-get >/dev/null && ! dpkg -s libosmesa6 >/dev/null 2>&1; then $(APT_INSTALL) libosmesa6; fi
+	$(PYTHON) -m venv .venv-pyrender
+	.venv-pyrender/bin/pip install --quiet --requirement $<
+	.venv-pyrender/bin/pip install --quiet --no-deps PyOpenGL==3.1.7
 	touch $@

@@ -30,7 +30,7 @@ def demo(
     from judge3d.cli.progress import progress_shown
     from judge3d.demo import run_demo
 
-    note("Scoring 3 prompts for 2 methods, captioning 4 of the 12 views. The models are a 3.7 GB download.")
+    note("Scoring 3 prompts for 2 methods, on fewer frames than a real run. The models are a 3.7 GB download.")
     with progress_shown() as progress:
         summary = run_demo(out, progress, **options.settings_from(context))
     show_result(summary, json, show_summary)

@@ -8,11 +8,12 @@ from judge3d.core.contracts import Progress
 from judge3d.demo.shapes import SHAPES, careful, sloppy
 from judge3d.outputs import OutputFolder
 
-# Fewer captions than a real run's, so that two CPU cores finish in a few minutes.
+# Fewer focal lengths and captions than a real run's, so that two CPU cores finish in a few minutes.
 _SUITE = """format: 1
 name: demo
 scorer: siglip
 up: z
+fov: [60, 45]
 caption_views: 4
 prompts:
 """ + "".join(f"  - {prompt}\n" for prompt in SHAPES)

@@ -71,7 +71,7 @@ def _quality(fields: Fields) -> str:
 def _search(contents: Contents, fields: Fields) -> str:
     searches = [own for sample in contents.samples if (own := sample["metrics"]["quality"].get("search"))]
     total = int(fields["views"]) * len(fields["fov"].split(","))
-    sentence = f"That value was estimated by a Gaussian-process search ({fields['search']})"
+    sentence = f"The best value was estimated by a Gaussian-process search ({fields['search']})"
     if not searches:
         return f"{sentence}."
     frames, uncertainty = (fmean(own[key] for own in searches) for key in ("frames", "uncertainty"))

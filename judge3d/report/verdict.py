@@ -6,6 +6,7 @@ from typing import Any
 from judge3d.core.columns import column
 from judge3d.core.records import Status
 from judge3d.report.leaderboard import Board, deciding_metric, merit
+from judge3d.runs.summary import AVERAGE
 
 _MIN_PROMPTS = 6
 
@@ -14,6 +15,7 @@ def verdict(summary: dict[str, Any], boards: Sequence[Board]) -> list[str]:
     metric, group = deciding_metric([name for board in boards for name in board.metrics]), boards[0].lines[0].group
     results = sorted((r for r in summary["results"] if (r["metric"], r["group"]) == (metric, group)), key=merit)[::-1]
     ranked, spelled = [result for result in results if result["mean"] is not None], column(metric).spelled
+    metric = "the average of quality and alignment" if metric == AVERAGE else metric
     if not ranked:
         return [f"No method has a mean on {metric}."]
     first = ranked[0]

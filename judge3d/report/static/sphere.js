@@ -40,7 +40,7 @@ function sphereSection(sphere) {
     html("figure", { class: `sphere ${kind}` }, html("figcaption", {}, title), sphereMap(sphere, kind, low, high));
   const search = sphere.frames < sphere.of;
   const note = search
-    ? `${sphere.frames} of ${sphere.of} frames were scored, which gives quality to within ${sphere.uncertainty.toFixed(1)}. ` +
+    ? `${sphere.frames} of ${sphere.of} frames were scored, which leaves quality uncertain by about ${sphere.uncertainty.toFixed(1)}. ` +
       "Large dots are views that were scored, at one focal length or more; small ones are estimates."
     : `All ${sphere.of} frames were scored.`;
   const ramp = html("i", { style: `background: linear-gradient(to right in oklab, ${RAMP})` });

@@ -1,0 +1,51 @@
+"""What lower precision does to real weights: to SigLIP's final quality, and to the tokens of BLIP's ViT-L.
+
+ImageReward's image encoder is that ViT-L. Quality is from 42 views at 45 degrees. Where the processor has no bfloat16
+it is emulated, which is slow but rounds the same.
+"""
+
+import numpy as np
+import torch
+from shared_assets import real_assets
+
+import judge3d
+from judge3d.assets import AssetFile
+from judge3d.core.settings import Settings
+from judge3d.toolkit import Toolkit
+from judge3d.views import caption_cameras
+
+DTYPES = ("float32", "bfloat16", "int8")
+
+
+def tokens(dtype, asset):
+    toolkit = Toolkit(Settings(dtype=dtype))
+    with toolkit.studio.open(AssetFile(asset.path, asset.up).load()) as scene:
+        frames = list(scene.draw(caption_cameras(2)))
+    toolkit.studio.release()
+    captioner = toolkit.captioner
+    with captioner._running() as model, captioner._mixed_precision():
+        size = {"height": 224, "width": 224}
+        pixels = captioner._processor.image_processor(frames, size=size, return_tensors="pt")["pixel_values"]
+        encoder = model.vision_model.float()  # as in a scorer, where only the products are in low precision
+        return encoder(pixels.to(model.device), interpolate_pos_encoding=True).last_hidden_state.float()
+
+
+def main():
+    assets = real_assets()[:6]
+    options = {"scorer": "siglip", "metrics": "quality", "level": 1, "fov": 45, "search": "exhaustive"}
+    scores = np.array(
+        [
+            [judge3d.score(a.path, a.prompt, up=a.up, dtype=dtype, **options)["scores"]["quality"] for a in assets]
+            for dtype in DTYPES
+        ]
+    )
+    exact, *others = (tokens(dtype, assets[2]) for dtype in DTYPES)
+    for dtype, errors, own in zip(DTYPES[1:], np.abs(scores[1:] - scores[0]), others, strict=True):
+        cosine = torch.cosine_similarity(own, exact, dim=-1).mean()
+        print(
+            f"{dtype:9} quality: mean {errors.mean():.2f}, worst {errors.max():.2f} points; ViT-L tokens: cosine {cosine:.4f}"
+        )
+
+
+if __name__ == "__main__":
+    main()
