@@ -40,13 +40,11 @@ def timed(unbatched, **options):
 
 def main():
     baseline, plain = timed(True, dtype="float32", batch_size=1)
-    print(f"unbatched float32 {baseline:5.1f} s, score {plain['score']:.1f}", flush=True)
+    print(f"unbatched float32 {baseline:5.1f} s, {plain['score']:.1f}", flush=True)
     for dtype in sys.argv[1:] or ["auto"]:
         seconds, found = timed(False, dtype=dtype)
         same = sum(ours == theirs for ours, theirs in zip(found["view_captions"], plain["view_captions"], strict=True))
-        print(
-            f"{dtype:17} {seconds:5.1f} s, score {found['score']:.1f}, {baseline / seconds:.2f}x, {same} of 12 captions the same"
-        )
+        print(f"{dtype:17} {seconds:5.1f} s, {found['score']:.1f}, {baseline / seconds:.2f}x, {same} equal")
 
 
 if __name__ == "__main__":

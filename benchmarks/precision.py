@@ -42,9 +42,7 @@ def main():
     exact, *others = (tokens(dtype, assets[2]) for dtype in DTYPES)
     for dtype, errors, own in zip(DTYPES[1:], np.abs(scores[1:] - scores[0]), others, strict=True):
         cosine = torch.cosine_similarity(own, exact, dim=-1).mean()
-        print(
-            f"{dtype:9} quality: mean {errors.mean():.2f}, worst {errors.max():.2f} points; ViT-L tokens: cosine {cosine:.4f}"
-        )
+        print(f"{dtype:9} points: mean {errors.mean():.2f}, worst {errors.max():.2f}; ViT-L cosine {cosine:.4f}")
 
 
 if __name__ == "__main__":

@@ -35,9 +35,7 @@ def main():
     deviation, sizes = scores.std(ddof=1), np.abs(errors)
     print(f"frames: mean {frames.mean():.0f}, from {frames.min():.0f} to {frames.max():.0f}")
     print(f"error in points: mean {sizes.mean():.2f}, worst {sizes.max():.2f}, bias {errors.mean():+.2f}")
-    print(
-        f"in deviations between assets ({deviation:.1f}): mean {sizes.mean() / deviation:.3f}, worst {sizes.max() / deviation:.3f}"
-    )
+    print(f"in deviations ({deviation:.1f}): mean {sizes.mean() / deviation:.3f}, worst {sizes.max() / deviation:.3f}")
     print(f"within twice the stated uncertainty: {(sizes <= 2 * uncertainties).sum()} of {len(errors)}")
     print(f"the best frame lies {drops.min():.1f} to {drops.max():.1f} points above the score")
 

@@ -6,6 +6,7 @@ Pass a file name to see the copies.
 """
 
 import sys
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,9 @@ from judge3d.toolkit import Toolkit
 from judge3d.views import turntable_cameras
 
 # Model-labelled from pictures: the view of a 12-step turntable that looks each creature in the face.
-FRONTS = {}
+FRONTS = {2: 3, 3: 0, 4: 0, 5: 3, 9: 0, 10: 0, 11: 0, 13: 4, 15: 0, 16: 0}
+PANDA, UNCLEAR = 1, 0
+"""The generator gave the panda several faces."""
 
 
 def two_faced(shape, front):
@@ -48,14 +51,16 @@ def two_faced(shape, front):
 
 
 def main():
-    toolkit, found, pictures = Toolkit(Settings(scorer="siglip")), {"two-faced": [], "creatures": [], "things": []}, []
+    toolkit, found, pictures = Toolkit(Settings(scorer="siglip")), defaultdict(list), []
     for number, asset in enumerate(real_assets()[:21]):
+        if number == UNCLEAR:
+            continue
         shape = AssetFile(asset.path, asset.up).load()
         shape = moved(shape, centre=framing_of(shape, toolkit.protocol).centre)
         kinds = (
             {"creatures": shape, "two-faced": two_faced(shape, FRONTS[number])}
             if number in FRONTS
-            else {"things": shape}
+            else {"panda" if number == PANDA else "things": shape}
         )
         for kind, own in kinds.items():
             with toolkit.studio.open(own) as scene:
@@ -66,6 +71,7 @@ def main():
             found[kind].append(np.minimum(lead, np.roll(lead, 6)).max())
             pictures += [ring[(FRONTS[number] + step) % 12] for step in (0, 3, 6)] if number in FRONTS else []
             print(f"{asset.prompt[:30]:30} {kind:10} {found[kind][-1]:+.2f}", flush=True)
+    del found["panda"]
     faulty = np.array(found.pop("two-faced"))
     for kind, sound in found.items():
         test = mannwhitneyu(faulty, sound, alternative="greater")

@@ -35,7 +35,7 @@ class SharedPrefix:
     def _resumed(self, step: Callable[..., Any], inputs: Any, state: Any, surplus: int) -> Any:
         try:
             state.crop(surplus)
-            return step(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], past_key_values=state)
+            return step(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], cache=state)
         except Exception:  # such as a recurrent or sliding state, which cannot be wound back
             self.trusted = False
             return None

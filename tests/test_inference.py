@@ -1,0 +1,138 @@
+"""Each way of running a model sooner gives what the plain way gives."""
+
+from unittest.mock import patch
+
+import pytest
+import torch
+from builders import RED, ball, write
+from PIL import Image
+from transformers import BlipVisionConfig, BlipVisionModel
+
+import judge3d
+from judge3d.core.errors import RunError
+from judge3d.core.settings import DEFAULT_VLM, Settings
+from judge3d.models import prefixes
+from judge3d.models.clip import ClipScorer
+from judge3d.models.hardware import Hardware
+from judge3d.models.tuning import Int8Linear, tune
+from judge3d.toolkit import Toolkit
+
+YES_NO = ["no", "yes"]
+PREAMBLE = "You check facts about geography, animals and colours. Read the question with care, and then say yes or no. "
+QUESTIONS = [
+    PREAMBLE + text for text in ("Is Paris in France?", "Is a cat a kind of very large green fish?", "Is Paris?")
+]
+WALLS = [Image.new("RGB", (64, 64), colour) for colour in ("red", "blue", "green")]
+
+
+def chances(replies):
+    return [chance for reply in replies for chance in reply.probabilities.values()]
+
+
+@torch.no_grad()
+def test_fused_attention_is_the_plain_one():
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4, "num_hidden_layers": 2}
+    encoder, pixels = (
+        BlipVisionModel(BlipVisionConfig(image_size=48, initializer_range=0.3, **sizes)),
+        torch.randn(2, 3, 48, 48),
+    )
+    plain = encoder.eval()(pixels).last_hidden_state
+    tune(encoder, "float32")
+    assert "BlipAttention" not in repr(encoder)
+    assert torch.allclose(encoder(pixels).last_hidden_state, plain, atol=1e-4)
+
+
+@torch.no_grad()
+def test_int8_bears_an_outlying_channel_and_is_the_same_in_any_batch():
+    torch.manual_seed(0)
+    plain, inputs = torch.nn.Linear(256, 64), torch.randn(3, 5, 256)
+    inputs[..., 7], plain.weight[:, 7] = 100, 0
+    whole = Int8Linear(plain)
+    assert 0 < (whole(inputs) - plain(inputs)).std() < 0.15 * plain(inputs).std()
+    assert torch.allclose(whole(inputs[:1]), whole(inputs)[:1], atol=1e-5)
+
+
+def test_int8_is_refused_on_a_gpu(cli):
+    result = cli("score", ball("a.ply", RED), "A ball", "--dtype", "int8", "--gpu", "0")
+    assert (result.status, "for the CPU" in result.err) == (2, True)
+
+
+def test_each_launched_process_takes_its_own_gpu(monkeypatch):
+    for name, value in {"RANK": "6", "WORLD_SIZE": "8", "LOCAL_RANK": "2", "LOCAL_WORLD_SIZE": "4"}.items():
+        monkeypatch.setenv(name, value)
+    with patch.multiple(torch.cuda, is_available=lambda: True, device_count=lambda: 4):
+        assert [Toolkit(Settings(device=name)).hardware.device for name in ("auto", "cuda:1")] == ["cuda:2", "cuda:1"]
+
+
+@pytest.mark.models
+def test_a_batch_that_runs_out_of_memory_is_halved(monkeypatch):
+    scorer, sizes, room = Toolkit(Settings(scorer="siglip", dtype="float32")).scorer, [], [3]
+    embed = scorer._embed_images
+
+    def cramped(pixels, part):
+        sizes.append(part.stop - part.start)
+        if sizes[-1] > room[0]:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return embed(pixels, part)
+
+    monkeypatch.setattr(scorer, "_embed_images", cramped)
+    scores = scorer.score("A red wall", [*WALLS, WALLS[0]])
+    assert (sizes, scores[3], scores[0] > max(scores[1:3])) == ([4, 2, 2], pytest.approx(scores[0], abs=1e-3), True)
+    assert (scorer.embed_images(WALLS[:2]) @ scorer.embed_text("A blue wall")).argmax() == 1
+    room[0] = 0
+    with pytest.raises(RunError, match="even for one input"):
+        scorer.score("A red wall", WALLS[1:])
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(("free", "loads"), [(2**40, 1), (2**30, 2)])
+def test_a_model_loads_once_unless_memory_is_short(monkeypatch, free, loads):
+    monkeypatch.setattr(Hardware, "free_bytes", lambda self: free)
+    write("suite.txt", "A red ball")
+    ball("assets/ours/A red ball.ply", RED)
+    few = {"level": 0, "fov": 60, "up": "z", "pictures": False}
+    with (
+        patch.object(ClipScorer, "_load", autospec=True, side_effect=ClipScorer._load) as load,
+        patch.object(ClipScorer, "_embed_images", lambda self, pixels, part: torch.eye(12, 768)[part]),
+    ):
+        judge3d.evaluate("suite.txt", "assets", scorer="siglip", metrics="quality", **few)
+    assert load.call_count == loads
+
+
+@pytest.mark.models
+def test_a_batch_of_questions_is_answered_as_each_alone():
+    judge = Toolkit(Settings(dtype="float32")).judge
+    alone = [judge.weigh(question, YES_NO) for question in QUESTIONS]
+    assert chances(judge.weigh_all(QUESTIONS, YES_NO)) == pytest.approx(chances(alone), abs=1e-4)
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("role", ["judge", "vlm"])
+def test_a_shared_start_is_reused_and_changes_no_answer(role):
+    toolkit = Toolkit(Settings(judge="hf:HuggingFaceTB/SmolLM2-135M-Instruct", vlm=DEFAULT_VLM, dtype="float32"))
+    judge, pictures = getattr(toolkit, role), WALLS[:2] if role == "vlm" else [None]
+    reused = [reply for picture in pictures for reply in judge.weigh_all(QUESTIONS, YES_NO, picture)]
+    assert judge._prefix.trusted
+    judge._prefix.trusted = False
+    whole = [reply for picture in pictures[::-1] for reply in judge.weigh_all(QUESTIONS[::-1], YES_NO, picture)]
+    assert chances(reused) == pytest.approx(chances(whole[::-1]), abs=1e-3)
+
+
+@pytest.mark.models
+def test_a_model_whose_state_cannot_be_wound_back_is_asked_in_full(monkeypatch):
+    judge = Toolkit(Settings(judge="hf:HuggingFaceTB/SmolLM2-135M-Instruct", dtype="float32")).judge
+    resumed = prefixes.SharedPrefix._resumed
+
+    def forgetful(self, step, inputs, state, surplus):
+        for layer in state.layers:
+            layer.values.zero_()
+        return resumed(self, step, inputs, state, surplus)
+
+    expected = chances(judge.weigh_all(QUESTIONS, YES_NO))
+    judge._prefix = prefixes.SharedPrefix()
+    monkeypatch.setattr(prefixes.SharedPrefix, "_resumed", forgetful)
+    assert (chances(judge.weigh_all(QUESTIONS, YES_NO)), judge._prefix.trusted) == (
+        pytest.approx(expected, abs=1e-3),
+        False,
+    )

@@ -1,0 +1,72 @@
+"""Every example of the README, in its order, with stand-in models. `make demo` is run with real ones elsewhere."""
+
+import json
+import re
+import shlex
+from itertools import count, islice
+from pathlib import Path
+
+from builders import BLUE, GREEN, RED, ball, write
+
+from judge3d.core.contracts import Reply
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_examples_run(cli, fakes, monkeypatch):
+    teapots = {"A red teapot": RED, "A green teapot": GREEN, "A blue teapot": BLUE}
+    methods, serial = ("ours", "baseline"), count()
+    write("prompts.txt", "\n".join(teapots))
+    for prompt, colour in teapots.items():
+        ball(f"assets/ours/{prompt}.glb", colour)
+        ball(f"assets/baseline/{prompt.lower().replace(' ', '_')}/model.obj", RED)
+        ball(f"truth/{prompt}.ply", colour)
+    for group, prompt in zip(("single", "surr", "multi"), teapots, strict=True):
+        write(f"data/prompt_{group}.txt", prompt)
+    for path in (
+        "teapot.glb",
+        "true_teapot.ply",
+        "outputs_mesh_t3/ours_single/A_red_teapot@1/save/it1-export/model.obj",
+    ):
+        ball(path, RED)
+
+    def rated(server):
+        """In place of a person at the page."""
+        grades = [{"method": m, "prompt": p, "overall": n + len(m)} for m in methods for n, p in enumerate(teapots)]
+        write("results/ratings.jsonl", "\n".join(map(json.dumps, grades)))
+
+    def written(question, image=None, fuse=fakes.write):
+        if "a red ball" in question or question.count(" ball") > 1:
+            return fuse(question)
+        return Reply("".join(f"{line}. A w{n} x{n} y{n}\n" for line, n in enumerate(islice(serial, 5), 1)))
+
+    def weighed(question, options, image=None, weigh=fakes.weigh):
+        if "left" not in options:
+            return weigh(question, options, image)
+        return Reply("", probabilities=dict.fromkeys(options, 1 / len(options)))
+
+    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", rated)
+    monkeypatch.setattr(fakes, "write", written)
+    monkeypatch.setattr(fakes, "weigh", weighed)
+    blocks = "".join(re.findall(r"(?s)```sh\n.*?```|`judge3d [^`]+` \|", README))
+    commands = re.findall(r"judge3d [^`#\n]+", blocks)
+    assert len(commands) >= 15
+    for command in commands:
+        result = cli(*shlex.split(command.replace("judge3d rate", "judge3d rate --port 0"))[1:])
+        assert result.status == 0, f"{command}\n{result.err}"
+    (python,) = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
+    exec(python, names := {})
+    assert names["summary"]["results"] and names["scores"]["quality"] > 0
+
+
+def test_links_between_the_pages_hold():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.is_file(), f"{page.name} links to {file}"
+            titles = re.findall(r"(?m)^#+ (.+)", target.read_text("utf-8")) if heading else [""]
+            assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], (
+                page.name,
+                heading,
+            )
