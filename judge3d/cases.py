@@ -7,7 +7,6 @@ from typing import Any
 
 from judge3d.assets import AssetFile
 from judge3d.assets.asset import READER_VERSION
-from judge3d.assets.formats import format_of
 from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Progress, Subject
 from judge3d.core.errors import InvalidAsset, SampleError
@@ -27,6 +26,7 @@ class Case:
     facts: dict[str, Any] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     given: Sample | None = None
+    contents: str | None = None
 
     @property
     def subject(self) -> Subject:
@@ -42,7 +42,7 @@ class Case:
     @property
     def up(self) -> str:
         assert self.asset
-        return str(self.asset.up or format_of(self.asset.path).up or self.facts.get("declared_up", "+z"))
+        return str(self.asset.axis or self.facts.get("declared_up", "+z"))
 
     def failed(self, error: SampleError) -> "Case":
         status = Status.INVALID if isinstance(error, InvalidAsset) else Status.UNSCORED
@@ -59,7 +59,8 @@ def open_case(sample: Sample, **reading: Any) -> Case:
     if sample.path is None or not os.path.lexists(sample.path):
         reason = f"there is no file {sample.path}" if sample.path else "no asset was found"
         return Case(sample, None, Status.MISSING, reason)
-    return _digested(Case(sample, AssetFile(sample.path, sample.up, **reading)))
+    case = _digested(Case(sample, AssetFile(sample.path, sample.up, **reading)))
+    return replace(case, contents=case.asset.contents_digest) if case.asset else case
 
 
 def _digested(case: Case) -> Case:

@@ -15,12 +15,13 @@ Outcomes = dict[str, Outcome]
 
 
 def prove(tools: Iterable[Tool], proven: list[Tool], cache: Cache) -> None:
-    """Try each tool that is not yet `proven`, one at a time."""
+    """Try each tool that is not yet `proven`, one at a time. The last model stays loaded, so it should work first."""
     for tool in tools:
         if tool not in proven:
             cache.check_writable()
+            for earlier in proven if "model" in tool.fingerprint else ():
+                earlier.set_aside()
             tool.prepare()
-            tool.set_aside()
             proven.append(tool)
 
 
@@ -32,19 +33,26 @@ def tools_needed(cases: Sequence[Case], metrics: Sequence[Metric]) -> list[Tool]
 
 
 def run_metrics(
-    cases: Sequence[Case], needs: Mapping[Metric, list[Tool]], combinations: Sequence[Combination], progress: Progress
+    cases: Sequence[Case],
+    needs: Mapping[Metric, list[Tool]],
+    proven: Sequence[Tool],
+    combinations: Sequence[Combination],
+    progress: Progress,
 ) -> list[Outcomes]:
-    """`needs` has the metrics, each with its tools."""
+    """`needs` has the metrics, each with its tools. Those that are `proven` may be loaded."""
     subjects = [case.subject for case in cases if case.status != Status.UNSCORED]
     metrics, results = list(needs), [Outcomes() for _ in cases]
     for place, metric in enumerate(metrics):
+        for tool in (tool for tool in proven if needs[metric] and tool not in needs[metric]):
+            tool.set_aside()
         found = iter(metric.evaluate(subjects, progress))
         wholes = [Outcome(None, case.reason) if case.status == Status.UNSCORED else next(found) for case in cases]
         names = _columns_that_apply(metric, wholes)
         for outcomes, whole in zip(results, wholes, strict=True):
             outcomes |= _by_column(metric.name, names, whole)
         for tool in needs[metric]:
-            (tool.set_aside if any(tool in needs[later] for later in metrics[place + 1 :]) else tool.release)()
+            if not any(tool in needs[later] for later in metrics[place + 1 :]):
+                tool.release()
     for outcomes in results:
         for combination in combinations:
             outcomes[combination.name] = combination.combine([outcomes[name] for name in combination.inputs])
@@ -67,11 +75,11 @@ def _by_column(metric: str, names: Sequence[str], whole: Outcome) -> Outcomes:
 
 
 def rows_of(case: Case, outcomes: Outcomes) -> list[Row]:
-    digest, rows = case.digest, []
+    digest, facts, rows = case.digest, case.facts | {"contents": case.contents}, []
     for name, outcome in outcomes.items():
         failed = outcome.score is None and bool(outcome.reason)
         status, reason = (Status.UNSCORED, outcome.reason) if failed else (case.status, case.reason)
         assert outcome.score is not None or status != Status.OK, f"{name} gave neither a score nor a reason"
         flags = (*case.flags, *outcome.flags)
-        rows.append(Row(case.sample, name, outcome.score, status, reason, flags, outcome.evidence, digest, case.facts))
+        rows.append(Row(case.sample, name, outcome.score, status, reason, flags, outcome.evidence, digest, facts))
     return rows

@@ -15,10 +15,11 @@ from judge3d.engine import Outcomes, prove, rows_of, run_metrics, tools_needed
 from judge3d.metric_table import make_combinations
 from judge3d.metrics.inspection import Sitting
 from judge3d.orienting import Orienter, spelled, stood_upright, witnesses
+from judge3d.runs.references import ReferenceSet
 from judge3d.toolkit import Toolkit
 
 log = logging.getLogger(__name__)
-_OF_SHAPE_ALONE = {"geometry", "health", "guidance"}
+_OF_SHAPE_ALONE = {"geometry", "health"}
 _ANY_WAY_UP = {*_OF_SHAPE_ALONE, "images", "lpips"}
 
 
@@ -36,6 +37,7 @@ class Evaluation:
         toolkit: Toolkit,
         progress: Progress,
         metrics: Sequence[Metric] = (),
+        references: ReferenceSet | None = None,
     ) -> None:
         self._toolkit, self._progress, self._metrics = toolkit, progress, metrics
         self._proven: list[Tool] = []
@@ -50,34 +52,45 @@ class Evaluation:
             advance(1)
         self.cases: list[Case] = read_cases(opened, toolkit.cache, progress, settings.workers or 1)
         checks_up = toolkit.protocol.checks_up and not (names and names <= _ANY_WAY_UP)
-        self._doubtful = orienter.doubtful(self.cases) if checks_up else {}
+        # As a set, references are seen beside the samples, so they must stand as those do.
+        self._references = references if checks_up and "diversity" in names else None
+        unknown = self._references.without_an_axis() if self._references else []
+        opened = [
+            open_case(sample, **reading | {"root": self._references and self._references.root}) for sample in unknown
+        ]
+        self._reference_cases = read_cases(opened, toolkit.cache, progress, settings.workers or 1)
+        self._doubtful = orienter.doubtful([*self.cases, *self._reference_cases]) if checks_up else {}
 
     def orient(self, first: Sequence[Tool] = (), *, cached_only: bool = False) -> None:
         """Checks the up axis. Before it draws, `first` and the metrics' tools must prove that they work."""
         if not self._doubtful:
             return
         scorer_is_needed = "quality" in [metric.name for metric in self._metrics]
+        everyone = [*self.cases, *self._reference_cases]
         try:
             check = self._toolkit.upright_check()
             known = {
                 family: places
                 for family, places in self._doubtful.items()
-                if check.is_cached(witnesses(self.cases, places), family[1])
+                if check.is_cached(witnesses(everyone, places), family[1])
             }
             if len(known) < len(self._doubtful) and not cached_only:
-                prove([*first, *tools_needed(self.cases, self._metrics)], self._proven, self._toolkit.cache)
-                check.scorer.prepare()
+                others = [tool for tool in tools_needed(self.cases, self._metrics) if tool is not check.scorer]
+                prove([*first, *others, check.scorer], self._proven, self._toolkit.cache)
         except ModelUnavailable as error:
             if scorer_is_needed and not cached_only:
                 raise
             log.warning("The up axis is not checked: %s", error)
-            for place in (place for places in self._doubtful.values() for place in places):
+            for place in (place for places in self._doubtful.values() for place in places if place < len(self.cases)):
                 self.cases[place] = replace(self.cases[place], flags=("up_unchecked",))
             return
-        self.cases, self.orientations = stood_upright(
-            self.cases, known if cached_only else self._doubtful, check, self._progress
-        )
-        (check.scorer.set_aside if self._metrics else check.scorer.release)()
+        due = known if cached_only else self._doubtful
+        everyone, self.orientations = stood_upright(everyone, due, check, self._progress)
+        self.cases, references = everyone[: len(self.cases)], everyone[len(self.cases) :]
+        if self._references:
+            self._references.stand(case.sample for case in references)
+        if not self._metrics:
+            check.scorer.release()
         warn_of("Up axis, as the scorer found it (--up sets it)", map(spelled, self.orientations), shown=50)
 
     def rows(self, *, pictures: bool = False) -> list[Row]:
@@ -88,7 +101,8 @@ class Evaluation:
             needs = {metric: tools_needed(self.cases, [metric]) for metric in self._metrics}
             tools = [tool for own in reversed(needs.values()) for tool in own]
             prove([*tools, *([toolkit.renderer] if pictures and tools else [])], self._proven, toolkit.cache)
-            results = run_metrics(self.cases, needs, make_combinations(toolkit, self._metrics), self._progress)
+            combinations = make_combinations(toolkit, self._metrics)
+            results = run_metrics(self.cases, needs, self._proven, combinations, self._progress)
             if pictures:
                 self._inspect(results)
             return [row for case, outcomes in zip(self.cases, results, strict=True) for row in rows_of(case, outcomes)]

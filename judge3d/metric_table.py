@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from judge3d.core.contracts import Combination, ImageFile, Metric, References
+from judge3d.core.contracts import Combination, ImageFile, Metric
 from judge3d.core.errors import RunError
 from judge3d.core.records import Prompt
 from judge3d.metrics.alignment import Alignment
@@ -23,6 +23,7 @@ from judge3d.metrics.vqa import Vqa
 from judge3d.models import is_api
 from judge3d.rubrics import load_rubric
 from judge3d.rubrics.criteria import load_criteria_rubric
+from judge3d.runs.references import ReferenceSet
 from judge3d.toolkit import Toolkit
 
 
@@ -31,7 +32,7 @@ class Material:
     """What metrics compare assets with: all the suite's prompts, reference shapes, and 2D images."""
 
     prompts: Sequence[str] = ()
-    references: References | None = None
+    references: ReferenceSet | None = None
     images: Mapping[Prompt, Sequence[ImageFile]] = field(default_factory=dict)
 
 

@@ -34,7 +34,7 @@ class Orienter:
         """The places of the cases whose axis nobody gave."""
         places = defaultdict(list)
         for place, case in enumerate(cases):
-            if case.asset and case.asset.lacks_an_axis and self._rule(case.sample) is None:
+            if case.asset and not case.asset.axis and self._rule(case.sample) is None:
                 places[case.sample.method, case.facts.get("declared_up", "+z")].append(place)
         return places
 

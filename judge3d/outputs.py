@@ -28,11 +28,16 @@ class OutputFolder:
     def may_write(self, name: str) -> bool:
         return name in self._ours() or not os.path.lexists(self.root / name)
 
+    def if_free(self, files: Mapping[str, bytes]) -> Mapping[str, bytes]:
+        """For files that are a courtesy: all of them, or none where another's stand in their way."""
+        ours = self._ours()
+        return files if all(name in ours or not os.path.lexists(self.root / name) for name in files) else {}
+
     def _check(self, names: Collection[str], ours: Collection[str]) -> None:
         for name in names:
             if name not in ours and os.path.lexists(self.root / name):
                 raise RunError(
-                    f"{self.root / name} was not written by judge3d, or was edited since, so it is left alone. "
+                    f"{self.root / name} was not written by this command, or was edited since, so it is left alone. "
                     "Move it, or name another folder with --out."
                 )
         for folder in dict.fromkeys((self.root / name).absolute().parent for name in names):

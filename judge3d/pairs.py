@@ -1,16 +1,18 @@
 """`judge3d geometry`: distances between two files, or between the files of two folders that share a name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from judge3d.assets import SUFFIXES, TIERS
+from judge3d.assets import SUFFIXES
+from judge3d.assets.formats import PREFERENCE
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt, Sample, Status
-from judge3d.core.settings import Settings
+from judge3d.core.settings import BY_FORMAT, Settings
 from judge3d.core.text import file_name, id_key, one_line
 from judge3d.evaluation import Evaluation
 from judge3d.metric_table import Material, make_metrics
@@ -22,7 +24,9 @@ from judge3d.runs.references import ReferenceSet
 from judge3d.runs.summary import summarise
 from judge3d.toolkit import Toolkit
 
-_PREFERENCE = [suffix for tier in TIERS for suffix in tier]
+_ANY_SHAPE = re.compile(
+    r"(raw|textured)?_?(model|mesh|shape|scene|points?_?(cloud)?|output|result|pred|gt)(_normalized)?"
+)
 
 
 def geometry(
@@ -35,6 +39,8 @@ def geometry(
 ) -> dict[str, Any]:
     """`scores` are the means over the pairs, and `items` has each pair's own."""
     ours, theirs = Path(predicted).expanduser(), Path(reference).expanduser()
+    if settings.get("up") and not settings.get("reference_up"):  # here it speaks of the predicted shapes alone
+        settings["reference_up"] = BY_FORMAT
     toolkit = Toolkit(Settings.parse(settings | {"metrics": "geometry"}))
     samples = _samples(ours, theirs)
     output = OutputFolder(Path(out).expanduser(), "geometry") if out else None
@@ -95,8 +101,9 @@ def _by_name(root: Path) -> dict[str, tuple[str, Path]]:
     for path in files:
         stems[path.parent].add(path.stem)
     named: dict[str, tuple[str, Path]] = {}
-    for path in sorted(files, key=lambda path: _PREFERENCE.index(path.suffix.lower())):
-        alone = path.parent != root and len(stems[path.parent]) == 1
+    for path in sorted(files, key=lambda path: PREFERENCE.index(path.suffix.lower())):
+        nameless = _ANY_SHAPE.fullmatch(path.stem.lower()) or path.stem == path.parent.name
+        alone = nameless and path.parent != root and len(stems[path.parent]) == 1
         name = one_line((path.parent if alone else path.with_suffix("")).relative_to(root).as_posix())
         earlier, first = named.setdefault(id_key(name), (name, path))
         if earlier != name:
@@ -113,7 +120,7 @@ def _item(record: Mapping[str, Any]) -> dict[str, Any]:
         "name": record["prompt"],
         "predicted": record["path"],
         "reference": record.get("reference"),
-        **{key: first.get(key) for key in ("status", "reason", "flags", "points", "unit")},
+        **{key: first.get(key) for key in ("status", "reason", "flags", "points", "unit", "floor")},
         "scores": {name: result["score"] for name, result in record["metrics"].items()},
     }
 

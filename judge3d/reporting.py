@@ -13,7 +13,7 @@ from judge3d.outputs import OutputFolder
 from judge3d.report import PAGE, Contents, is_report_file, report_files
 from judge3d.runs.attachments import FOLDER, attachments_of, keep_attachments
 from judge3d.runs.joining import Written, join_runs
-from judge3d.runs.stored import read_json, read_records, validations_in
+from judge3d.runs.stored import read_json, read_records, scores_digest, validations_in
 
 MAX_EMBEDDED_BYTES = 100 * 2**20
 _WRITERS = ("run", "compare", "rank")
@@ -63,7 +63,7 @@ def _read(roots: list[Path]) -> Contents:
         )
     summary, records = (runs[0].summary, runs[0].records) if len(runs) == 1 else join_runs(runs)
     validations += [
-        own for run in runs for own in validations_in(run.root, run.summary["signatures"]) if own not in validations
+        own for run in runs for own in validations_in(run.root, scores_digest(run.root)) if own not in validations
     ]
     attached = {
         name: next((path for run in runs if (path := run.root / FOLDER / name).is_file()), None)

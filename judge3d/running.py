@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from judge3d import __version__
 from judge3d.cache import Cache
 from judge3d.core.contracts import Metric, Progress
-from judge3d.core.digests import digest_json
+from judge3d.core.digests import digest_bytes, digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
@@ -39,11 +40,16 @@ class Run:
     toolkit: Toolkit
     found: Found
 
+    @cached_property
+    def _material(self) -> Material:
+        return material_of(self.found.samples, self.all_prompts, self.toolkit)
+
     def metrics(self) -> list[Metric]:
-        return make_metrics(self.toolkit, material_of(self.found.samples, self.all_prompts, self.toolkit))
+        return make_metrics(self.toolkit, self._material)
 
     def evaluation(self, metrics: Sequence[Metric], progress: Progress) -> Evaluation:
-        return Evaluation(self.found.samples, self.found.root, self.found.methods, self.toolkit, progress, metrics)
+        found, references = self.found, self._material.references if metrics else None
+        return Evaluation(found.samples, found.root, found.methods, self.toolkit, progress, metrics, references)
 
 
 def set_up(
@@ -52,7 +58,8 @@ def set_up(
     whole = load_suite(prompts, Cache(Settings.parse(given).cache), as_list(group))
     settings = Settings.parse(whole.settings | {key: value for key, value in given.items() if value is not None})
     # Matched against the whole suite, so that assets past the limit are not reported as strays.
-    found = find_samples(Path(assets).expanduser(), whole.prompts, as_list(method))
+    apart = [] if method else [own.expanduser() for own in (settings.references, settings.guidance) if own]
+    found = find_samples(Path(assets).expanduser(), whole.prompts, as_list(method), apart)
     suite = whole.limited(limit)
     found = found.only(suite.prompts)
     warn_of("Files that match no prompt", found.unmatched)
@@ -112,9 +119,10 @@ def execute(run: Run, out: str | Path | None, progress: Progress) -> dict[str, A
         **t3bench_files.t3bench_files(rows),
         "summary.json": folder.summary_json(summary),
     }
+    scored = digest_bytes(texts["scores.csv"].encode(errors="replace"))
     attached = {name: toolkit.cache.file(name) for name in attachments_of(records)}
     report = report_files(
-        Contents(run.suite.name, summary, records, attached, validations=validations_in(root, signatures))
+        Contents(run.suite.name, summary, records, attached, validations=validations_in(root, scored))
     )
     removed = output.write(report | {name: text.encode(errors="replace") for name, text in texts.items()})
     keep_attachments(root, attached)

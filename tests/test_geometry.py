@@ -100,18 +100,24 @@ def test_emd_by_brute_force_and_by_sinkhorn():
     rng = np.random.default_rng(0)
     ours, theirs = rng.random((3, 3)), rng.random((6, 3))
     costs = cdist(ours.repeat(2, axis=0), theirs)
-    assert emd(ours, theirs, exact=True) == pytest.approx(
+    assert emd(ours, theirs, 999, exact=True) == pytest.approx(
         min(costs[range(6), o].mean() for o in permutations(range(6)))
     )
     ours, theirs = on_sphere(300, 0), 1.3 * on_sphere(200, 1)
-    assert 1 < emd(ours, theirs, exact=False) / emd(ours, theirs, exact=True) < 1.05
+    assert 1 < emd(ours, theirs, 999, exact=False) / emd(ours, theirs, 999, exact=True) < 1.05
+
+
+def test_pooling_large_sets_keeps_their_emd():
+    ours, theirs = on_sphere(1500, 0), on_sphere(1200, 1) * (1, 1, 1.4)
+    assert emd(ours, theirs, 400, exact=True) == pytest.approx(emd(ours, theirs, 1500, exact=True), rel=0.1)
+    assert emd(ours, ours + np.array([1e-6, 0, 0]), 400, exact=True) < 1e-3
 
 
 @given(CLOUDS)
 def test_a_shape_is_at_no_distance_from_itself(points):
     found = measured(points, points)
     assert (found["chamfer_l1"], found["hausdorff"], found["fscore@0.01"], found["fscore_auc"]) == (0, 0, 1, 1)
-    assert emd(points, points, exact=True) == pytest.approx(0, abs=1e-12)
+    assert emd(points, points, 999, exact=True) == pytest.approx(0, abs=1e-12)
     if len(distinct := np.unique(points, axis=0)) >= 4:
         assert measured(distinct, distinct)["dcd"] == pytest.approx(0, abs=1e-5)
 
@@ -122,7 +128,7 @@ def test_symmetry(ours, theirs):
     for name in ("chamfer_l1", "chamfer_l2", "hausdorff", "dcd", "fscore@0.05", "fscore_auc"):
         assert there[name] == pytest.approx(back[name])
     assert (there["accuracy"], there["precision@0.05"]) == (back["completeness"], back["recall@0.05"])
-    assert emd(ours, theirs, exact=True) == pytest.approx(emd(theirs, ours, exact=True))
+    assert emd(ours, theirs, 999, exact=True) == pytest.approx(emd(theirs, ours, 999, exact=True))
 
 
 @given(CLOUDS, CLOUDS, st.integers(0, 99))
@@ -144,6 +150,8 @@ def test_sampling_is_seeded_and_even_over_unequal_faces():
 def test_keeping_the_references_faces_is_no_advantage():
     truth = bracket()
     nudged, remeshed = truth.copy().apply_translation((1e-5, 0, 0)), truth.subdivide()
+    floor = judge3d.geometry(saved("a.ply", truth), "a.ply", emd_points=64)["items"][0]["floor"]
+    assert scores(remeshed, truth)["chamfer_l1"] == pytest.approx(floor, rel=0.05)
     assert scores(nudged, truth)["chamfer_l1"] == pytest.approx(scores(remeshed, truth)["chamfer_l1"], rel=0.05)
 
 
@@ -172,8 +180,20 @@ def test_icp_undoes_a_slight_turn():
 
 def test_files_are_compared_in_their_own_coordinates_whatever_their_format():
     for ours, theirs in (("a.glb", "b.obj"), ("a.obj", "b.glb")):
-        found = judge3d.geometry(saved(ours, bracket()), saved(theirs, bracket()), emd_points=64)["scores"]
+        found = judge3d.geometry(saved(ours, bracket()), saved(theirs, bracket()), "out", emd_points=64)["scores"]
         assert found["fscore@0.02"] == 1
+        assert trimesh.load("out/a-accuracy.ply").bounds == pytest.approx(bracket().bounds, abs=0.01)
+
+
+def test_up_speaks_of_the_prediction_alone():
+    lying = bracket().apply_transform(trimesh.transformations.rotation_matrix(-np.pi / 2, (1, 0, 0)))
+    assert scores(lying, bracket(), up="y")["fscore@0.02"] == 1
+
+
+def test_a_lone_file_with_a_name_of_its_own_pairs_by_that_name():
+    for path in ("p/chairs/a", "r/chairs/b", "p/tables/a", "r/tables/a", "r/tables/b"):
+        saved(f"{path}.ply", on_sphere(20, 0))
+    assert [item["name"] for item in judge3d.geometry("p", "r")["items"] if item["status"] == "ok"] == ["tables/a"]
 
 
 def test_a_lost_texture_is_no_obstacle():

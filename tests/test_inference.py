@@ -86,17 +86,17 @@ def test_a_batch_that_runs_out_of_memory_is_halved(monkeypatch):
 
 
 @pytest.mark.models
-@pytest.mark.parametrize(("free", "loads"), [(2**40, 1), (2**30, 2)])
-def test_a_model_loads_once_unless_memory_is_short(monkeypatch, free, loads):
+@pytest.mark.parametrize(("free", "loads"), [(2**40, 2), (2**30, 3)])
+def test_each_of_two_models_loads_once_unless_memory_is_short(monkeypatch, free, loads):
     monkeypatch.setattr(Hardware, "free_bytes", lambda self: free)
     write("suite.txt", "A red ball")
     ball("assets/ours/A red ball.ply", RED)
-    few = {"level": 0, "fov": 60, "up": "z", "pictures": False}
+    few = {"level": 0, "fov": 60, "pictures": False}
     with (
         patch.object(ClipScorer, "_load", autospec=True, side_effect=ClipScorer._load) as load,
         patch.object(ClipScorer, "_embed_images", lambda self, pixels, part: torch.eye(12, 768)[part]),
     ):
-        judge3d.evaluate("suite.txt", "assets", scorer="siglip", metrics="quality", **few)
+        judge3d.evaluate("suite.txt", "assets", scorer="siglip", embedder="siglip", metrics="quality,clip", **few)
     assert load.call_count == loads
 
 

@@ -52,9 +52,9 @@ class Server:
 
 
 @pytest.fixture
-def serve(cli, fakes):
+def serve(cli, fakes, tmp_path_factory):
     """Serves the demo's run, scored by stand-in models."""
-    assert cli("demo", "--out", "demo").status == 0
+    assert cli("demo", "--out", "demo", "--cache", tmp_path_factory.getbasetemp() / "demo-cache").status == 0
     servers = []
     yield lambda *arguments: servers.append(Server(*arguments)) or servers[-1]
     for server in servers:

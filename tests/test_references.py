@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from builders import BLUE, GREEN, QUICK_RUN, RED, ball, png, results, rows, samples_of, saved, write
+from builders import BLUE, GREEN, QUICK_RUN, RED, ball, painted_ball, png, results, rows, samples_of, saved, write
 
 import judge3d
 from judge3d.models.lpips import LpipsNetwork
@@ -205,3 +205,39 @@ def test_validate_knows_that_a_lower_distance_is_better(cli):
     write("people.csv", "method,prompt,overall\n" + "".join(lines))
     found = cli("validate", "out", "--human", "people.csv", "--metrics", "chamfer_l1", "--json").json
     assert (found["lower_is_better"], found["correlations"][0]["spearman"] > 0.8) == (["chamfer_l1"], True)
+
+
+def test_references_stand_up_as_the_samples_do(fakes, monkeypatch):
+    def tops(images):
+        return np.array([np.asarray(image)[150, 256] / 255 for image in images])
+
+    monkeypatch.setattr(fakes, "score", lambda prompt, images: tops(images)[:, 0].tolist())
+    monkeypatch.setattr(
+        fakes, "embed_images", lambda images: tops(images) / np.linalg.norm(tops(images), axis=1)[:, None]
+    )
+    for seed in range(4):
+        for place in ("lying/ours", "lying/truth"):
+            painted_ball(f"{place}/A red ball/{seed}.ply", (255, 10 * seed, 0), towards=(0, 1, 0))
+    summary = judge3d.evaluate(
+        "suite.txt", "lying", limit=1, metrics="diversity", references="lying/truth", pictures=False
+    )
+    assert {found["method"]: found["up"] for found in summary["orientations"]} == {"ours": "+y", "the references": "+y"}
+    assert {key: result["mean"] for key, result in results(summary, "coverage").items()} == {("ours", "all"): 1}
+
+
+def test_copies_lie_in_each_others_balls():
+    assert all(values.min() >= 1 for values in overlap(np.ones((5, 2)), np.ones((5, 2))).values())
+
+
+def test_a_method_that_gains_by_failing_is_not_called_the_better(cli):
+    Path("assets/far/A blue ball.ply").unlink()
+    saved("assets/near/A blue ball.ply", egg(4))
+    cli(*GEOMETRY, "--references", "truth")
+    assert "on the 2 that both have, near is ahead" in Path("out/report.html").read_text()
+    assert "| far | **" not in Path("out/paper/leaderboard.md").read_text().split("\n\n")[0]
+
+
+def test_a_reference_without_colour_gives_no_psnr():
+    plain = saved("plain.stl", egg(1))
+    found = judge3d.score("assets/near/A red ball.ply", "A ball", reference=plain, metrics="images")
+    assert (found["scores"]["psnr"], "no colour" in found["details"]["psnr"]["reason"]) == (None, True)

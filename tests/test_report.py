@@ -90,10 +90,10 @@ def test_an_assets_page_shows_its_evidence(stored, new_page):
     assert dialog.locator(".smoothed g").count() == 162
     assert dialog.locator(".raw .scored").count() == np.isfinite(table).any(axis=1).sum() < 162
     assert dialog.locator(".captions figcaption").all_text_contents() == ["a red ball"] * 12
-    assert dialog.locator(".reply").text_content() == "no: 90%, yes: 10%"
+    assert dialog.locator(".reply").text_content() == "yes: 10%, no: 90%"
     assert "Not seen: a green ball (20%)" in dialog.locator(".questions .fault").all_text_contents()
     assert (dialog.locator(".errors .tile").count(), dialog.locator(".pair .tile").count()) == (8, 2)
-    assert "watertight1.00" in dialog.text_content()
+    assert "watertight1" in dialog.text_content()
     assert (stored / dialog.locator(".errors a").first.get_attribute("href")).is_file()
     turntable, positions = dialog.locator(".turntable .tile"), set()
     for place in "39":
@@ -152,6 +152,12 @@ def test_joined_runs_equal_one_run_of_them_all(cli, balls):
     assert Path(joined["report"]).with_name("paper").joinpath("leaderboard.tex").is_file()
 
 
+def test_the_same_files_join_however_they_were_turned(cli, balls):
+    cli(*RUN, "--out", "a", "--up", "y")
+    cli(*RUN, "--out", "b", "--metrics", "health")
+    assert {result["method"] for result in cli("report", "a", "b", "--json").json["results"]} == {"good", "poor"}
+
+
 def test_two_versions_of_a_method_stay_apart(cli, balls):
     cli(*RUN, "--out", "before")
     ball("assets/poor/A green ball.ply", GREEN)
@@ -180,7 +186,7 @@ def test_a_report_replaces_no_other_runs_and_leaves_its_own_run_whole(cli, balls
     assert "damaged" in cli("report", "a").err
 
 
-def test_a_validated_run_shows_agreement_until_it_is_measured_another_way(cli, balls):
+def test_a_validated_run_shows_agreement_until_its_scores_change(cli, balls):
     cli(*RUN, "--out", "out")
     write(
         "people.csv",
@@ -188,7 +194,10 @@ def test_a_validated_run_shows_agreement_until_it_is_measured_another_way(cli, b
     )
     cli("validate", "out", "--human", "people.csv")
     assert "Agreement with people" in Path("out/report.html").read_text()
-    cli(*RUN, "--out", "out", "--fov", "45")
+    cli(*RUN, "--out", "out")
+    assert "Agreement with people" in Path("out/report.html").read_text()
+    ball("assets/poor/A green ball.ply", GREEN)
+    cli(*RUN, "--out", "out")
     assert "Agreement with people" not in Path("out/report.html").read_text()
 
 
@@ -196,7 +205,8 @@ def test_a_tournament_has_elo_and_wins(cli, balls, new_page):
     write("votes.csv", "method_a,method_b,winner\n" + "good,poor,good\n" * 3 + "poor,good,poor\n")
     elo = cli("rank", "votes.csv", "--out", "ranked", "--json").json["ratings"]
     cli(*RUN, "--out", "out")
-    for report in ("ranked/report.html", cli("report", "out", "ranked", "--json").json["report"]):
+    assert cli("rank", "votes.csv", "--out", "out").status == 0
+    for report in ("ranked/report.html", cli("report", "out", "--json").json["report"]):
         page = new_page(Path(report).absolute().as_uri())
         rating = next(iter(elo.values()))["good"]
         spelled = f"{rating['elo']:.0f} [{rating['low']:.0f}, {rating['high']:.0f}]"

@@ -16,7 +16,7 @@ def test_icosphere_levels():
     assert Counter(degree for _, degree in view_graph(0).degree) == {5: 12}
     assert Counter(degree for _, degree in view_graph(2).degree) == {5: 12, 6: 150}
     assert np.allclose([np.linalg.norm(camera.position) for camera in cameras(2, 60)], 2.2)
-    assert caption_cameras(12) == cameras(0, 60)
+    assert tuple(caption_cameras(12)) == cameras(0, 60)
 
 
 def test_fewer_caption_views_never_look_from_below():

@@ -15,7 +15,7 @@ from judge3d.assets.stamps import settled_stamps, unchanged
 from judge3d.cache import Cache, Key
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import InvalidAsset, RunError, SampleError, Unscorable, brief
-from judge3d.core.geometry import Mesh, Shape, moved
+from judge3d.core.geometry import Shape, declared_up, moved
 
 READER_VERSION = 2
 """Raise this when a reader gives another shape for the same files: it is part of cache keys and signatures."""
@@ -40,16 +40,21 @@ class AssetFile:
 
     @cached_property
     def digest(self) -> str:
-        return self._digest_of(self._contents())
+        return self._digest_of(self._contents)
+
+    @property
+    def contents_digest(self) -> str:
+        """Of its files alone, however they are read."""
+        return digest_json(self._contents)
 
     @cached_property
     def pre_rendered(self) -> bool:
         return self.path.is_dir()
 
     @property
-    def lacks_an_axis(self) -> bool:
-        """Neither the user nor the format fixes one. What FBX and USD declare is often a converter's guess."""
-        return not self.up and not format_of(self.path).up
+    def axis(self) -> str | None:
+        """None where neither the user nor the format fixes one. What FBX and USD declare is often a guess."""
+        return self.up or format_of(self.path).up
 
     def load(self) -> Shape:
         here = replace(self, path=self.path.absolute(), root=self.root and self.root.absolute(), cache=None)
@@ -58,6 +63,7 @@ class AssetFile:
                 _read, here, self.digest, size=self.path.stat().st_size, last=format_of(self.path).fragile
             )
 
+    @cached_property
     def _contents(self) -> list[str | None]:
         """The digest of each of its files. Hashing them all again would be most of a cached run's time."""
         places = [str(place.absolute()) for place in (self.path, self.root) if place]
@@ -76,7 +82,7 @@ class AssetFile:
     def _digest_of(self, contents: list[str | None]) -> str:
         kind = format_of(self.path)
         level = [self.grid_level] if kind.takes_level and self.grid_level is not None else []
-        axis = self.up or kind.up or ("declared" if kind.declares_up else "+z")
+        axis = self.axis or ("declared" if kind.declares_up else "+z")
         return digest_json([_DIGEST_VERSION, axis, contents, *level, *(["bare"] if self.bare else [])])
 
 
@@ -91,7 +97,7 @@ def _read(asset: AssetFile, digest: str) -> Shape:
             raise Unscorable("the asset changed on disk during the run; run again")
         kind = format_of(asset.path)
         shape = checked(kind.read(files, asset.grid_level))
-        up = asset.up or kind.up or (shape.declared_up if isinstance(shape, Mesh) else None) or "+z"
+        up = asset.axis or declared_up(shape)
         return shape if up == "+z" else moved(shape, up=up)
 
 

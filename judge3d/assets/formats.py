@@ -56,6 +56,7 @@ _NOT_READ = (
 TIERS = (tuple(_MODELS), tuple(_ARRAYS), _NOT_READ)
 """Suffixes, in order of preference. A prompt's files count only from their best tier, since an array beside a mesh is
 more often a camera or a latent than a sample. Those that are not read are found too, to be reported as unscored."""
+PREFERENCE = [suffix for tier in TIERS for suffix in tier]
 SUFFIXES = (*_MODELS, *_ARRAYS)
 
 

@@ -44,6 +44,8 @@ def _show(result: dict[str, Any]) -> None:
     several = len(result["items"]) > 1
     title = f"mean of {result['results'][0]['prompts']:,}" if several else "value"
     show_table(["score", title, "95% interval" * several], rows, numeric=[title])
+    if floors := [item["floor"] for item in result["items"] if item["floor"]]:
+        say(f"\nSampling alone puts a perfect mesh at a chamfer_l1 of about {sum(floors) / len(floors):.2g}.")
     say(f"\n{result['signature']}", "dim")
     if result["out"]:
         say(f"\nThe scores, and points coloured by their error, are in {result['out']}.")

@@ -14,8 +14,11 @@ class Column:
     decimals: int | None = 1
     headline: bool = False
     optional: bool = False
+    counts: bool = False
 
     def spelled(self, value: float) -> str:
+        if self.counts and value == round(value):
+            return str(round(value))
         if self.decimals is not None:
             return f"{value:z.{self.decimals}f}"
         if 0 < abs(value) < 1e-4:
@@ -24,7 +27,7 @@ class Column:
 
 
 _DISTANCE, _SHARE = Column("geometry", False, None), Column("geometry", True, 3)
-_COUNT, _SET = Column("health", False), Column("diversity", True, 3)
+_COUNT, _SET = Column("health", False, counts=True), Column("diversity", True, 3)
 COLUMNS = {
     **{name: Column(name, headline=True) for name in ("quality", "alignment", "criteria", "vqa", "consensus")},
     "chamfer_l1": replace(_DISTANCE, headline=True),
@@ -41,7 +44,7 @@ COLUMNS = {
     "coverage": replace(_SET, headline=True),
     **dict.fromkeys(("precision", "recall", "density"), _SET),
     "spread": replace(_SET, headline=True, optional=True),
-    "watertight": Column("health", decimals=2, headline=True),
+    "watertight": Column("health", decimals=2, headline=True, counts=True),
     **dict.fromkeys(("boundary_edges", "nonmanifold_edges", "miswound_edges", "degenerate_faces"), _COUNT),
     "components": _COUNT,
     "floater_share": Column("health", False, 4),

@@ -30,6 +30,10 @@ class Asset(Protocol):
     def pre_rendered(self) -> bool:
         """Whether it is a method's own pictures, which no camera of ours can see from elsewhere."""
 
+    @property
+    def axis(self) -> str | None:
+        """The one that `load` turns upward, where that is known without reading the file."""
+
     def load(self) -> Shape:
         """Raises InvalidAsset or Unscorable."""
 

@@ -133,6 +133,10 @@ def whole(mesh: Mesh) -> Part:
     return Part(np.concatenate([part.vertices for part in mesh.parts]), faces)
 
 
+def declared_up(shape: Shape) -> str:
+    return (shape.declared_up if isinstance(shape, Mesh) else None) or "+z"
+
+
 def description(shape: Shape) -> dict[str, str | float]:
     """What was scored, for the record."""
     if isinstance(shape, Mesh) and shape.grid_level is not None:

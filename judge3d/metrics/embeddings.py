@@ -9,7 +9,7 @@ import numpy as np
 from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Asset, Embedder, Progress, Renderer, Tool
 from judge3d.core.digests import Fingerprint
-from judge3d.core.errors import SampleError, Unscorable
+from judge3d.core.errors import RunError, SampleError, Unscorable
 from judge3d.core.geometry import Floats, Views
 from judge3d.sharing import share_out
 from judge3d.views import turntable_cameras
@@ -61,7 +61,10 @@ class Embeddings:
                 return {"unreadable": str(error)}
             return _packed(self.embedder.embed_text(text)[None], sorted(flags))
 
-        entry = self._cache.remember(self._text_key(text), embedded)
+        try:
+            entry = self._cache.remember(self._text_key(text), embedded)
+        except Unscorable as error:  # every asset's R-precision needs every prompt
+            raise RunError(f"cannot embed {own_words!r}: {error}.") from error
         return entry.get("unreadable") or (_unpacked(entry)[0], tuple(entry["flags"]))
 
     def _embedded(self, asset: Asset) -> dict[str, Any]:

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from judge3d.cache import Cache, Key
 from judge3d.core.columns import columns_of
 from judge3d.core.contracts import Subject
 from judge3d.core.digests import Fingerprint, signature
-from judge3d.core.geometry import Splats
+from judge3d.core.geometry import UPRIGHT, Mesh, Splats
 from judge3d.core.records import Outcome
 from judge3d.metrics.measuring import Measuring
-from judge3d.metrics.pairing import Pairing
-from judge3d.shapes.distances import distances
+from judge3d.metrics.pairing import Pair, Pairing
+from judge3d.shapes.distances import chamfer, distances
 from judge3d.shapes.errors import error_ply
 from judge3d.shapes.placing import Placement
+from judge3d.shapes.sampling import cloud_of
 from judge3d.shapes.transport import MOST_EXACT, emd
 
 VERSION = 1
@@ -52,23 +55,27 @@ class Geometry(Measuring):
         unit = 1.0 if self._pairing.normalize == "none" else pair.clouds[1].diagonal
         ours, theirs = (Placement.scaling(unit).of_cloud(cloud) for cloud in pair.clouds)
         found = distances(ours, theirs, self._thresholds)
-        few = (cloud.thinned(self._emd_points, self._pairing.seed) for cloud in (ours, theirs))
-        scores = found.scores | {"emd": emd(*few, exact=self._exact)}
+        scores = found.scores | {"emd": emd(ours.points, theirs.points, self._emd_points, exact=self._exact)}
+        worst, to_file = self._thresholds[-1], np.array(UPRIGHT[pair.axes[1]], float)
         sides = zip(("accuracy", "completeness"), pair.clouds, (found.predicted, found.reference), strict=True)
-        files = {
-            side: self._cache.put_file(error_ply(cloud.points, errors, self._thresholds[-1]), ".ply")
-            for side, cloud, errors in sides
+        evidence = {
+            "points": [len(ours.points), len(theirs.points)],
+            "unit": unit,
+            "floor": self._floor(pair, unit),
+            "reference_up": None if pair.axes[0] == pair.axes[1] else pair.axes[1],
+            "red_at": worst,
+            "files": {
+                side: self._cache.put_file(error_ply(cloud.points @ to_file, errors, worst), ".ply")
+                for side, cloud, errors in sides
+            },
         }
         splats = any(isinstance(shape, Splats) for shape in (pair.predicted, pair.reference))
-        return Outcome(
-            None,
-            "normal consistency needs two meshes",
-            (*pair.flags, *(["splat_centres"] if splats else [])),
-            {
-                "points": [len(ours.points), len(theirs.points)],
-                "unit": unit,
-                "red_at": self._thresholds[-1],
-                "files": files,
-            },
-            scores,
-        )
+        flags = (*pair.flags, *(["splat_centres"] if splats else []))
+        return Outcome(None, "normal consistency needs two meshes", flags, evidence, scores)
+
+    def _floor(self, pair: Pair, unit: float) -> float | None:
+        """The chamfer_l1 of a perfect prediction: that of another sample of the reference."""
+        if not isinstance(pair.reference, Mesh):
+            return None
+        again = cloud_of(pair.reference, self._pairing.points, self._pairing.seed + 1)
+        return chamfer(again.points, pair.clouds[1].points) / unit

@@ -63,7 +63,12 @@ class Inspector:
         return share_out(self._cache, inspected, places, claims, lambda: self._renderer.concurrency, advance=advance)
 
     def _key(self, sitting: Sitting) -> Key:
-        shown = [[astuple(camera) for _, camera in _extremes(sitting)], _error_files(sitting), self._captioned]
+        shown: list[object] = [
+            [astuple(camera) for _, camera in _extremes(sitting)],
+            _error_files(sitting),
+            self._captioned,
+        ]
+        shown += [_errors_up(sitting)] if _error_files(sitting) else []
         drawn = {"renderer": self._renderer.fingerprint, "reader": self._reader}
         return Key.of("pictures", VERSION, asset=sitting.asset.digest, shown=shown, **drawn)
 
@@ -100,7 +105,7 @@ class Inspector:
         clouds: dict[str, Points] = {}
         for side, name in _error_files(sitting).items():
             if path := self._cache.file(name):
-                clouds[side] = moved(read_error_ply(path.read_bytes()), up=sitting.up)
+                clouds[side] = moved(read_error_ply(path.read_bytes()), up=_errors_up(sitting))
         sets = {}
         for side, cloud in clouds.items():
             with self._renderer.open(cloud) as scene:
@@ -119,6 +124,11 @@ class Inspector:
 
 def _error_files(sitting: Sitting) -> Mapping[str, str]:
     return dict(sitting.evidence.get("chamfer_l1", {}).get("files", {}))
+
+
+def _errors_up(sitting: Sitting) -> str:
+    """They are in the coordinates of the reference's file, which are the asset's unless the two were turned apart."""
+    return str(sitting.evidence["chamfer_l1"]["reference_up"] or sitting.up)
 
 
 def _extremes(sitting: Sitting) -> list[tuple[int, Camera]]:

@@ -49,14 +49,18 @@ class _AgainstRenders(Measuring):
         return Key.of("measures", VERSION, renders=self._fields, pair=self._pairing.identity(subject, bare=False))
 
     def measure(self, subject: Subject) -> Outcome:
-        pair, frames, flags = self._pairing.load(subject, bare=False), [], list[str]()
+        pair, frames, flags = self._pairing.load(subject, bare=False), [], []
         for shape in (pair.placement.of_shape(pair.predicted), pair.reference):
             with self._renderer.open(shape, framed_like=pair.reference) as scene:
                 frames.append(list(scene.draw(_CAMERAS)))
-                flags += scene.flags
+                flags.append(scene.flags)
+        if "no_colour" in flags[1] and "no_colour" not in flags[0]:
+            raise Unscorable("the reference has no colour, so its renders say nothing of the asset's")
         by_view = self.compare(*frames)
         means = {name: fmean(values) for name, values in by_view.items()}
-        return Outcome(means.get(self.name), "", (*pair.flags, *dict.fromkeys(flags)), {"by_view": by_view}, means)
+        return Outcome(
+            means.get(self.name), "", (*pair.flags, *dict.fromkeys(flags[0] + flags[1])), {"by_view": by_view}, means
+        )
 
 
 class Images(_AgainstRenders):

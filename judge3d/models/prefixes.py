@@ -29,7 +29,7 @@ class SharedPrefix:
             resumed, output = output, step(**inputs)
             if resumed is not None:
                 self.trusted = bool(torch.dist(_softmax(resumed), _softmax(output), 1) < _TOLERANCE)
-        self._last = tokens, picture, output.past_key_values
+        self._last = tokens, picture, output.cache
         return _softmax(output)
 
     def _resumed(self, step: Callable[..., Any], inputs: Any, state: Any, surplus: int) -> Any:

@@ -64,7 +64,6 @@ def _results(sample: Record, metrics: Sequence[str]) -> dict[str, Any]:
     faults = dict.fromkeys((own["status"], own["reason"]) for own in results.values() if own["status"] != Status.OK)
     return {
         "name": sample["sample"],
-        "kind": sample.get("representation"),
         "scores": [None if scores[name] is None else float(f"{scores[name]:.6g}") for name in metrics],
         "spelled": ["n/a" if scores[name] is None else column(name).spelled(scores[name]) for name in metrics],
         "faults": [{"status": status, "reason": reason} for status, reason in faults],

@@ -49,11 +49,18 @@ def leaderboard(summary: dict[str, Any]) -> list[Board]:
     cells: dict[str, dict[str, dict[str, Any]]] = {}
     for result in summary["results"]:
         best[result["group"], result["metric"]].append(merit(result))
+    beaten = {
+        (pair["group"], pair["metric"], pair[side])
+        for pair in summary["comparisons"]
+        for side in ("method", "other")
+        if behind_when_paired(pair, pair[side])
+    }
     for result in summary["results"]:
+        place = result["group"], result["metric"], result["method"]
         rivals = best[result["group"], result["metric"]]
         marked = result | {
-            "ties": ties.get((result["group"], result["metric"], result["method"]), ""),
-            "best": merit(result) == max(rivals) > min(rivals),
+            "ties": ties.get(place, ""),
+            "best": merit(result) == max(rivals) > min(rivals) and place not in beaten,
         }
         cells.setdefault(result["group"], {}).setdefault(result["method"], {})[result["metric"]] = marked
     metrics = list(dict.fromkeys(result["metric"] for result in summary["results"]))
@@ -67,6 +74,12 @@ def leaderboard(summary: dict[str, Any]) -> list[Board]:
         Board(title, names, [Line(group, method, {n: results[n] for n in names}) for group, method, results in ranked])
         for title, names in _boards(metrics)
     ]
+
+
+def behind_when_paired(pair: dict[str, Any], method: str) -> bool:
+    """On the prompts that both have. The better mean may be so only because it leaves out hard prompts."""
+    sign = (1 if pair["method"] == method else -1) * (1 if column(pair["metric"]).higher_is_better else -1)
+    return bool(sign * (pair["difference"] or 0) < -1e-12)
 
 
 def headlines(metrics: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from judge3d.core.columns import column
 from judge3d.core.records import Status
-from judge3d.report.leaderboard import Board, deciding_metric, merit
+from judge3d.report.leaderboard import Board, behind_when_paired, deciding_metric, merit
 from judge3d.runs.summary import AVERAGE
 
 _MIN_PROMPTS = 6
@@ -42,6 +42,9 @@ def _belief(summary: dict[str, Any], first: dict[str, Any], second: dict[str, An
     pair = next(
         (p for p in summary["comparisons"] if (p["group"], p["metric"], {p["method"], p["other"]}) == wanted), None
     )
+    if pair and behind_when_paired(pair, first["method"]):
+        shared = f"on the {pair['prompts']:,} that both have, {second['method']} is ahead"
+        return f"But those means are over different prompts: {shared}."
     if not pair or pair["prompts"] < _MIN_PROMPTS:
         return f"It takes at least {_MIN_PROMPTS} prompts to tell a gap from chance."
     if pair["distinct"]:

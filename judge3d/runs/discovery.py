@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judge3d.assets import TIERS
+from judge3d.assets.formats import PREFERENCE
 from judge3d.assets.views import pictures_in
 from judge3d.core.errors import RunError, choose
 from judge3d.core.records import OVERALL, T3BENCH_GROUPS, Prompt, Sample
@@ -23,7 +24,6 @@ LAYOUTS = """Assets are found in any of these layouts:
   manifest.csv, with the columns method, prompt and path
 A folder that holds assets directly is one method."""
 
-_PREFERENCE = [suffix for tier in TIERS for suffix in tier]
 _MIN_VIEWS = 2
 _SIDE_ARRAY = re.compile(r"cam|pose|latent|trinsic|embed|feat|depth|normal|mask|transform", re.IGNORECASE)
 # What Hunyuan3D, 3DGS and GaussianDreamer leave beside their result.
@@ -76,8 +76,10 @@ class _Candidate:
         return tuple(part.partition("@")[0] for part in self.below[1:-3])
 
 
-def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str] = ()) -> Found:
-    """`assets` is a folder, or a manifest to be read alone."""
+def find_samples(
+    assets: Path, prompts: Sequence[Prompt], methods: Sequence[str] = (), apart: Sequence[Path] = ()
+) -> Found:
+    """`assets` is a folder, or a manifest to be read alone. Folders within it that are `apart` hold no method's."""
     only_manifest = assets.is_file() and assets.suffix.lower() in (".csv", ".tsv")
     if not only_manifest and not assets.is_dir():
         raise RunError(f"there is no assets folder {assets}. Name one with --assets.\n{LAYOUTS}")
@@ -85,6 +87,10 @@ def find_samples(assets: Path, prompts: Sequence[Prompt], methods: Sequence[str]
     manifest = assets if only_manifest else next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
     listed, unmatched, named = read_manifest(manifest, index) if manifest else ([], [], set())
     files = [] if only_manifest else [path for path in asset_files(root) if not _is_side_array(path, index)]
+    for folder in (folder.resolve() for folder in apart if root.resolve() in folder.resolve().parents):
+        named.update(
+            os.path.realpath(path) for path in files if (root.resolve() / path.relative_to(root)).is_relative_to(folder)
+        )
     files = _without_stray_pictures(files, root, index)
     matches = {path: _candidates(path, root, index) for path in files if os.path.realpath(path) not in named}
     candidates = _without_stray_seeds([candidate for found in matches.values() for candidate in found], root, index)
@@ -136,7 +142,7 @@ def asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
             continue
         if path.is_dir():
             yield from asset_files(path, above | {real})
-        elif path.suffix.lower() in _PREFERENCE:
+        elif path.suffix.lower() in PREFERENCE:
             yield path
 
 
@@ -232,7 +238,7 @@ def _chosen(method: str, prompt: Prompt, rivals: list[_Candidate]) -> list[Sampl
         if rival.export:
             newest[rival.seed] = max(rival.export, newest.get(rival.seed, rival.export))
     kept: dict[Path, Path] = {}
-    for rival in sorted(rivals, key=lambda rival: [*_PREFERENCE, ""].index(_suffix(rival.path))):
+    for rival in sorted(rivals, key=lambda rival: [*PREFERENCE, ""].index(_suffix(rival.path))):
         if rival.export in (None, newest.get(rival.seed)):
             kept.setdefault(rival.path.with_suffix("") if _suffix(rival.path) else rival.path, rival.path)
     paths = sorted(kept.values())

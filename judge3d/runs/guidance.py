@@ -17,22 +17,20 @@ from judge3d.core.text import name_key
 from judge3d.runs.matching import PromptIndex
 from judge3d.runs.summary import prompt_means
 
-_MIN_PROMPTS_FOR_INTERVAL = 5
-
 
 def find_images(folder: Path, prompts: Sequence[Prompt]) -> dict[Prompt, list[PictureFile]]:
     """`<prompt>.png`, `<prompt>_2.png` or `<prompt>/<any>.png`, by text or id, perhaps within a group's folder."""
     if not folder.is_dir():
         raise RunError(f"there is no folder of 2D images {folder}.")
     index, images, unmatched = PromptIndex(prompts), defaultdict(list), []
+    groups = {name_key(prompt.group) for prompt in prompts}
     for path in sorted({path for depth in ("*", "*/*", "*/*/*") for path in folder.glob(depth)}):
         parts = path.relative_to(folder).with_suffix("").parts
         if path.suffix.lower() not in SUFFIXES or not path.is_file() or any(p.startswith((".", "__")) for p in parts):
             continue
         # A number within a folder is a seed, unless that folder is a group's.
-        groups = {name_key(prompt.group) for prompt in prompts} if len(parts) > 1 else set()
-        group, *names = parts if name_key(parts[0]) in groups else ("", *parts)
-        names += [re.sub(r"[_ -]\d+$", "", names[-1])]
+        group, *names = parts if len(parts) > 1 and name_key(parts[0]) in groups else ("", *parts)
+        names += [re.sub(r"[_-]\d+$", "", names[-1])]
         tried = [*map(index.by_text, names), *map(index.by_id, names if len(names) == 2 else names[:1])]
         matched = [p for p in next(filter(None, tried), []) if not group or name_key(p.group) == name_key(group)]
         for prompt in matched:
@@ -47,7 +45,7 @@ def find_images(folder: Path, prompts: Sequence[Prompt]) -> dict[Prompt, list[Pi
 def guidance_correlations(rows: Sequence[Row]) -> list[dict[str, Any]]:
     """By method and group, over the prompts that have both scores. A missing asset's penalty is not its quality."""
     from judge3d.stats.correlation import COEFFICIENTS, MAX_EXACT_ITEMS, MIN_ITEMS, can_correlate, mean_correlation
-    from judge3d.stats.resampling import Resampler, interval
+    from judge3d.stats.resampling import MIN_PROMPTS, Resampler, interval
 
     flat = {row.sample.prompt: row.score for row in rows if row.metric == "guidance" and row.score is not None}
     groups = list(dict.fromkeys(row.sample.prompt.group for row in rows))
@@ -65,7 +63,7 @@ def guidance_correlations(rows: Sequence[Row]) -> list[dict[str, Any]]:
                 continue
             every = np.arange(len(x))
             draws, _ = mean_correlation(x, y, every, [every], Resampler(len(x)), exact=len(x) <= MAX_EXACT_ITEMS)
-            bounds = interval(draws[0], len(x)) if len(x) >= _MIN_PROMPTS_FOR_INTERVAL else None
+            bounds = interval(draws[0], len(x)) if len(x) >= MIN_PROMPTS else None
             entry |= dict(zip(COEFFICIENTS, draws[:, 0].tolist(), strict=True))
             entries.append(entry | dict(zip(("low", "high"), bounds or (None, None), strict=True)) | {"reason": ""})
     return entries

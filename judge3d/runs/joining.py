@@ -74,10 +74,12 @@ def _place(record: Record) -> tuple[str, ...]:
 def _methods_that_differ(runs: Sequence[Written]) -> set[str]:
     """Those with other assets for a prompt in one run than in another, such as two versions of `ours`."""
     seen: dict[tuple[str, ...], set[frozenset[object]]] = defaultdict(set)
+    # A digest also changes with the axis that the scorer chose, and not every run checks that.
+    known_by = "contents" if all("contents" in run.records[0] for run in runs) else "digest"
     for run in runs:
         assets = defaultdict(set)
         for record in run.records:
-            assets[record["method"], *_place(record)[:-1]].add((record["sample"], record["digest"]))
+            assets[record["method"], *_place(record)[:-1]].add((record["sample"], record[known_by]))
         for key, own in assets.items():
             seen[key].add(frozenset(own))
     return {method for (method, *_), versions in seen.items() if len(versions) > 1}

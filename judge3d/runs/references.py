@@ -1,7 +1,7 @@
 """The shapes that a run's assets are compared with."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -44,6 +44,10 @@ class _Reference:
     def pre_rendered(self) -> bool:
         return self.file.pre_rendered
 
+    @property
+    def axis(self) -> str | None:
+        return self.file.axis
+
     def load(self) -> Shape:
         with self._blamed():
             return self.file.load()
@@ -57,12 +61,12 @@ class _Reference:
 
 
 class ReferenceSet:
-    """`found` are from a folder of references. One that a sample's own row in the manifest names comes first."""
+    """`found` are from a folder of references. They serve the prompts for which a manifest names none."""
 
     def __init__(
         self, samples: Sequence[Sample], found: Sequence[Sample], root: Path | None, settings: Settings, cache: Cache
     ) -> None:
-        self._settings, self._cache, self._root = settings, cache, root
+        self._settings, self._cache, self.root = settings, cache, root
         self._found: dict[Prompt, list[Sample]] = defaultdict(list)
         for reference in found:
             self._found[reference.prompt].append(reference)
@@ -70,6 +74,7 @@ class ReferenceSet:
         for sample in (sample for sample in samples if sample.reference):
             assert sample.reference
             self._listed[sample.prompt][sample.reference] = Sample("", sample.prompt, path=sample.reference)
+        self._stood: dict[Path | None, str] = {}
         self._files: dict[tuple[Path | None, bool], AssetFile] = {}
 
     @cached_property
@@ -80,15 +85,29 @@ class ReferenceSet:
 
     def all(self) -> list[tuple[Prompt, Asset | str]]:
         every: list[tuple[Prompt, Asset | str]] = []
-        for prompt, listed in self._listed.items():
-            for sample in listed.values() or self._found[prompt]:
-                reference = _Reference(self._file(sample, bare=False))
-                try:
-                    _ = reference.digest
-                    every.append((prompt, reference))
-                except SampleError as error:
-                    every.append((prompt, str(error)))
+        for sample in (sample for prompt in self._listed for sample in self._of(prompt)):
+            file = self._file(sample, bare=False)
+            reference = _Reference(replace(file, up=self._stood[file.path]) if file.path in self._stood else file)
+            try:
+                _ = reference.digest
+                every.append((sample.prompt, reference))
+            except SampleError as error:
+                every.append((sample.prompt, str(error)))
         return every
+
+    def without_an_axis(self) -> list[Sample]:
+        """As the samples of one more method."""
+        if self._settings.reference_up or "" in self._settings.up_rules:
+            return []
+        return [replace(own, method="the references") for prompt in self._listed for own in self._of(prompt)]
+
+    def stand(self, samples: Iterable[Sample]) -> None:
+        """`all` turns them so from now on."""
+        _ = self.label  # which is of the files as they were given
+        self._stood = {sample.path: sample.up for sample in samples if sample.up}
+
+    def _of(self, prompt: Prompt) -> list[Sample]:
+        return list(self._listed[prompt].values()) or self._found[prompt]
 
     def pair(self, subject: Subject, *, bare: bool) -> tuple[Asset, Asset]:
         """Unless the user gave an axis, both turn as the reference does, so the files' own coordinates are compared.
@@ -106,7 +125,7 @@ class ReferenceSet:
     def _chosen(self, sample: Sample) -> Sample:
         if sample.reference:
             return self._listed[sample.prompt][sample.reference]
-        known = self._found[sample.prompt] or list(self._listed[sample.prompt].values())
+        known = self._of(sample.prompt)
         named = [own for own in known if text_key(Path(own.name).stem) == text_key(Path(sample.name).stem)]
         if len(known) != 1 and len(named) != 1:
             raise Unscorable(
@@ -121,6 +140,6 @@ class ReferenceSet:
         if (reference.path, bare) not in self._files:
             up = reference.up or self._settings.reference_up or self._settings.up_rules.get("")
             level = self._settings.grid_level
-            file = AssetFile(reference.path, None if up == BY_FORMAT else up, self._root, level, self._cache, bare)
+            file = AssetFile(reference.path, None if up == BY_FORMAT else up, self.root, level, self._cache, bare)
             self._files[reference.path, bare] = file
         return self._files[reference.path, bare]

@@ -1,7 +1,7 @@
 """Reading a run folder back."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from judge3d.assets import AssetFile
+from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Status
 from judge3d.runs.folder import FORMAT
-from judge3d.runs.summary import with_average
 
 
 class StoredResult(BaseModel):
@@ -118,15 +118,19 @@ def read_json(path: Path) -> dict[str, Any]:
     return tree
 
 
-def validations_in(root: Path, signatures: Mapping[str, str]) -> list[dict[str, Any]]:
-    """Those of a run folder that still hold: a later run there may have measured in another way."""
-    found, current = [], with_average(signatures)
+def scores_digest(root: Path) -> str | None:
+    return digest_bytes((root / "scores.csv").read_bytes()) if (root / "scores.csv").is_file() else None
+
+
+def validations_in(root: Path, digest: str | None) -> list[dict[str, Any]]:
+    """Those of a run folder that measured the scores with this digest: a later run there may have changed them."""
+    found = []
     for path in sorted(root.glob("validation-*/validation.json")):
         try:
             result = read_json(path)
         except RunError as error:
             warn_of("Not in the report", [str(error)])
             continue
-        if all(current.get(metric) == signature for metric, signature in result["signatures"].items()):
+        if digest and digest in result.get("scores_digests", ()):
             found.append(result)
     return found

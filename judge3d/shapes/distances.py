@@ -65,6 +65,11 @@ def distances(predicted: Cloud, reference: Cloud, thresholds: Sequence[float]) -
     return Distances({name: float(value) for name, value in scores.items()}, there.distances, back.distances)
 
 
+def chamfer(ours: Floats, theirs: Floats) -> float:
+    """`chamfer_l1` alone."""
+    return float(KDTree(theirs).query(ours)[0].mean() + KDTree(ours).query(theirs)[0].mean()) / 2
+
+
 def _nearest(source: Any, target: Any, count: int = 1) -> Nearest:
     """Asked in the order of the source's own tree, where each search finds the last one's nodes in the CPU's cache."""
     order = source.indices

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from judge3d.core.geometry import Floats, S, moved
+from judge3d.shapes.distances import chamfer
 from judge3d.shapes.sampling import Cloud
 
 _TURNS = Rotation.create_group("O").as_matrix().round()
@@ -64,7 +64,7 @@ def placement(predicted: Cloud, reference: Cloud, *, separate: bool, icp: bool) 
         matrix, fitted, _ = closest_points(
             ours @ turn.T, theirs, threshold=1e-9, max_iterations=100, reflection=False, scale=False
         )
-        fits.append((_error(fitted, theirs), matrix[:3, :3] @ turn, matrix[:3, 3]))
+        fits.append((chamfer(fitted, theirs), matrix[:3, :3] @ turn, matrix[:3, 3]))
     _, rotation, shift = min(fits, key=lambda fit: fit[0])
     return placed.followed_by(rotation, middle + unit * shift - rotation @ start)
 
@@ -79,18 +79,14 @@ def frame_mismatch(predicted: Cloud, reference: Cloud) -> str:
     if np.linalg.norm(ours.mean(axis=0) - theirs.mean(axis=0)) > _FAR < np.linalg.norm(middles[0] - middles[1]):
         return "place"
     ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
-    as_given = _error(_few(ours), _few(theirs))
+    as_given = chamfer(_few(ours), _few(theirs))
     turned = as_given > _CLOSE_ENOUGH and _errors_by_turn(ours, theirs).min() < _TURNED * as_given
     return "turn" if turned else ""
 
 
 def _errors_by_turn(ours: Floats, theirs: Floats) -> Floats:
-    return np.array([_error(_few(ours) @ turn.T, _few(theirs)) for turn in _TURNS])
+    return np.array([chamfer(_few(ours) @ turn.T, _few(theirs)) for turn in _TURNS])
 
 
 def _few(points: Floats) -> Floats:
     return points[:: max(1, len(points) // _ROUGH)]
-
-
-def _error(ours: Floats, theirs: Floats) -> float:
-    return float(KDTree(theirs).query(ours)[0].mean() + KDTree(ours).query(theirs)[0].mean()) / 2

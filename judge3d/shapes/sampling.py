@@ -31,11 +31,11 @@ class Cloud:
     def diagonal(self) -> float:
         return float(np.linalg.norm(self.bounds[1] - self.bounds[0]))
 
-    def thinned(self, count: int, seed: int = 0) -> Floats:
+    def thinned(self, count: int) -> Floats:
         """At most `count` of the points, drawn without replacement."""
         if len(self.points) <= count:
             return self.points
-        return np.asarray(_generator(self.points, seed).choice(self.points, count, replace=False))
+        return np.asarray(_generator(self.points, 0).choice(self.points, count, replace=False))
 
 
 def cloud_of(shape: Shape, count: int, seed: int) -> Cloud:

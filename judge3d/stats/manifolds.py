@@ -6,6 +6,8 @@ from scipy.spatial.distance import cdist
 from judge3d.core.geometry import Floats
 
 NEIGHBOURS = 3
+_SAME = 1e-6
+"""The least radius: a member with many copies still holds one more."""
 
 
 def overlap(samples: Floats, references: Floats, neighbours: int = NEIGHBOURS) -> dict[str, Floats]:
@@ -14,6 +16,7 @@ def overlap(samples: Floats, references: Floats, neighbours: int = NEIGHBOURS) -
     A member's ball reaches to its k-th nearest neighbour in its own set, so each set needs more than k members.
     """
     ours, theirs = (np.partition(cdist(own, own), neighbours, axis=1)[:, neighbours] for own in (samples, references))
+    ours, theirs = np.maximum(ours, _SAME), np.maximum(theirs, _SAME)
     apart = cdist(samples, references)
     within = apart < theirs
     return {

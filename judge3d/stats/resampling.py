@@ -14,6 +14,8 @@ from judge3d.core.geometry import Floats, Indices
 from judge3d.stats.bootstrap import SEED
 
 RESAMPLES = 2000
+MIN_PROMPTS = 5
+"""For the interval of a correlation."""
 _MAX_UNITS = 1000
 Draws = Floats
 

@@ -9,9 +9,8 @@ import pandas as pd
 
 from judge3d.core.geometry import Floats, Indices
 from judge3d.stats.correlation import COEFFICIENTS, MIN_ITEMS, can_correlate, row_correlations
-from judge3d.stats.resampling import Draws, Resampler, interval, number, ratio
+from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, interval, number, ratio
 
-MIN_PROMPTS = 5
 """With fewer, a bootstrap's interval would only look like one."""
 
 

@@ -15,11 +15,11 @@ from judge3d.core.settings import Names, as_list, split_list
 from judge3d.core.text import file_name
 from judge3d.outputs import OutputFolder
 from judge3d.reporting import make_report
-from judge3d.stats.resampling import RESAMPLES
+from judge3d.runs.stored import scores_digest
+from judge3d.stats.resampling import MIN_PROMPTS, RESAMPLES
 from judge3d.study.analysis import MAX_GROUPS, Analysis
 from judge3d.study.joining import Joined, join
 from judge3d.study.page import validation_html
-from judge3d.study.panel import MIN_PROMPTS
 from judge3d.study.pictures import pictures_of
 from judge3d.study.screening import parse_scale
 from judge3d.study.sheets import parse_named_columns
@@ -75,6 +75,7 @@ def validate(
         "format": FORMAT,
         "judge3d": __version__,
         "scores": list(map(str, paths)),
+        "scores_digests": [scores_digest(path) for path in paths],
         "human": list(map(str, answers)),
         "kind": "votes" if "vote" in joined.answers else "ratings",
         "signatures": {metric: signature or None for metric, signature in signatures.items()},

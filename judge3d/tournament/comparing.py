@@ -99,7 +99,7 @@ def compare(
     output = OutputFolder(
         Path(out).expanduser() if out else Path("runs", f"compare-{file_name(field.name)}-{identity[:8]}"), "compare"
     )
-    output.check([*_FILES, "report.html"])
+    output.check(_FILES)
 
     toolkit.vlm.meter.budget = budget
     try:
@@ -119,7 +119,7 @@ def compare(
         "".join(json.dumps(_record(result)) + "\n" for result in results),
     )
     written = {name: text.encode() for name, text in zip(_FILES, texts, strict=True)}
-    output.write(written | report_files(Contents(field.name, tournaments=[summary])))
+    output.write({**written, **output.if_free(report_files(Contents(field.name, tournaments=[summary])))})
     warn_of("Unscored", summary["unscored"])
     flags = dict.fromkeys(flag for result in results for reply in result.replies for flag in reply["flags"])
     warn_of("Flags on some assets; games.jsonl says which", (f"{flag} ({FLAGS[flag]})" for flag in flags))

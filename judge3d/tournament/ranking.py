@@ -66,7 +66,8 @@ def rank(
         }
         written = {name: text.encode() for name, text in texts.items()}
         report = report_files(Contents(path.name, tournaments=[result]))
-        OutputFolder(Path(out).expanduser(), "rank").write(written | report)
+        output = OutputFolder(Path(out).expanduser(), "rank")
+        output.write({**written, **output.if_free(report)})
     return result | {"out": str(out) if out else None}
 
 
