@@ -9,7 +9,6 @@ from pathlib import Path
 from judge3d.core.atomic import write_atomically
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError
-from judge3d.core.locks import locked
 
 FORMAT = 1
 
@@ -50,10 +49,6 @@ class OutputFolder:
     def write(self, files: Mapping[str, bytes], keep: Callable[[str], bool] = lambda name: False) -> list[str]:
         """Make these the folder's outputs. Earlier ones that they do not replace are removed, and returned, but for
         those to `keep`."""
-        with locked(self.root / ".judge3d.lock"):
-            return self._write(files, keep)
-
-    def _write(self, files: Mapping[str, bytes], keep: Callable[[str], bool]) -> list[str]:
         old = self._ours()
         self._check(files, old)
         new = {name: digest for name, digest in old.items() if keep(name)}

@@ -82,7 +82,7 @@ def _samples(predicted: Path, reference: Path) -> list[Sample]:
         raise RunError(f"of {predicted} and {reference}, one is a folder. Name two files, or two folders.")
     method = one_line(predicted.resolve().name)
     if not predicted.is_dir():
-        return [Sample(method, Prompt(one_line(predicted.stem)), path=predicted, reference=reference)]
+        return [Sample("", Prompt(one_line(predicted.stem)), path=predicted, reference=reference)]
     ours, theirs = _by_name(predicted), _by_name(reference)
     if not ours.keys() & theirs.keys():
         examples = " and ".join(repr(min(side.values())[0]) for side in (ours, theirs))

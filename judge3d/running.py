@@ -12,6 +12,7 @@ from judge3d.cache import Cache
 from judge3d.core.contracts import Metric, Progress
 from judge3d.core.digests import digest_bytes, digest_json
 from judge3d.core.errors import RunError
+from judge3d.core.locks import locked
 from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
 from judge3d.core.settings import Names, Settings, as_list
@@ -124,8 +125,9 @@ def execute(run: Run, out: str | Path | None, progress: Progress) -> dict[str, A
     report = report_files(
         Contents(run.suite.name, summary, records, attached, validations=validations_in(root, scored))
     )
-    removed = output.write(report | {name: text.encode(errors="replace") for name, text in texts.items()})
-    keep_attachments(root, attached)
+    with locked(root / ".judge3d.lock"):  # independent processes may finish the same run together
+        removed = output.write(report | {name: text.encode(errors="replace") for name, text in texts.items()})
+        keep_attachments(root, attached)
     warn_of(f"An earlier run's files, removed from {root} (their scores are still cached)", removed)
     warn_of_faults(rows)
     return summary | {"out": str(root)}

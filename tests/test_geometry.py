@@ -237,7 +237,7 @@ def test_two_folders(cli):
     assert float(squared["score"]) == pytest.approx(items["lamp"]["scores"]["chamfer_l2"], rel=1e-6)
     coloured = trimesh.load("out/lamp-accuracy.ply")
     assert coloured.vertices[coloured.colors[:, 0] > coloured.colors[:, 2]].tolist() == [[0, 0, 1.5]]
-    assert "2 left out" in cli("geometry", "ours", "truth").out
+    assert "mean of 2 of 5" in cli("geometry", "ours", "truth").out
 
 
 @pytest.mark.parametrize(

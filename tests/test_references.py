@@ -61,7 +61,7 @@ def test_what_is_absent_gets_a_status_and_no_number(cli):
     unscored = [("unscored", False)] * 2
     assert by_status("chamfer_l1") == [("missing", False), *unscored, ("ok", True), *unscored]
     assert (result.status, results(result.json, "emd")["far", "all"]["left_out"]) == (1, 1)
-    assert "no reference for this prompt" in result.err
+    assert "it has no reference" in result.err
     assert "the reference truth/a_blue_ball.ply" in result.err
 
 

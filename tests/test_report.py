@@ -138,7 +138,15 @@ def test_the_files_for_a_paper(stored):
     for name in ("radar", "quality", "chamfer_l1"):
         assert "ours" in ElementTree.parse(paper / f"{name}.svg").getroot().itertext()
     methods = (paper / "methods.txt").read_text()
-    for fact in ("OpenGL", "162 vertices", "60, 45 degrees", "of the 324 frames", "grade-yes-no/1@", "2,000 points"):
+    for fact in (
+        "OpenGL",
+        "162 vertices",
+        "60, 45 degrees",
+        "(rendering, cameras, scorer)",
+        "of the 324 frames",
+        "grade-yes-no/1@",
+        "2,000 points",
+    ):
         assert fact in methods
 
 

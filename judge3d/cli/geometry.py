@@ -40,12 +40,14 @@ def geometry(
 def _show(result: dict[str, Any]) -> None:
     from judge3d.report.leaderboard import cell, heading
 
-    rows = ([heading(own["metric"]), cell(own)[0], ", ".join(cell(own)[1])] for own in result["results"])
-    several = len(result["items"]) > 1
-    title = f"mean of {result['results'][0]['prompts']:,}" if several else "value"
-    show_table(["score", title, "95% interval" * several], rows, numeric=[title])
+    results, pairs = result["results"], len(result["items"])
+    title = f"mean of {results[0]['prompts']:,} of {pairs:,}" if pairs > 1 else "value"
+    rows = (
+        [heading(own["metric"]), cell(own)[0], cell(own)[1][0] if own["low"] is not None else ""] for own in results
+    )
+    show_table(["score", title, "95% interval" * (results[0]["low"] is not None)], rows, numeric=[title])
     if floors := [item["floor"] for item in result["items"] if item["floor"]]:
-        say(f"\nSampling alone puts a perfect mesh at a chamfer_l1 of about {sum(floors) / len(floors):.2g}.")
+        say(f"\nSampling puts a perfect mesh, if it is no copy, at a chamfer_l1 of {sum(floors) / len(floors):.2g}.")
     say(f"\n{result['signature']}", "dim")
     if result["out"]:
         say(f"\nThe scores, and points coloured by their error, are in {result['out']}.")

@@ -28,7 +28,7 @@ Ties = Annotated[str | None, _option("Elo", "RULE", "half, or both: GPTEval3D's,
 Prior = Annotated[bool, typer.Option(help="Keep an unbeaten method finite.", rich_help_panel="Elo")]
 Frozen = Annotated[Path | None, _option("Elo", "FILE", "Stored ratings, among which new methods are placed.")]
 
-Metrics = Annotated[str | None, _option("Views", "LIST", f"Of {', '.join(METRICS[:-1])}. Default: quality,alignment.")]
+Metrics = Annotated[str | None, _option("Views", "LIST", f"Of {', '.join(METRICS)}. Default: quality,alignment.")]
 Protocol = Annotated[str | None, _option("Views", "NAME", "standard (the default) or t3bench.")]
 Up = Annotated[
     list[str] | None,

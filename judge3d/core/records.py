@@ -84,7 +84,7 @@ FLAGS = {
     "up_unchecked": "the up axis could not be checked; --up sets it",
     "lucky_view": "one view scores far above the best region, so the asset may look right from one side only",
     "blank_view": "from some side, nothing can be seen",
-    "clipped_view": "even the widest view cuts off part of the asset",
+    "clipped_view": "part of the asset, if only a floater, is cut off even in the widest view",
     "floaters": "small pieces hang in the air, apart from the rest",
     "other_size": "the asset and its reference differ much in size; --normalize separate scales each on its own",
     "other_place": "the asset lies far from its reference; --normalize separate centres each on its own",

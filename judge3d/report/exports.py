@@ -25,7 +25,7 @@ def _in_latex(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", re.sub(r'"([^"]*)"', "\u201c\\1\u201d", one_line(text)).translate(_LATEX))
 
 
-def latex(boards: Sequence[Board]) -> str:
+def latex(boards: Sequence[Board], scope: str) -> str:
     def spelled(result: dict[str, Any]) -> str:
         mean, notes = cell(result)
         small = _in_latex(", ".join(notes))
@@ -35,7 +35,7 @@ def latex(boards: Sequence[Board]) -> str:
         return re.sub(r"(?<![e\d])-(?=\d)", "$-$", mean + rf" {{\scriptsize {small}}}" * bool(notes))
 
     tables = [r"% Needs \usepackage{booktabs,adjustbox}."]
-    for board in boards:
+    for number, board in enumerate(boards, 1):
         groups = [list(lines) for _, lines in groupby(board.lines, lambda line: line.group)]
         labels = ["group", "method"][len(groups) == 1 :]
         body = [" & ".join([*labels, *(_in_latex(heading(metric)) for metric in board.metrics)]) + r" \\"]
@@ -44,9 +44,15 @@ def latex(boards: Sequence[Board]) -> str:
             for line in lines:
                 names = [line.group if line is lines[0] else "", line.method][-len(labels) :]
                 body.append(" & ".join([*map(_in_latex, names), *map(spelled, line.results.values())]) + r" \\")
-        caption = _in_latex(f"{board.title.capitalize() or 'Mean scores'}. {legend([board])}")
+        caption = _in_latex(f"Mean scores on {scope}{f' ({board.title})' * bool(board.title)}. {legend([board])}")
         tables += [
-            *(r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", r"\begin{adjustbox}{max width=\linewidth}"),
+            *(
+                r"\begin{table}",
+                r"\centering",
+                rf"\caption{{{caption}}}",
+                rf"\label{{tab:judge3d-{number}}}",
+                r"\begin{adjustbox}{max width=\linewidth}",
+            ),
             *(rf"\begin{{tabular}}{{{'l' * (len(labels) + len(board.metrics))}}}", r"\toprule", *body, r"\bottomrule"),
             *(r"\end{tabular}", r"\end{adjustbox}", r"\end{table}", ""),
         ]
@@ -84,4 +90,13 @@ def spreadsheet(boards: Sequence[Board]) -> str:
         better = "higher" if column(result["metric"]).higher_is_better else "lower"
         counts = (result["counts"][status] for status in Status)
         writer.writerow([*names, *map(result.get, figures), *counts, better, result["signature"]])
+    return text.getvalue()
+
+
+def pairs_spreadsheet(comparisons: Sequence[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(comparisons[0]), lineterminator="\n")
+    writer.writeheader()
+    for pair in comparisons:
+        writer.writerow({key: spreadsheet_cell(own) if isinstance(own, str) else own for key, own in pair.items()})
     return text.getvalue()

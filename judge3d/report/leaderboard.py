@@ -11,7 +11,7 @@ import networkx as nx
 
 from judge3d.core.columns import column
 from judge3d.core.records import OVERALL, Status
-from judge3d.runs.summary import AVERAGE
+from judge3d.runs.summary import AVERAGE, AVERAGED
 
 _MOST_COLUMNS = 5
 
@@ -64,6 +64,8 @@ def leaderboard(summary: dict[str, Any]) -> list[Board]:
         }
         cells.setdefault(result["group"], {}).setdefault(result["method"], {})[result["metric"]] = marked
     metrics = list(dict.fromkeys(result["metric"] for result in summary["results"]))
+    if AVERAGE in metrics:  # beside what it is the average of
+        metrics = [*AVERAGED, AVERAGE, *(name for name in metrics if name not in (*AVERAGED, AVERAGE))]
     deciding = deciding_metric(metrics)
     ranked = [
         (group, method, results)

@@ -1,13 +1,17 @@
 """A methods paragraph, written from the signatures, so that it says what really ran."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 from judge3d import __version__
+from judge3d.core.columns import column
 from judge3d.core.digests import read_signature
+from judge3d.core.records import OVERALL
+from judge3d.core.settings import FOVS
 from judge3d.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.report.contents import Contents
+from judge3d.runs.summary import AVERAGE, with_average
 from judge3d.stats.bootstrap import RESAMPLES
 from judge3d.views import DISTANCE
 
@@ -16,14 +20,27 @@ Fields = Mapping[str, str]
 
 def methods_paragraph(contents: Contents) -> str:
     summary = contents.summary
-    signed = [read_signature(own) for own in dict.fromkeys(summary.get("signatures", {}).values())]
+    signatures = summary.get("signatures", {})
+    signed = [read_signature(own) for own in dict.fromkeys(signatures.values())]
     played = [read_signature(tournament.get("signature", "")) for tournament in contents.tournaments]
-    sentences = [f"We evaluated with judge3d {summary.get('judge3d', __version__)}{_suite(summary)}."]
+    on = f" on {scope(summary)}" if summary else ""
+    sentences = [f"We evaluated with judge3d {summary.get('judge3d', __version__)}{on}."]
     sentences += dict.fromkeys(_rendering(fields) for fields in [*signed, *played] if "render.protocol" in fields)
-    for fields in signed:
-        metric = next(iter(fields))
-        sentences.append(_SENTENCES.get(metric, _unknown)(fields))
+    sentences += [
+        _UP.get(fields["render.up"].partition("/")[0], "The up axis was given.")
+        for fields in signed[:1]
+        if "render.up" in fields
+    ]
+    for fields, signature in zip(signed, dict.fromkeys(signatures.values()), strict=True):
+        metric, columns = next(iter(fields)), [name for name, own in signatures.items() if own == signature]
+        sentences.append(_SENTENCES[metric](fields) if metric in _SENTENCES else _unknown(fields, columns))
         sentences += [_search(contents, fields)] if metric == "quality" and "search" in fields else []
+    if AVERAGE in with_average(signatures):
+        sentences.append("The average is the mean of quality and alignment.")
+    if partial := list(
+        dict.fromkeys(column(r["metric"]).metric for r in summary.get("results", []) if r.get("left_out"))
+    ):
+        sentences.append(f"Missing and invalid assets are left out of the means of {', '.join(partial)}.")
     if summary:
         sentences.append(
             f"Means are over prompts, with 95% percentile intervals from {RESAMPLES:,} bootstrap resamples."
@@ -34,9 +51,15 @@ def methods_paragraph(contents: Contents) -> str:
     return " ".join(sentences)
 
 
-def _suite(summary: Mapping[str, Any]) -> str:
-    name, _, size = summary.get("suite", "").rpartition("/")
-    return f" on {size.partition('@')[0]} prompts of the suite {name}" if name else ""
+def scope(summary: Mapping[str, Any]) -> str:
+    name, _, size = summary["suite"].rpartition("/")
+    groups = list(dict.fromkeys(own["group"] for own in summary["results"] if own["group"] != OVERALL))
+    named = f", in the group{'s' * (len(groups) > 1)} {', '.join(groups)}" * bool(groups)
+    return f"{_counted(size.partition('@')[0], 'prompt')} of the suite {name}{named}"
+
+
+def _counted(count: str, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != '1')}"
 
 
 def _model(fields: Fields, role: str) -> str:
@@ -53,19 +76,26 @@ def _rendering(fields: Fields) -> str:
     background = "mid grey" if PROTOCOLS[name].background else "black"
     return (
         f"Assets were centred, scaled and rendered unlit on {background} at {FRAME_SIZE} x {FRAME_SIZE} pixels by "
-        f"{renderer}, under its {name} protocol (version {version})."
+        f"{renderer}, under judge3d's {name} protocol (version {version})."
     )
 
 
 def _quality(fields: Fields) -> str:
     missing = "0" if fields["missing"] == "zero" else "the score of a black frame"
+    fovs = fields["fov"].split(",")
+    departures = {
+        "rendering": not fields["render.protocol"].startswith("t3bench/"),
+        "cameras": fields["views"] != "162" or tuple(map(float, fovs)) != FOVS,
+        "scorer": not fields.get("scorer.adapter", "").startswith("imagereward/"),
+    }
+    other = ", ".join(name for name, departs in departures.items() if departs)
     return (
-        f"Quality follows T3Bench: cameras lie on the {fields['views']} vertices of an icosphere at distance "
-        f"{DISTANCE}, with vertical fields of view of {fields['fov'].replace(',', ', ')} degrees, and "
-        f"{_model(fields, 'scorer')} scores frames against the prompt. Each view keeps its best field of view, views "
+        f"Quality is T3Bench's measure: cameras lie on the {fields['views']} vertices of an icosphere at distance "
+        f"{DISTANCE}, with {_counted(str(len(fovs)), 'vertical field')} of view ({', '.join(fovs)} degrees), and "
+        f"{_model(fields, 'scorer')} scores frames against the prompt. Each view keeps its best frame, views "
         f"are averaged with their neighbours {fields['smoothing']} times, and the best value x is reported as "
         f"{fields['scale']}. A missing asset gets {missing}."
-    )
+    ) + f" It departs from T3Bench's ({other}), so it does not compare with the published figures." * bool(other)
 
 
 def _search(contents: Contents, fields: Fields) -> str:
@@ -83,9 +113,10 @@ def _search(contents: Contents, fields: Fields) -> str:
 
 def _alignment(fields: Fields) -> str:
     return (
-        f"For alignment, {_model(fields, 'captioner')} captioned {fields['views']} views at 60 degrees with greedy "
-        f"decoding; {_model(fields, 'judge')} fused the captions (rubric {fields['fuse']}) and graded the result "
+        f"For alignment, {_model(fields, 'captioner')} captioned {_counted(fields['views'], 'view')} at 60 degrees, "
+        f"greedily; {_model(fields, 'judge')} fused the captions (rubric {fields['fuse']}) and graded the result "
         f"against the prompt (rubric {fields['grade']}). Grades are reported from 0 to 100, and a missing asset gets 0."
+        " With these models, alignment does not compare with T3Bench's published figures."
     )
 
 
@@ -112,8 +143,7 @@ def _geometry(fields: Fields) -> str:
         f"mesh (seed {fields['sampling.seed']}) and point clouds as given, with both shapes "
         f"{_placing(fields, 'sampling')}. Chamfer-L1 is the mean of the two mean distances, and Chamfer-L2 the sum of "
         f"the two mean squared distances; F-scores are at {fields['thresholds'].replace(',', ', ')}; EMD is "
-        f"{'exact' if solver == 'exact' else 'by Sinkhorn'}, on up to {int(count):,} points. Missing assets are left "
-        "out of these means."
+        f"{'exact' if solver == 'exact' else 'by Sinkhorn'}, after pooling to at most {int(count):,} points."
     )
 
 
@@ -158,12 +188,23 @@ def _tournament(tournament: Mapping[str, Any], fields: Fields) -> str:
     return f"{_model(fields, 'judge')} compared {tournament['games']:,} pairs, in both orders{rubric}. {rated}"
 
 
-def _unknown(fields: Fields) -> str:
+def _unknown(fields: Fields, columns: Sequence[str]) -> str:
     """For a metric that nobody has written a sentence for."""
-    (name, version), *others = fields.items()
-    return f"We also report {name} (version {version}{''.join(f'; {k} {v}' for k, v in others if '=' not in v)})."
+    name, version = next(iter(fields.items()))
+    return f"We also report {', '.join(columns)} (version {version} of the metric {name})."
 
 
+def _guidance(fields: Fields) -> str:
+    return (
+        f"Quality's scorer also rated {fields['images'].partition('@')[0]} 2D images of the prompts, and each prompt's "
+        "mean was correlated with each method's quality."
+    )
+
+
+_UP = {
+    "checked": "Where a file's format fixes no up axis, the scorer chose one for its method.",
+    "format": "Up axes were those of the files' formats, unless given for a method.",
+}
 _SENTENCES: dict[str, Callable[[Fields], str]] = {
     "quality": _quality,
     "alignment": _alignment,
@@ -176,5 +217,5 @@ _SENTENCES: dict[str, Callable[[Fields], str]] = {
     "clip": _clip,
     "diversity": _diversity,
     "health": lambda fields: "Mesh health was measured after merging coincident vertices.",
-    "guidance": lambda fields: f"The same scorer rated {fields['images'].partition('@')[0]} 2D images of the prompts.",
+    "guidance": _guidance,
 }

@@ -11,7 +11,7 @@ from judge3d.report.agreement import correlations_table, pairwise_table
 from judge3d.report.contents import Contents
 from judge3d.report.gallery import gallery_data
 from judge3d.report.leaderboard import cell, heading, headlines, leaderboard, legend
-from judge3d.report.methods import methods_paragraph
+from judge3d.report.methods import methods_paragraph, scope
 from judge3d.report.standings import standings
 from judge3d.report.tables import comparisons_table, guidance_table
 from judge3d.report.templates import PALETTE, render_page
@@ -20,7 +20,7 @@ from judge3d.runs.summary import AVERAGE
 
 PAGE = "report.html"
 _SCRIPTS = ("elements.js", "sphere.js", "asset.js", "gallery.js")
-_TABLES = ("leaderboard.tex", "leaderboard.md", "leaderboard.csv", "methods.txt")
+_TABLES = ("leaderboard.tex", "leaderboard.md", "leaderboard.csv", "comparisons.csv", "methods.txt")
 
 
 def is_report_file(name: str) -> bool:
@@ -50,10 +50,12 @@ def report_files(contents: Contents) -> dict[str, bytes]:
     paper = {"methods.txt": methods_paragraph(contents) + "\n"} | {f"{n}.svg": svg for n, svg in (drawn | elo).items()}
     if boards:
         paper |= {
-            "leaderboard.tex": exports.latex(boards),
+            "leaderboard.tex": exports.latex(boards, scope(summary)),
             "leaderboard.md": exports.markdown(boards),
             "leaderboard.csv": exports.spreadsheet(boards),
         }
+    if summary.get("comparisons"):
+        paper["comparisons.csv"] = exports.pairs_spreadsheet(summary["comparisons"])
     script = "\n".join(files(__package__).joinpath("static", name).read_text("utf-8") for name in _SCRIPTS)
     page = render_page(
         "judge3d.report",

@@ -131,7 +131,7 @@ class ReferenceSet:
             raise Unscorable(
                 f"this prompt has {len(known)} references, and none has this sample's name; pair them in a manifest"
                 if known
-                else "there is no reference for this prompt"
+                else "it has no reference"
             )
         return (named if len(named) == 1 else known)[0]
 

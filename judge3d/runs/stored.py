@@ -88,6 +88,8 @@ def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
 
 def read_records(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The summary and the samples, as they were written."""
+    if (root / ".judge3d-report.json").is_file() and not (root / "summary.json").is_file():
+        raise RunError(f"{root} holds only a report. Name the runs that it was made from.")
     if not (root / "summary.json").is_file():
         raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
     summary = read_json(root / "summary.json")

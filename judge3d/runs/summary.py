@@ -71,7 +71,7 @@ def _comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
     from judge3d.runs.comparisons import compare_methods  # SciPy's tests take a third of a cached run's time to import
 
     cells: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
+    for row in (row for row in rows if row.metric != "guidance"):  # which is the same for every method
         cells[row.metric][row.sample.method].append(row)
     prompts = {row.sample.prompt for row in rows}
     return [

@@ -50,7 +50,7 @@ def cloud_of(shape: Shape, count: int, seed: int) -> Cloud:
     if not isinstance(shape, Mesh):
         return Cloud.of(shape.positions)
     surface = whole(shape)
-    points, faces = surface_points(surface, count, _generator(surface.vertices, seed))
+    points, faces = surface_points(surface, count, _generator(surface.vertices, seed, surface.faces))
     first, second, third = (surface.vertices[corner] for corner in surface.faces[faces].T)
     normals = np.cross(second - first, third - first)
     used = np.zeros(len(surface.vertices), bool)
@@ -67,11 +67,12 @@ def surface_points(surface: Part, count: int, rng: np.random.Generator) -> tuple
     return np.einsum("nc,ncx->nx", weights, surface.vertices[surface.faces[faces]]), faces
 
 
-def _generator(points: Floats, seed: int) -> np.random.Generator:
+def _generator(points: Floats, seed: int, faces: Indices | None = None) -> np.random.Generator:
     """Equal shapes get equal samples, and others independent ones. With one seed for all, a prediction that keeps its
     reference's faces would be sampled at the same places, and beat an equally good one that does not.
 
     The order and the signs of the axes are left out, so that standing a shape up does not change its sample.
     """
-    content = hashlib.sha256(np.sort(np.abs(points), axis=1).astype("<f4").tobytes()).digest()
-    return np.random.default_rng([seed, *content[:16]])
+    content = hashlib.sha256(np.sort(np.abs(points), axis=1).astype("<f4").tobytes())
+    content.update(b"" if faces is None else faces.astype("<i4").tobytes())
+    return np.random.default_rng([seed, *content.digest()[:16]])

@@ -109,6 +109,7 @@ choices.metric.value = data.deciding;
 choices.group.parentElement.hidden = groups.length < 2;
 if (methods.length < 2) choices.sort.querySelector("[value=gap]").remove();
 grid.style.setProperty("--methods", methods.length);
+grid.classList.toggle("long", rows.length > 30);
 grid.classList.toggle("plain", !data.samples.some((sample) => sample.pictures));
 grid.append(html("div", { class: "row names" }, html("div", { class: "prompt" }), data.methods.map((method) => html("div", {}, methodName(method)))));
 controls.oninput = refresh;
