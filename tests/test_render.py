@@ -138,3 +138,11 @@ def test_render_leaves_the_users_files_alone(cli):
     write("frames/000_0.png", "mine")
     result = cli("render", ball("a.ply", RED), "--out", "frames", "--level", "0")
     assert (result.status, Path("frames/000_0.png").read_text()) == (2, "mine")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the clash is between Linux's Mesa and Triton")
+def test_triton_loads_before_mesa_which_would_crash_it():
+    write("triton.py", "print('libEGL' in open('/proc/self/maps').read())")
+    script = "from judge3d.render.opengl import OpenGL; from judge3d.protocols import PROTOCOLS as P; "
+    script += "OpenGL(P['standard']).driver; import importlib, triton; importlib.reload(triton)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]

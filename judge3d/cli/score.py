@@ -77,7 +77,7 @@ def _show(result: dict[str, Any]) -> None:
 
 
 def _doubts(item: dict[str, Any]) -> str:
-    if search := item.get("search"):
+    if (search := item.get("search")) and search["uncertainty"]:
         return f"give or take {search['uncertainty']:.1f}, from {search['frames']} frames"
     failed = [part["text"] for part in item.get("questions", ()) if part["probability"] < 0.5]
     reasons = [f"{name}: {text}" for name, text in item.get("reasons", {}).items()]

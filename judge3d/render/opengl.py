@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import moderngl
@@ -71,6 +72,7 @@ class OpenGL:
 
     def _started(self) -> "_Canvas":
         if self._canvas is None:
+            _load_triton_first()
             backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
             try:
                 gl = moderngl.create_context(330, standalone=True, **backend)
@@ -78,6 +80,13 @@ class OpenGL:
                 raise RunError(f"cannot start OpenGL ({brief(error)}). {REMEDY}") from error
             self._canvas = _Canvas(gl, self._protocol)
         return self._canvas
+
+
+def _load_triton_first() -> None:
+    """Mesa makes its LLVM's symbols global. Triton, which comes with torch for CUDA and is imported with any model, has
+    an LLVM of its own, and crashes the process if it loads afterwards."""
+    with suppress(ImportError):
+        import_module("triton")
 
 
 class _Canvas:
