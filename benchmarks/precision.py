@@ -1,8 +1,10 @@
 """What lower precision does to real weights: to SigLIP's final quality, and to the tokens of BLIP's ViT-L.
 
-ImageReward's image encoder is that ViT-L. Quality is from 42 views at 45 degrees. Where the processor has no bfloat16
-it is emulated, which is slow but rounds the same.
+ImageReward's image encoder is that ViT-L. Quality is from 42 views at 45 degrees. 16-bit linear layers are
+emulated, so that any processor can run this: operands and result are rounded, and the sum is in float32.
 """
+
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -11,10 +13,19 @@ from shared_assets import real_assets
 import judge3d
 from judge3d.assets import AssetFile
 from judge3d.core.settings import Settings
+from judge3d.models.local import LocalScorer
 from judge3d.toolkit import Toolkit
 from judge3d.views import caption_cameras
 
-DTYPES = ("float32", "bfloat16", "int8")
+DTYPES = ("float32", "float16", "bfloat16", "int8")
+
+
+def linear(*operands, plain=torch.nn.functional.linear):
+    if not torch.is_autocast_enabled("cpu"):
+        return plain(*operands)
+    dtype = torch.get_autocast_dtype("cpu")
+    with torch.autocast("cpu", enabled=False):
+        return plain(*(own if own is None else own.to(dtype).float() for own in operands)).to(dtype)
 
 
 def tokens(dtype, asset):
@@ -23,11 +34,13 @@ def tokens(dtype, asset):
         frames = list(scene.draw(caption_cameras(2)))
     toolkit.studio.release()
     captioner = toolkit.captioner
-    with captioner._running() as model, captioner._mixed_precision():
+    # As in a scorer: the weights stay in float32, and only the products are in low precision.
+    with patch("judge3d.models.blip.whole_model_dtype", return_value="float32"):
+        captioner.prepare()
+    with captioner._running() as model, LocalScorer._mixed_precision(captioner):
         size = {"height": 224, "width": 224}
         pixels = captioner._processor.image_processor(frames, size=size, return_tensors="pt")["pixel_values"]
-        encoder = model.vision_model.float()  # as in a scorer, where only the products are in low precision
-        return encoder(pixels.to(model.device), interpolate_pos_encoding=True).last_hidden_state.float()
+        return model.vision_model(pixels.to(model.device), interpolate_pos_encoding=True).last_hidden_state.float()
 
 
 def main():
@@ -46,4 +59,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with patch("torch.nn.functional.linear", linear):
+        main()

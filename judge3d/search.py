@@ -19,12 +19,13 @@ BATCH = 6
 _DRAWS = 256
 _FIRST_VIEWS = 12
 _FEWEST = 48
-POINTS = 0.25
+POINTS = 0.2
 """The uncertainty at which a search stops."""
-_SHARE = 0.015
+_SHARE = 0.012
 """Or this share of the deviation between the asset's own frames, so that a noisy scorer does not take them all."""
 _PRIOR_WIDTH = 1.0
 _KNEE, _BEND = 0.85, 4.0
+"""Scores below this quantile are pressed together, this strongly."""
 _ZOOM_STEP = 0.25
 
 

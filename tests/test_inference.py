@@ -65,6 +65,13 @@ def test_each_launched_process_takes_its_own_gpu(monkeypatch):
         assert [Toolkit(Settings(device=name)).hardware.device for name in ("auto", "cuda:1")] == ["cuda:2", "cuda:1"]
 
 
+def test_on_a_new_gpu_scorers_take_float16_and_the_others_bfloat16():
+    gpu = {"is_available": lambda: True, "device_count": lambda: 1, "get_device_capability": lambda device: (9, 0)}
+    with patch.multiple(torch.cuda, **gpu):
+        chosen, named = (Toolkit(Settings(dtype=dtype)).hardware for dtype in ("auto", "bfloat16"))
+        assert (chosen.scorer_dtype, chosen.dtype, named.scorer_dtype) == ("float16", "bfloat16", "bfloat16")
+
+
 @pytest.mark.models
 def test_a_batch_that_runs_out_of_memory_is_halved(monkeypatch):
     scorer, sizes, room = Toolkit(Settings(scorer="siglip", dtype="float32")).scorer, [], [3]

@@ -10,7 +10,7 @@ from PIL.Image import Image
 from judge3d.core.geometry import Floats
 from judge3d.core.settings import MAX_WORKERS
 from judge3d.models.encodings import RecentEncodings
-from judge3d.models.local import LocalModel, prompt_flags
+from judge3d.models.local import LocalScorer, prompt_flags
 
 # SigLIP's logit is calibrated by its training. An unrelated image, near -20, becomes about 0.
 _LOGIT_SCALE = (3.0, 60.0)
@@ -19,7 +19,7 @@ _COSINE_SCALE = (250.0, 0.0)
 _NEEDS = "it does not embed both images and text, as CLIP and SigLIP do"
 
 
-class ClipScorer(LocalModel):
+class ClipScorer(LocalScorer):
     adapter = "clip/1"
 
     @property

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -64,13 +65,22 @@ class Hardware:
 
     @cached_property
     def dtype(self) -> str:
-        if self._dtype != "auto":
-            return self._dtype
-        # Remembered, because importing torch would take most of a cached run's time. A stale answer costs
-        # only speed: models run in the dtype that the signature names.
+        return self._remembered(self._fastest_dtype) if self._dtype == "auto" else self._dtype
+
+    @cached_property
+    def scorer_dtype(self) -> str:
+        """On a GPU float16 is as fast, and far nearer to float32. Language models can overflow in it."""
+        if self._dtype != "auto" or self.dtype != "bfloat16":
+            return self.dtype
+        return self._remembered(lambda: "float16" if self.device.startswith("cuda") else "bfloat16", role="scorer")
+
+    def _remembered(self, choose: Callable[[], str], **purpose: str) -> str:
+        """Importing torch would take most of a cached run's time. A stale answer costs only speed: models run in the
+        dtype that the signature names."""
         machine = [platform.node(), platform.machine(), Path("/dev/nvidiactl").exists(), version("torch")]
-        key = Key.of("hardware", 1, machine=machine, device=self.requested, gpus=os.environ.get("CUDA_VISIBLE_DEVICES"))
-        return self._cache.remember(key, self._fastest_dtype)
+        gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
+        key = Key.of("hardware", 1, machine=machine, device=self.requested, gpus=gpus, **purpose)
+        return self._cache.remember(key, choose)
 
     def _fastest_dtype(self) -> str:
         import torch

@@ -17,7 +17,7 @@ from judge3d.cache import Cache
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.encodings import RecentEncodings
 from judge3d.models.hardware import Hardware
-from judge3d.models.local import LocalModel, prompt_flags
+from judge3d.models.local import LocalScorer, prompt_flags
 
 REPOSITORY = "zai-org/ImageReward"
 WEIGHTS = "ImageReward.pt"
@@ -52,7 +52,7 @@ def holds_imagereward(source: str | Path) -> bool:
     return source.partition("@")[0].lower() in (REPOSITORY.lower(), "thudm/imagereward")
 
 
-class ImageRewardScorer(LocalModel):
+class ImageRewardScorer(LocalScorer):
     adapter = "imagereward/1"
     scale = (20.0, 50.0)
 

@@ -134,8 +134,14 @@ class LocalModel(ABC):
             log.warning("The %s ran out of memory, and goes on in batches of %d.", self._checkpoint.role, size // 2)
         return results
 
+
+class LocalScorer(LocalModel):
+    @property
+    def _dtype(self) -> str:
+        return self._hardware.scorer_dtype
+
     def _mixed_precision(self) -> Any:
-        """For scorers, whose float32 weights and sums keep scores finer than a 16-bit model's would be."""
+        """Its float32 weights and sums keep scores finer than a 16-bit model's would be."""
         import torch
 
         dtype, device = whole_model_dtype(self._dtype), self._hardware.device.partition(":")[0]
