@@ -25,7 +25,7 @@ from judge3d.assets.stamps import SETTLED_AFTER_S
 from judge3d.cache import Cache
 from judge3d.core.contracts import Reply
 from judge3d.core.geometry import Points
-from judge3d.metrics.inspection import Inspector
+from judge3d.metrics.inspection import Inspector, _extremes
 from judge3d.suites import load_suite
 
 SUITE = "judge3d-300.yaml"
@@ -47,7 +47,8 @@ def fill(methods):
                 real.update(draw(self, sitting))
         data = {name: self._cache.file(real["pictures"][name]).read_bytes() for name in ("thumbnail", "sheet")}
         own = {name: self._cache.put_file(jpeg + rng.bytes(8), ".jpg") for name, jpeg in data.items()}
-        return real | {"pictures": real["pictures"] | own}
+        extremes = [{"view": view, "fov": camera.fov} for view, camera in _extremes(sitting)]
+        return real | {"pictures": real["pictures"] | own | {"extremes": extremes}}
 
     def search(*unused):
         value = rng.normal()
