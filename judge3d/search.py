@@ -18,7 +18,8 @@ VERSION = 1
 BATCH = 6
 _DRAWS = 256
 _FIRST_VIEWS = 12
-_FEWEST = 48
+_FEWEST = 78
+"""On a flat field the model is sure of itself long before it has seen the best region."""
 POINTS = 0.2
 """The uncertainty at which a search stops."""
 _SHARE = 0.012
