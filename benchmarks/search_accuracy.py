@@ -1,4 +1,4 @@
-"""The adaptive search against all 810 frames, with SigLIP, on 15 real assets. It was tuned on the four before them.
+"""The adaptive search against all 810 frames, with SigLIP, on 15 real assets. It was tuned on others.
 
 The exhaustive scores take about an hour on two cores, and are cached.
 """

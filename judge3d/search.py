@@ -21,9 +21,11 @@ _FIRST_VIEWS = 12
 _FEWEST = 78
 """On a flat field the model is sure of itself long before it has seen the best region."""
 POINTS = 0.2
-"""The uncertainty at which a search stops."""
+"""The deviation at which a search stops."""
 _SHARE = 0.012
 """Or this share of the deviation between the asset's own frames, so that a noisy scorer does not take them all."""
+ERROR_FACTOR = 2.0
+"""On real assets, the error is about this many of the model's own deviations."""
 _PRIOR_WIDTH = 1.0
 _KNEE, _BEND = 0.85, 4.0
 """Scores below this quantile are pressed together, this strongly."""

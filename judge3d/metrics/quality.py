@@ -141,7 +141,8 @@ class Quality(BaseMetric):
     def _estimated(self, found: dict[str, Any]) -> Outcome:
         table = np.full(self._rig.shape, np.nan)
         table.flat[self._in_our_order(found["frames"])] = found["scores"]
-        told = {"frames": len(found["frames"]), "uncertainty": self._rig.scorer.scale[0] * found["deviation"]}
+        uncertainty = search.ERROR_FACTOR * self._rig.scorer.scale[0] * found["deviation"]
+        told = {"frames": len(found["frames"]), "uncertainty": uncertainty}
         return self._reported(found["value"], table, np.array(found["smoothed"]), found["flags"], search=told)
 
     def _reported(self, value: float, table: Floats, smoothed: Floats, flags: list[str], **more: object) -> Outcome:
