@@ -76,8 +76,8 @@ def test_the_gallery_filters_and_sorts_offline(stored, new_page):
     assert prompts(page) == ["A green ball", "A blue ball", " red", "A red ball"]
     page.select_option("[name=sort]", "gap")
     page.select_option("[name=method]", label="ours")
-    assert (prompts(page)[0], prompts(page)[-1]) == ("A red ball", "A green ball")
-    assert "behind by" in page.locator(".row .prompt").nth(1).text_content()
+    assert prompts(page)[2:] == ["A blue ball", "A green ball"]
+    assert "ahead by" in page.locator(".row .prompt").last.text_content()
     assert (page.errors, [url for url in page.requests if not url.startswith(stored.as_uri())]) == ([], [])
 
 
