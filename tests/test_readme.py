@@ -1,4 +1,4 @@
-"""Every example of the README, in its order, with stand-in models. `make demo` is run with real ones elsewhere."""
+"""Every example of the README, in its order, with stand-in models. The demo is run with real ones elsewhere."""
 
 import json
 import re

@@ -31,13 +31,14 @@ COARSE = {"scorer": "siglip", "metrics": "quality", "protocol": "t3bench", "leve
 
 
 def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli):
-    first = cli("demo", "--json")
+    first = cli("demo", "--level=0", "--json")
     assert first.status == 0
     for metric in ("quality", "alignment"):
         board = results(first.json, metric)
         assert board["careful", "all"]["mean"] > board["sloppy", "all"]["mean"] + 10
 
-    script = "import sys, judge3d.cli; judge3d.cli.execute(['demo', '--json']); print(*sys.modules, file=sys.stderr)"
+    script = "import sys, judge3d.cli; judge3d.cli.execute(['demo', '--level=0', '--json']); "
+    script += "print(*sys.modules, file=sys.stderr)"
     no_models = os.environ | {"HF_HOME": "empty", "HF_HUB_CACHE": "empty", "HF_HUB_OFFLINE": "1"}
     second = subprocess.run([sys.executable, "-c", script], env=no_models, capture_output=True, text=True)
     assert json.loads(second.stdout) == first.json

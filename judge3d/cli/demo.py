@@ -13,6 +13,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the assets and results go.")] = Path("runs/demo"),
     metrics: options.Metrics = None,
     protocol: options.Protocol = None,
+    level: options.Level = None,
     scorer: options.Scorer = None,
     captioner: options.Captioner = None,
     judge: options.Judge = None,
