@@ -17,7 +17,7 @@ def one_line(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Case-folded words in any script, without accents or punctuation."""
-    if text.isascii():  # the same, ten times sooner
+    if text.isascii():  # the same, much sooner
         return re.findall("[a-z0-9]+", text.lower())
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
     kept = (c if unicodedata.category(c).startswith(("L", "M", "N", "So")) else " " for c in plain)

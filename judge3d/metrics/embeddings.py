@@ -45,8 +45,9 @@ class Embeddings:
 
         claims = [None if self._cache.has(key) else key for key in map(self._key, assets)]
         advance = progress("Embedding views", sum(map(bool, claims)))
-        threads = self._renderer
-        return share_out(self._cache, reduced, range(len(assets)), claims, lambda: threads.concurrency, advance=advance)
+        return share_out(
+            self._cache, reduced, range(len(assets)), claims, lambda: self._renderer.concurrency, advance=advance
+        )
 
     def knows(self, text: str) -> bool:
         return self._cache.has(self._text_key(text))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import astuple, dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from PIL.Image import Image
@@ -29,6 +30,19 @@ def checked_scores(scorer: ImageScorer, prompt: str, images: Sequence[Image]) ->
     if not all(map(math.isfinite, scores)):
         raise Unscorable("the scorer returned NaN or infinity; try --dtype float32")
     return [round(score, 6) for score in scores]
+
+
+def one_score(
+    scorer: ImageScorer, cache: Cache, key: Key, prompt: str, load: Callable[[], Image]
+) -> tuple[float, tuple[str, ...]]:
+    """A single image's raw score, and the prompt's flags."""
+
+    def scored() -> dict[str, Any]:
+        flags = scorer.prompt_flags(prompt)
+        return {"scores": checked_scores(scorer, prompt, [load()]), "flags": flags}
+
+    entry = cache.remember(key, scored)
+    return entry["scores"][0], tuple(entry["flags"])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any
 
 from judge3d.cache import Cache, Key
 from judge3d.core.contracts import ImageFile, ImageScorer, Progress, Subject, Tool
@@ -10,7 +9,7 @@ from judge3d.core.digests import SHORT, digest_json, signature
 from judge3d.core.errors import SampleError
 from judge3d.core.records import Outcome, Prompt
 from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.frame_scores import checked_scores
+from judge3d.metrics.frame_scores import one_score
 from judge3d.sharing import share_out
 
 VERSION = 1
@@ -51,18 +50,14 @@ class Guidance(BaseMetric):
         return Key.of("scores", VERSION, image=image.digest, prompt=prompt.text, scorer=self._scorer.fingerprint)
 
     def _outcome(self, prompt: Prompt) -> Outcome:
-        def entry(image: ImageFile) -> dict[str, Any]:
-            def scored() -> dict[str, Any]:
-                flags = self._scorer.prompt_flags(prompt.text)
-                return {"scores": checked_scores(self._scorer, prompt.text, [image.load()]), "flags": flags}
-
-            return self._cache.remember(self._key(prompt, image), scored)
-
         try:
-            entries = [entry(image) for image in self._images.get(prompt, ())]
+            entries = [
+                one_score(self._scorer, self._cache, self._key(prompt, image), prompt.text, image.load)
+                for image in self._images.get(prompt, ())
+            ]
         except SampleError as error:
             return Outcome(None, str(error))
         if not entries:
             return Outcome(None, "there is no 2D image of this prompt")
-        raw, (slope, offset) = [own["scores"][0] for own in entries], self._scorer.scale
-        return Outcome(slope * fmean(raw) + offset, flags=tuple(entries[0]["flags"]), evidence={"image_scores": raw})
+        raw, (slope, offset) = [score for score, _ in entries], self._scorer.scale
+        return Outcome(slope * fmean(raw) + offset, flags=entries[0][1], evidence={"image_scores": raw})

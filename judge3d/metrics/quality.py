@@ -14,7 +14,7 @@ from judge3d.core.errors import SampleError
 from judge3d.core.geometry import Floats
 from judge3d.core.records import Outcome
 from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.frame_scores import VERSION, FrameScores, Rig, checked_scores, with_nulls
+from judge3d.metrics.frame_scores import VERSION, FrameScores, Rig, one_score, with_nulls
 from judge3d.protocols import FRAME_SIZE
 from judge3d.sharing import share_out
 from judge3d.views import SMOOTHING_ROUNDS, smooth, view_graph
@@ -109,15 +109,9 @@ class Quality(BaseMetric):
         return self._reported(float(smoothed.max()), frames.table, smoothed, frames.flags)
 
     def _black_frame(self, subject: Subject) -> Outcome:
-        scorer = self._rig.scorer
-
-        def scored() -> dict[str, Any]:
-            flags = scorer.prompt_flags(subject.prompt)
-            return {"scores": checked_scores(scorer, subject.prompt, [_BLACK]), "flags": flags}
-
-        entry, (slope, offset) = self._rig.cache.remember(self._key(subject), scored), scorer.scale
-        (raw,) = entry["scores"]
-        return Outcome(slope * raw + offset, flags=tuple(entry["flags"]), evidence={"black_frame_score": raw})
+        raw, flags = one_score(self._rig.scorer, self._rig.cache, self._key(subject), subject.prompt, lambda: _BLACK)
+        slope, offset = self._rig.scorer.scale
+        return Outcome(slope * raw + offset, flags=flags, evidence={"black_frame_score": raw})
 
     def _search(self, frames: FrameScores, advance: Callable[[int], None]) -> dict[str, Any]:
         """It sees only the frames that it asks for, so what else the cache holds cannot move its result."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from judge3d.report.tables import Table, figure
+from judge3d.report.tables import Table, figure, reasons
 
 Entry = dict[str, Any]
 LEVELS = {"item": "asset", "within_method": "within method", "method": "method", "pairwise": "pairs"}
@@ -12,11 +12,6 @@ TITLES = ["Spearman", "Kendall", "Pearson"]
 
 def estimate(entry: Entry, name: str) -> str:
     return figure(entry.get(name), entry["intervals"].get(name))
-
-
-def reasons(entries: Sequence[Entry]) -> str:
-    given = list(dict.fromkeys(entry["reason"] for entry in entries if entry["reason"]))
-    return f" n/a: {'; '.join(given)}." if given else ""
 
 
 def correlations_table(entries: Sequence[Entry], kind: str, by: Sequence[str] = ()) -> Table:

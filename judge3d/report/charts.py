@@ -27,11 +27,11 @@ class _Dot:
 
 
 def of_leaderboard(boards: Sequence[Board], colours: Mapping[str, str]) -> dict[str, str]:
-    results = [(line, result) for board in boards for line in board.lines for result in line.results.values()]
+    results = [result for board in boards for line in board.lines for result in line.results.values()]
     metrics = headlines([name for board in boards for name in board.metrics])
-    drawn = {"radar": _radar([result for _, result in results if result["metric"] in metrics], colours)}
+    drawn = {"radar": _radar([result for result in results if result["metric"] in metrics], colours)}
     for metric in metrics:
-        own = (result for _, result in results if result["metric"] == metric)
+        own = (result for result in results if result["metric"] == metric)
         panels = {
             group: [_Dot(r["method"], colours[r["method"]], r["mean"], r["low"], r["high"]) for r in members]
             for group, members in groupby(own, lambda result: result["group"])

@@ -1,7 +1,6 @@
 """The samples, as the page's script wants them: only what it shows, and no more digits than it shows."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from judge3d.core.columns import column
 from judge3d.core.digests import read_signature
-from judge3d.core.geometry import Floats
 from judge3d.core.records import FLAGS, Status
+from judge3d.metrics.frame_scores import with_nulls
 from judge3d.report.contents import Contents
 from judge3d.report.leaderboard import Board, deciding_metric
 from judge3d.runs.attachments import FOLDER
@@ -92,13 +91,11 @@ def _pictures(sample: Record, contents: Contents) -> dict[str, Any]:
 def _sphere(quality: Record, scale: str) -> dict[str, Any]:
     if "frame_scores" not in quality:
         return {}
-    slope, offset = map(float, re.split("x", scale))
+    slope, offset = map(float, scale.split("x"))
     table = np.array(quality["frame_scores"], float)
 
-    def points(raw: Floats) -> list[float | None]:
-        return [None if math.isnan(value) else value for value in (slope * raw + offset).round(1).tolist()]
-
-    sphere = {"raw": points(np.fmax.reduce(table, axis=1)), "smoothed": points(np.array(quality["smoothed"]))}
+    fields = {"raw": np.fmax.reduce(table, axis=1), "smoothed": np.array(quality["smoothed"])}
+    sphere = {name: with_nulls((slope * raw + offset).round(1)) for name, raw in fields.items()}
     counts = {"frames": int((~np.isnan(table)).sum()), "of": table.size, "best": quality["best_view"]}
     return {"sphere": sphere | counts | {"uncertainty": quality.get("search", {}).get("uncertainty")}}
 

@@ -42,6 +42,11 @@ def p_value(p: float | None) -> str:
     return "n/a" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def reasons(entries: Sequence[dict[str, Any]]) -> str:
+    given = list(dict.fromkeys(entry["reason"] for entry in entries if entry["reason"]))
+    return f" n/a: {'; '.join(given)}." if given else ""
+
+
 def comparisons_table(pairs: Sequence[dict[str, Any]], keys: Sequence[str]) -> Table:
     rows = [
         [
@@ -75,8 +80,11 @@ def guidance_table(entries: Sequence[dict[str, Any]]) -> Table:
         ]
         for entry in sorted(entries, key=lambda entry: entry["group"])
     ]
-    reasons = "".join(f" n/a: {reason}." for reason in dict.fromkeys(e["reason"] for e in entries if e["reason"]))
     note = "Between the 2D images' score and each method's 3D quality, over the prompts for which it made an asset."
     return Table(
-        "2D guidance", ["group", "method", "prompts", "Spearman", "Kendall", "Pearson"], 2, rows, note + reasons
+        "2D guidance",
+        ["group", "method", "prompts", "Spearman", "Kendall", "Pearson"],
+        2,
+        rows,
+        note + reasons(entries),
     )

@@ -80,26 +80,33 @@ class StoredRun:
 
 
 def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
-    written, records = read_records(root)
-    summary, samples = _Summary.model_validate(written), list(map(StoredSample.model_validate, records))
+    summary, samples = _checked(root, *_written(root))
     protocol, level = summary.settings["protocol"], summary.settings.get("grid_level")
     return StoredRun(root, protocol, level, summary.signatures, samples, summary.assets, moved_to)
 
 
 def read_records(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The summary and the samples, as they were written."""
+    summary, records = _written(root)
+    _checked(root, summary, records)
+    return summary, records
+
+
+def _checked(root: Path, summary: object, records: list[dict[str, Any]]) -> tuple[_Summary, list[StoredSample]]:
+    with _undamaged(root / "summary.json"):
+        about = _Summary.model_validate(summary)
+    with _undamaged(root / "samples.jsonl"):
+        return about, list(map(StoredSample.model_validate, records))
+
+
+def _written(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     if (root / ".judge3d-report.json").is_file() and not (root / "summary.json").is_file():
         raise RunError(f"{root} holds only a report. Name the runs that it was made from.")
     if not (root / "summary.json").is_file():
         raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
     summary = read_json(root / "summary.json")
-    with _undamaged(root / "summary.json"):
-        _Summary.model_validate(summary)
     with _undamaged(root / "samples.jsonl"), (root / "samples.jsonl").open("rb") as lines:
-        records = [json.loads(line) for line in lines if line.strip()]
-        for record in records:
-            StoredSample.model_validate(record)
-    return summary, records
+        return summary, [json.loads(line) for line in lines if line.strip()]
 
 
 @contextmanager

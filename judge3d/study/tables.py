@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from judge3d.report.agreement import LEVELS, TITLES, Entry, correlations_table, estimate, pairwise_table, reasons
-from judge3d.report.tables import Table, comparisons_table, figure, p_value
+from judge3d.report.agreement import LEVELS, TITLES, Entry, correlations_table, estimate, pairwise_table
+from judge3d.report.tables import Table, comparisons_table, figure, p_value, reasons
 from judge3d.stats.correlation import COEFFICIENTS
 
 
