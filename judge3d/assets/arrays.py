@@ -4,6 +4,7 @@ import io
 import math
 import re
 import zipfile
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from judge3d.core.geometry import Mesh, Part, Points
 
 _POSITIONS = ("coords", "points", "xyz", "verts", "vertices", "positions", "pos")
 _COLOURS = ("colors", "colours", "color", "colour", "rgb", "rgbs", "vertex_colors")
+_COLOUR_TITLES = (("r", "g", "b"), ("red", "green", "blue"), ("rf", "gf", "bf"))
 Array = NDArray[Any]
 
 
@@ -32,7 +34,28 @@ def read_xyz(files: AssetFiles) -> Points:
     rows = text[first.start() :].replace(b";", b" ")
     if b";" in text[first.start() :] and b"," in rows:
         rows = rows.replace(b",", b".")
-    return _points(np.loadtxt(io.BytesIO(rows.replace(b",", b" ")), ndmin=2, comments=("#", "//")), None)
+    table = np.loadtxt(io.BytesIO(rows.replace(b",", b" ")), ndmin=2, comments=("#", "//"))
+    titles = _column_titles(text[: first.start()])
+    if not titles:
+        return _points(table, None)
+    if len(titles) != table.shape[1] and any(names[0] in titles for names in _COLOUR_TITLES):
+        raise Unscorable(f"the header names {len(titles)} columns, and the rows have {table.shape[1]}; mend it")
+
+    def columns(names: Sequence[str]) -> Array:
+        return table[:, [titles.index(name) for name in names]]
+
+    colours = next((columns(names) for names in _COLOUR_TITLES if set(names).issubset(titles)), None)
+    return _points(columns("xyz"), colours)
+
+
+def _column_titles(header: bytes) -> list[str]:
+    """Return the words of the line that names x, y and z, if there is one. Other columns may be anything."""
+    for line in reversed(header.decode("utf-8", "replace").lower().splitlines()):
+        separator = "[,;\t]" if re.search("[,;\t]", line.strip()) else " +"
+        titles = [title.strip(' "') for title in re.split(separator, line.strip("/# \t"))]
+        if set("xyz").issubset(titles[:4]):
+            return titles
+    return []
 
 
 def read_numpy(files: AssetFiles, level: float | None) -> Mesh | Points:
@@ -62,8 +85,10 @@ def read_numpy(files: AssetFiles, level: float | None) -> Mesh | Points:
 
 
 def _arrays(data: bytes) -> dict[str, Array]:
-    if not zipfile.is_zipfile(io.BytesIO(data)) or data.startswith(b"\x93NUMPY"):
+    if data.startswith(b"\x93NUMPY"):
         return {"array": _array(data)}
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        raise InvalidAsset("the file is corrupt or cut short")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise Unscorable(f"the arrays unpack to more than the limit of {MAX_BYTES // 2**30} GiB")
@@ -71,13 +96,15 @@ def _arrays(data: bytes) -> dict[str, Array]:
 
 
 def _array(data: bytes) -> Array:
+    if not data.startswith(b"\x93NUMPY"):
+        raise Unscorable("the archive holds something other than arrays; save them with numpy.savez")
     file = io.BytesIO(data)
     version = np.lib.format.read_magic(file)
     header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
     shape, _, dtype = header(file)
     if dtype.hasobject:
         raise Unscorable("the file holds pickled objects, which are never loaded; save plain arrays with numpy.savez")
-    if math.prod(shape) * dtype.itemsize > len(data):
+    if math.prod(shape) * dtype.itemsize > len(data) - file.tell():
         raise InvalidAsset("the file is cut short")
     return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
 
@@ -90,9 +117,9 @@ def _points(table: Array, colours: Array | None) -> Points:
     if table.shape[1] == 7 and colours is None and np.ptp(table[:, 6]):  # a constant last one is alpha
         raise Unscorable("of seven columns, the colour may be either three; save x y z r g b")
     for start in range(3, table.shape[1] - 2, 3) if colours is None else ():
-        triple = table[:, start : start + 3]
-        if triple.min() > -0.1 and triple.any():
-            colours = triple
+        triple = table[np.isfinite(table).all(axis=1), start : start + 3]
+        if triple.min(initial=0) > -0.1 and triple.any():
+            colours = table[:, start : start + 3]
             break
         if triple.any() and not np.allclose(np.linalg.norm(triple, axis=1), 1, atol=0.05):
             raise Unscorable("the columns after x, y and z are neither colours from 0 nor normals; save x y z r g b")

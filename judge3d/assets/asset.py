@@ -9,15 +9,16 @@ from pathlib import Path
 
 from judge3d.assets import isolation
 from judge3d.assets.checks import checked
+from judge3d.assets.contents import refuse_other_format
 from judge3d.assets.files import AssetFiles
-from judge3d.assets.formats import format_of
+from judge3d.assets.formats import SUFFIXES, format_of
 from judge3d.assets.stamps import settled_stamps, unchanged
 from judge3d.cache import Cache, Key
 from judge3d.core.digests import digest_json
-from judge3d.core.errors import InvalidAsset, RunError, SampleError, Unscorable, brief
+from judge3d.core.errors import RunError, SampleError, Unscorable, brief
 from judge3d.core.geometry import Shape, declared_up, moved
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise this when a reader gives another shape for the same files: it is part of cache keys and signatures."""
 _DIGEST_VERSION = 1
 """Run folders and ratings know their assets by digest, so this stays."""
@@ -58,7 +59,7 @@ class AssetFile:
 
     def load(self) -> Shape:
         here = replace(self, path=self.path.absolute(), root=self.root and self.root.absolute(), cache=None)
-        with _blaming_the_file():
+        with _unscored_if_unexpected():
             return isolation.call(
                 _read, here, self.digest, size=self.path.stat().st_size, last=format_of(self.path).fragile
             )
@@ -71,7 +72,7 @@ class AssetFile:
         if self.cache and (known := self.cache.get(key)) and unchanged(known["stamps"]):
             return list(known["contents"])
         started = time.time()
-        with _blaming_the_file():
+        with _unscored_if_unexpected():
             files = AssetFiles(self.path, self.root)
             contents = _contents_of(files)
         if self.cache and (stamps := settled_stamps(files.consulted, started)):
@@ -87,11 +88,12 @@ class AssetFile:
 
 
 def _contents_of(files: AssetFiles) -> list[str | None]:
+    refuse_other_format(files.path, files.main, SUFFIXES)
     return files.digests(format_of(files.path).side_files(files))
 
 
 def _read(asset: AssetFile, digest: str) -> Shape:
-    with _blaming_the_file():
+    with _unscored_if_unexpected():
         files = AssetFiles(asset.path, asset.root, asset.bare)
         if asset._digest_of(_contents_of(files)) != digest:
             raise Unscorable("the asset changed on disk during the run; run again")
@@ -102,12 +104,14 @@ def _read(asset: AssetFile, digest: str) -> Shape:
 
 
 @contextmanager
-def _blaming_the_file() -> Iterator[None]:
+def _unscored_if_unexpected() -> Iterator[None]:
+    """Only a reader's own check shows that a file is broken. Any other exception may be our fault."""
     try:
         yield
     except SampleError:
         raise
     except (OSError, MemoryError, ImportError) as error:
         raise Unscorable(f"cannot read the asset: {brief(error)}") from error
-    except Exception as error:  # parsers raise all sorts on a corrupt file
-        raise InvalidAsset(f"the file is corrupt ({type(error).__name__}: {brief(error)})") from error
+    except Exception as error:
+        cause = f"{type(error).__name__}: {brief(error)}"
+        raise Unscorable(f"the reader failed on this file ({cause}); export the asset again, as a plain GLB") from error

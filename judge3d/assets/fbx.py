@@ -1,5 +1,6 @@
 """FBX, through ufbx."""
 
+import ctypes
 import gc
 import re
 from typing import Any
@@ -10,6 +11,7 @@ from PIL.Image import Image
 from judge3d.assets.colours import decode_texture, to_rgba, with_opacity
 from judge3d.assets.extras import optional
 from judge3d.assets.files import AssetFiles
+from judge3d.assets.limits import check_face_count
 from judge3d.assets.polygons import triangulate
 from judge3d.core.errors import InvalidAsset, Unscorable, brief
 from judge3d.core.geometry import Floats, Material, Mesh, Part, Wrap
@@ -18,7 +20,7 @@ from judge3d.core.settings import AXES
 # The names of textures are plain text in both kinds of FBX, so a digest needs no native parser.
 _BINARY_NAME = re.compile(rb"(?:RelativeFilename|File[Nn]ame)S(.{4})", re.DOTALL)
 _TEXT_NAME = re.compile(rb'(?:RelativeFilename|File[Nn]ame): *"([^"\n]+)"')
-_alive: list[object] = []
+_SPARE_REFERENCES = 2**30
 
 
 def side_files(files: AssetFiles) -> list[str]:
@@ -32,6 +34,8 @@ def read(files: AssetFiles) -> Mesh:
     # The binding crashes when Python collects its objects, so they last until this reader's own process ends.
     gc.disable()
     ufbx = optional("ufbx", "fbx")
+    if files.main.startswith(b"Kaydara FBX Binary") and b"\0" not in files.main[:32]:
+        raise Unscorable("this binary FBX file has lost its zero bytes, as in a copy made as text; copy it again")
     try:
         scene = ufbx.load_memory(
             files.main,
@@ -40,14 +44,30 @@ def read(files: AssetFiles) -> Mesh:
             ignore_animation=True,
             use_blender_pbr_material=True,
         )
-    except ufbx.UnsupportedVersionError as error:
-        raise Unscorable(f"this version of FBX is not read ({brief(error)}); export the asset as GLB") from error
+    except (ufbx.TruncatedFileError, ufbx.UnrecognizedFileFormatError) as error:
+        raise InvalidAsset("the file is corrupt or cut short") from error
     except ufbx.UfbxError as error:
-        raise InvalidAsset(f"the file is corrupt ({brief(error)})") from error
-    _alive.append(scene)
+        if b"FBX" not in files.main[:4096] and b"Objects" not in files.main:
+            raise InvalidAsset("the file is corrupt: it holds no FBX") from error
+        raise Unscorable(f"the FBX reader refused this file ({brief(error)}); export the asset as GLB") from error
+    _pin(scene)
+    nodes = [node for node in scene.nodes if node.mesh and node.visible]
+    check_face_count(sum(node.mesh.num_triangles for node in nodes))
     images: dict[int, Image] = {}
-    parts = [part for node in scene.nodes if node.mesh and node.visible for part in _parts(node, files, images)]
+    parts = [part for node in nodes for part in _parts(node, files, images)]
+    if not parts and any(map(len, (scene.meshes, scene.nurbs_surfaces, scene.nurbs_curves, scene.line_curves))):
+        raise Unscorable("the file holds only points, curves, NURBS or hidden meshes; export a visible mesh")
     return Mesh(parts, declared_up=dict(enumerate(AXES)).get(int(scene.settings.axes.up), "+y"))  # in ufbx's order
+
+
+def _pin(scene: Any) -> None:
+    """Keep the scene and its elements alive until the process ends.
+
+    The binding returns an element a second time without adding a reference, so a shared material or an instanced mesh
+    would be freed while in use. Each such return costs a reference, so holding the elements in a list is not enough.
+    """
+    for element in (scene, *scene.elements):
+        ctypes.c_ssize_t.from_address(id(element)).value += _SPARE_REFERENCES
 
 
 def _by_corner(attribute: Any) -> Floats:

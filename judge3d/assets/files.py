@@ -76,14 +76,14 @@ class AssetFiles:
     def _in_any_case(self, wanted: Path) -> Path | None:
         path = self._root
         for name in wanted.relative_to(self._root).parts:
-            if not path.is_dir():
+            if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on an over-long name
                 return None
             if not os.path.lexists(path / name):
                 self.consulted.add(path)
                 name = min((item.name for item in path.iterdir() if item.name.lower() == name.lower()), default=name)
             path /= name
         self.consulted.add(path)
-        return path if os.path.isfile(path) else None  # noqa: PTH113 - Path.is_file raises on an over-long name
+        return path if os.path.isfile(path) else None  # noqa: PTH113
 
 
 def _absolute(path: Path) -> Path:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from judge3d.assets.checks import nan_flags
 from judge3d.assets.colours import stored_colours
 from judge3d.assets.limits import MAX_GRID_CELLS
 from judge3d.core.errors import InvalidAsset, Unscorable
@@ -18,15 +19,18 @@ DENSITY_LEVEL = 10.0
 
 def mesh_of_grid(grid: NDArray[Any], name: str, level: float | None, colours: NDArray[Any] | None) -> Mesh:
     """The array's axes are x, y and z. The outside is the side of `level` on which most of the border lies."""
-    from scipy.ndimage import map_coordinates
+    from scipy.ndimage import distance_transform_edt, map_coordinates
     from skimage.measure import marching_cubes
 
     if grid.size > MAX_GRID_CELLS:
         raise Unscorable(f"the grid has more than the limit of {MAX_GRID_CELLS:,} cells")
     values = grid.astype(np.float32)
     finite = np.isfinite(values)
-    if np.isnan(values).any() or not finite.any():
-        raise InvalidAsset("some of the grid's values are NaN")
+    flags = nan_flags(~np.isnan(values), "cells")
+    if not finite.any():
+        raise InvalidAsset("every cell of the grid is infinite")
+    if flags:  # each takes the value of the nearest cell that has one
+        values = values[tuple(distance_transform_edt(np.isnan(values), return_distances=False, return_indices=True))]
     low, high = float(values[finite].min()), float(values[finite].max())
     values = values.clip(low, high)  # a narrow band of distances has infinity around it
     if low == high:
@@ -49,7 +53,7 @@ def mesh_of_grid(grid: NDArray[Any], name: str, level: float | None, colours: ND
             map_coordinates(part * inside, vertices.T, order=1, mode="nearest") for part in (1, *channels[:3])
         )
         colours = stored_colours(np.column_stack(sums) / weights[:, None] / (255 if channels.dtype == np.uint8 else 1))
-    return Mesh([Part(vertices, faces, colours=colours)], grid_level=level)
+    return Mesh([Part(vertices, faces, colours=colours)], flags, grid_level=level)
 
 
 def _usual_level(name: str, low: float, high: float, border: float) -> float:

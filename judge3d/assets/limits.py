@@ -17,3 +17,8 @@ def check_face_count(faces: int) -> None:
 def check_point_count(points: int) -> None:
     if points > MAX_POINTS:
         raise Unscorable(f"the asset has more than the limit of {MAX_POINTS:,} points or splats")
+
+
+def check_vertex_count(vertices: int) -> None:
+    if vertices > 3 * MAX_FACES:
+        raise Unscorable(f"the mesh has more than the limit of {3 * MAX_FACES:,} vertices")

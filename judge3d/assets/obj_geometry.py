@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -113,10 +114,13 @@ def _words(body: bytes) -> tuple[Indices, Indices]:
 
 
 def _numbers(body: bytes, count: int, kind: type) -> np.ndarray:
-    numbers: np.ndarray = np.fromstring(body, kind, sep=" ") if count else np.zeros(0, kind)
-    if len(numbers) != count:
-        raise InvalidAsset("a vertex or face holds something that is not a number")
-    return numbers
+    with suppress(ValueError):
+        numbers: np.ndarray = np.fromstring(body, kind, sep=" ") if count else np.zeros(0, kind)
+        if len(numbers) == count:
+            return numbers
+    if b"," in body:
+        raise Unscorable("its numbers have commas; export the asset with decimal points")
+    raise InvalidAsset("a vertex or face holds something that is not a number")
 
 
 def _rows(body: bytes, width: int, least: int) -> Floats:

@@ -10,7 +10,7 @@ from judge3d.assets.colours import decode_texture, stored_colours
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.ply_elements import Element, header_lines, read_elements
 from judge3d.assets.polygons import triangulate
-from judge3d.assets.splats import from_ply
+from judge3d.assets.splats import from_ply, holds_splats
 from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Floats, Material, Mesh, Part, Points, Solid
 
@@ -28,11 +28,14 @@ def read(files: AssetFiles) -> Solid:
     vertex, face = elements.get("vertex", Element(0)), elements.get("face", Element(0))
     if "packed_position" in vertex.types or "tristrips" in elements:
         raise Unscorable("compressed splats and triangle strips are not read; export a plain PLY")
-    if not vertex.count or (positions := vertex.columns("x", "y", "z")) is None:
+    if not any(element.count for element in elements.values()):
         raise InvalidAsset("the file holds no geometry")
+    if (positions := vertex.columns("x", "y", "z")) is None:
+        raise Unscorable("the file has no element `vertex` with x, y and z; export a plain PLY")
     positions = positions.astype(np.float64)
     if not face.count:
-        return from_ply(positions, vertex) if "f_dc_0" in vertex.types else Points(positions, _colours(vertex))
+        colours = _colours(vertex)
+        return from_ply(positions, vertex, colours) if holds_splats(vertex) else Points(positions, colours)
     name = next((name for name in ("vertex_indices", "vertex_index") if name in face.sizes), None)
     if name is None:
         raise Unscorable("its faces have no list named vertex_indices; export the asset as GLB")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judge3d.assets.limits import MAX_FACES, check_face_count, check_point_count
-from judge3d.core.errors import InvalidAsset
+from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Indices
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
@@ -33,8 +33,12 @@ class Element:
 def header_lines(data: bytes) -> tuple[list[str], int]:
     """The header, and where the body starts."""
     end = re.search(rb"[\r\n]end_header *\r?\n", data[: 2**20])
-    if not data[:64].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"ply") or not end:
-        raise InvalidAsset("the file has no PLY header")
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise Unscorable("the file is in UTF-16; save it as UTF-8")
+    if not data[:64].lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(b"ply") or b"end_header" not in data:
+        raise InvalidAsset("the file has no whole PLY header")
+    if not end:
+        raise Unscorable("the file's header is not read; export a plain PLY")
     return data[: end.start()].decode("utf-8", "surrogateescape").splitlines(), end.end()
 
 

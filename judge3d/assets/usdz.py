@@ -14,9 +14,9 @@ from PIL.Image import Image
 from judge3d.assets.colours import decode_texture, linear_to_srgb, to_rgba, with_opacity
 from judge3d.assets.extras import optional
 from judge3d.assets.files import AssetFiles
-from judge3d.assets.limits import MAX_BYTES
+from judge3d.assets.limits import MAX_BYTES, check_face_count
 from judge3d.assets.polygons import triangulate
-from judge3d.core.errors import Unscorable
+from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Floats, Indices, Material, Mesh, Part, Wrap
 
 _WRAPS: dict[str | None, Wrap] = {"clamp": "clamp", "black": "clamp", "mirror": "mirror"}
@@ -33,6 +33,7 @@ def read(files: AssetFiles) -> Mesh:
         if stage.GetCompositionErrors() or any(not layer.realPath.startswith(str(path)) for layer in outside):
             raise Unscorable("the package refers to layers that it does not hold; flatten it")
         when = usd.TimeCode.EarliestTime()
+        check_face_count(_expanded_size(stage.GetPseudoRoot(), when, {}))
         parts = []
         for prim in stage.Traverse(usd.TraverseInstanceProxies()):
             drawn = geom.Imageable(prim) if prim.IsA(geom.Boundable) else None
@@ -49,8 +50,27 @@ def read(files: AssetFiles) -> Mesh:
         return Mesh(parts, declared_up=f"+{geom.GetStageUpAxis(stage).lower()}")
 
 
+def _expanded_size(root: Any, when: Any, prototypes: dict[str, int]) -> int:
+    """Count the polygons below a prim once its instances are expanded, visiting each prototype only once.
+
+    Every prim counts as one too, since empty instances can multiply as well.
+    """
+    usd, geom = optional("pxr.Usd", "usdz"), optional("pxr.UsdGeom", "usdz")
+    size = 0
+    for prim in usd.PrimRange(root):
+        size += 1 + (geom.Mesh(prim).GetFaceCount(when) if prim.IsA(geom.Mesh) else 0)
+        if prim.IsInstance():
+            name = str(prim.GetPrototype().GetPath())
+            if name not in prototypes:
+                prototypes[name] = _expanded_size(prim.GetPrototype(), when, prototypes)
+            size += prototypes[name]
+    return size
+
+
 class _Package:
     def __init__(self, data: bytes) -> None:
+        if not zipfile.is_zipfile(io.BytesIO(data)):
+            raise InvalidAsset("the file is corrupt or cut short")
         self._archive = zipfile.ZipFile(io.BytesIO(data))
         if sum(member.file_size for member in self._archive.infolist()) > MAX_BYTES:
             raise Unscorable(f"the package unpacks to more than the limit of {MAX_BYTES // 2**30} GiB")

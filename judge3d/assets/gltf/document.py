@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.gltf import compression
-from judge3d.assets.limits import MAX_BYTES, check_face_count
+from judge3d.assets.limits import MAX_BYTES
 from judge3d.core.errors import InvalidAsset, Unscorable
 
 Json = dict[str, Any]
@@ -33,13 +33,25 @@ def side_files(files: AssetFiles) -> list[str]:
 
 def _unpack(data: bytes) -> tuple[Json, memoryview]:
     if not data.startswith(b"glTF"):
-        return json.loads(data), memoryview(b"")
+        return _parsed(data), memoryview(b"")
+    if len(data) < 20:
+        raise InvalidAsset("the file is cut short")
     _, version, length, json_length = struct.unpack_from("<4I", data)
     if version != 2:
         raise Unscorable(f"glTF version {version} is not read; export glTF 2.0")
     if len(data) < length:
         raise InvalidAsset("the file is cut short")
-    return json.loads(data[20 : 20 + json_length].rstrip(b"\0")), memoryview(data)[28 + json_length :]
+    return _parsed(data[20 : 20 + json_length].rstrip(b"\0")), memoryview(data)[28 + json_length :]
+
+
+def _parsed(text: bytes) -> Json:
+    if not text[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+        raise InvalidAsset("the file is corrupt: it holds no glTF")
+    try:
+        tree: Json = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InvalidAsset(f"the file is cut short, or its JSON is broken ({error.msg})") from error
+    return tree
 
 
 class Document:
@@ -79,7 +91,6 @@ class Document:
             return len(self.tree["accessors"]) - 1
 
         declared = primitive["attributes"]
-        check_face_count(self.tree["accessors"][primitive.get("indices", declared["POSITION"])]["count"] // 3)
         indices, attributes = compression.from_draco(self.view(packed["bufferView"]), packed["attributes"])
         own = {name: stored(values, self.tree["accessors"][declared[name]]) for name, values in attributes.items()}
         plain = {"attributes": declared | own, "extensions": {}}
@@ -123,4 +134,6 @@ class Document:
     def _strided(self, source: Json, dtype: np.dtype[Any], shape: tuple[int, int]) -> NDArray[Any]:
         stride = self.tree["bufferViews"][source["bufferView"]].get("byteStride") or shape[1] * dtype.itemsize
         data = self.view(source["bufferView"])
+        if shape[0] and source.get("byteOffset", 0) + (shape[0] - 1) * stride + shape[1] * dtype.itemsize > len(data):
+            raise InvalidAsset("an accessor runs past the end of its buffer")
         return np.ndarray(shape, dtype, data, source.get("byteOffset", 0), (stride, dtype.itemsize))

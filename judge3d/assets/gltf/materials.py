@@ -30,12 +30,13 @@ class Materials:
         texture = tree["textures"][reference["index"]] if reference else {}
         sampler = tree["samplers"][texture["sampler"]] if "sampler" in texture else {}
         red, green, blue, alpha = linear_to_srgb(to_rgba([factor]))[0].tolist()
+        if self._converted_by_trimesh(material, factor, reference):
+            # As in the OBJ that it came from: a texture replaces the colour, and a colour is not linear.
+            red, green, blue = WHITE[:3] if reference else factor[:3]
         mode = material.get("alphaMode")
         glass = material.get("extensions", {}).get("KHR_materials_transmission", {})
         if glass.get("transmissionFactor") and "transmissionTexture" not in glass:
             alpha, mode = (alpha if mode == "BLEND" else 1) * (1 - _CLEAREST * glass["transmissionFactor"]), "BLEND"
-        if reference and self.by_trimesh and np.allclose(factor[:3], 0.4):
-            self.flags.add("trimesh_colours")
         return Material(
             colour=(red, green, blue, alpha),
             texture=self._image(texture) if reference else None,
@@ -44,6 +45,12 @@ class Materials:
             alpha="mask" if mode == "MASK" else "blend" if mode == "BLEND" else "opaque",
             alpha_cutoff=float(material.get("alphaCutoff", 0.5)),
         ), self._uv(primitive, reference) if reference else None
+
+    def _converted_by_trimesh(self, material: Json, factor: list[float], texture: Json | None) -> bool:
+        """Whether trimesh made this from an OBJ's material. It then copies `Kd`, or its own 40% grey, unchanged."""
+        stated = material.get("pbrMetallicRoughness", {}).keys() - {"baseColorTexture"}
+        from_obj = stated == {"baseColorFactor", "roughnessFactor"} and "emissiveFactor" not in material
+        return self.by_trimesh and (from_obj or (texture is not None and np.allclose(factor[:3], 0.4)))
 
     def _colour_source(self, material: Json) -> tuple[list[float], Json | None]:
         """The linear colour factor and the texture reference."""
