@@ -149,7 +149,7 @@ def test_glass_shows_what_is_behind_it():
 def test_what_exporters_leave_unsaid_is_flagged():
     write("texture.png", png(*FOUR))
     assert (quadrants(write("a.obj", SQUARE_OBJ)), draw("a.obj")[1]) == (FOUR, ("texture_guessed",))
-    assert draw(ball("a.glb", RED))[1] == ("trimesh_colours",)
+    assert draw(ball("a.glb", RED), "t3bench")[1] == ("trimesh_colours",)
     untextured = trimesh.creation.icosphere(1)
     untextured.visual = trimesh.visual.TextureVisuals(untextured.vertices[:, :2])
     assert "no_colour" in draw(write("b.glb", untextured.export(file_type="glb")))[1]

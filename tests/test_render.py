@@ -70,15 +70,15 @@ def with_extra(extents, at):
         ([0.05] * 3, (1.4, 0, 0), 1),
         ([0.3] * 3, (0, 9, 0), 1),
         ([0.3] * 3, (0, 1.5, 0), 1.59),
-        ([0.01, 0.01, 3], (0, 0, 2.4), 3.88),
-        ([0.01, 0.01, 7], (0, 0, 0), 3.5),
+        ([0.01, 0.01, 3], (0, 0, 2.4), 1),
+        ([0.2, 0.2, 7], (0, 0, 0), 3.5),
     ],
-    ids=["far speck", "near speck", "far floater", "second object", "mast", "skewer"],
+    ids=["far speck", "near speck", "far floater", "second object", "wire", "pole"],
 )
 def test_specks_do_not_set_the_frame_and_parts_do(extents, at, size):
     shape = AssetFile(with_extra(extents, at)).load()
     framing = framing_of(shape, PROTOCOLS["standard"])
-    assert (framing.size, framing.has_specks) == (pytest.approx(size, abs=0.01), size == 1)
+    assert (framing.size, bool(framing.flags)) == (pytest.approx(size, abs=0.01), size == 1)
     assert framing_of(shape, PROTOCOLS["t3bench"]).size > 1.3
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
+from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part, Points, Solid
 from judge3d.protocols import RenderProtocol
 from judge3d.views import world_to_camera
 
@@ -29,6 +29,24 @@ def normal_colours(normals: Floats, rays: Floats, camera: Camera) -> Floats:
     """Unit normals, turned against `rays`: red is the image's right, green its up, and blue towards the camera."""
     facing = np.where((np.einsum("ni,ni->n", normals, rays) > 0)[:, None], -normals, normals)
     return np.asarray(0.5 + 0.5 * facing @ world_to_camera(camera)[:3, :3].T)
+
+
+def with_trimesh_colours_mended(shape: Solid) -> Solid:
+    """Undo the reader's conversion from linear light for vertex colours that trimesh wrote, which were sRGB already."""
+    if "trimesh_colours" not in shape.flags:
+        return shape
+    flags = tuple(flag for flag in shape.flags if flag != "trimesh_colours")
+    if isinstance(shape, Mesh):
+        parts = [replace(part, colours=_as_stored(part.colours)) for part in shape.parts]
+        return replace(shape, parts=parts, flags=flags)
+    return Points(shape.positions, _as_stored(shape.colours), flags)
+
+
+def _as_stored(colours: Floats | None) -> Floats | None:
+    if colours is None:
+        return None
+    rgb = colours[:, :3]
+    return np.column_stack([np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4), colours[:, 3]])
 
 
 def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, Look]:

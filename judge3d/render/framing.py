@@ -5,115 +5,105 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge3d.core.geometry import Floats, Indices, Mesh, Points, Solid, Splats, whole
+from judge3d.core.geometry import Camera, Floats, Mesh, Points, Solid, Splats, whole
 from judge3d.core.settings import FOVS
 from judge3d.protocols import RenderProtocol
+from judge3d.render.outliers import Surface, find_ground, find_second_object, find_specks, find_spikes, find_tails
 from judge3d.views import DISTANCE
 
-# What lies beyond a gap is specks if it has under 1% of the surface, times the square of how much it would widen
-# the frame, and under 5% in any case. So a small second object nearby stays in the frame, and a far floater does not.
-_SPECK_SHARE, _MAX_SPECK_SHARE = 0.01, 0.05
-_GAP = 1.2
 _WIDEST_VIEW = DISTANCE * math.sin(math.radians(max(FOVS) / 2))
-_STEPS_A_DOUBLING = 64
-_SAMPLE = 20_001
+_USUAL_STRAYS = 0.01
+"""Clouds always have a few strays, so this share of one is left out with no flag."""
+_SAME_SIDE = math.cos(math.radians(50))
+"""Whichever way a second object lies, at least one of the 12 level-0 cameras is this near to its direction."""
 
 
 @dataclass(frozen=True)
 class Framing:
-    """With `centre` at the origin and `size` as the unit, the asset lies within [-1, 1] and within `radius`."""
+    """With `centre` at the origin and `size` as the unit, the asset lies within [-1, 1] and within `radius`.
+
+    `flags` say what was left outside. `second_object` is the middle and radius of such a piece, in the same units.
+    """
 
     centre: Floats
     size: float
     radius: float
-    has_specks: bool = False
+    flags: tuple[str, ...] = ()
+    second_object: tuple[Floats, float] | None = None
 
-
-@dataclass(frozen=True)
-class _Surface:
-    """Faces, or points as faces of one corner. `reach` is how far a point extends around its position."""
-
-    positions: Floats
-    faces: Indices
-    weights: Floats
-    reach: Floats | float = 0.0
+    def adjusted(self, camera: Camera) -> Camera:
+        """The widest cameras on a second object's side step back until it is in view. All others stay."""
+        if self.second_object is None or camera.fov < max(FOVS):
+            return camera
+        middle, radius = self.second_object
+        direction = np.array(camera.position) / np.linalg.norm(camera.position)
+        along, apart = float(middle @ direction), float(np.linalg.norm(middle))
+        if along < _SAME_SIDE * apart:
+            return camera
+        aside = math.sqrt(max(apart**2 - along**2, 0))
+        # Several of its radii away at least, or it would hide the main object.
+        depth = max(aside + 2 * radius, 4 * radius) / math.tan(math.radians(camera.fov / 2))
+        x, y, z = (direction * max(along + depth, DISTANCE)).tolist()
+        return Camera((x, y, z), camera.fov)
 
 
 def framing_of(shape: Solid, protocol: RenderProtocol) -> Framing:
     surface = _surface(shape)
-    if protocol.centre == "vertices":
-        body = np.ones(len(surface.faces), bool)
-        used = _used(surface, body)
-        centre = surface.positions[used].mean(axis=0)
-    else:
-        body = _without_specks(surface)
-        used = _used(surface, body)
-        # A face's share goes to its corners, which gives the centroid of the surface.
-        shares = sum(np.bincount(corner, surface.weights * body, len(used)) for corner in surface.faces.T)
-        centre = np.average(surface.positions, axis=0, weights=shares)
+    if protocol.centre == "surface":
+        return _framing_of_main_body(surface, 0 if isinstance(shape, Mesh) else _USUAL_STRAYS)
+    used = np.zeros(len(surface.positions), bool)
+    used[surface.faces] = True
+    centre = surface.positions[used].mean(axis=0)
+    size, radius = _extent(surface, used, centre)
+    return Framing(centre, size, radius / size)
+
+
+def _framing_of_main_body(body: Surface, unflagged_share: float) -> Framing:
+    flags = []
+
+    def leave_out(faces: np.ndarray, flag: str) -> None:
+        nonlocal body
+        before, body = body, body.without(faces)
+        if body is not before and before.weights[faces].sum() > unflagged_share * before.weights.sum():
+            flags.append(flag)
+
+    leave_out(find_spikes(body), "spike_not_framed")
+    specks = find_specks(body)
+    ground = find_ground(body.without(specks))
+    if ground.any():
+        leave_out(ground, "ground_not_framed")
+        specks = find_specks(body)
+    second_object = find_second_object(body, specks)
+    leave_out(specks, "speck_not_framed")
+    leave_out(find_tails(body), "spike_not_framed")
+
+    used = body.used
+    # A face's share goes to its corners, which gives the centroid of the surface.
+    shares = sum(np.bincount(corner, body.weights, len(used)) for corner in body.faces.T)
+    centre = np.average(body.positions, axis=0, weights=shares)
+    size, radius = _extent(body, used, centre)
+    size = max(size, radius / _WIDEST_VIEW)  # or a box would lose its corners even in the widest view
+    if second_object:
+        second_object = (second_object[0] - centre) / size, second_object[1] / size
+    return Framing(centre, size, radius / size, tuple(dict.fromkeys(flags)), second_object)
+
+
+def _extent(surface: Surface, used: np.ndarray, centre: Floats) -> tuple[float, float]:
+    """Return the largest coordinate and the largest distance, both from `centre`."""
     offsets = surface.positions[used] - centre
     reach = surface.reach if isinstance(surface.reach, float) else surface.reach[used]
-    size = float((np.abs(offsets).max(axis=1) + reach).max())
-    radius = float((np.linalg.norm(offsets, axis=1) + reach).max())
-    if protocol.centre == "surface":  # or a box would lose its corners even in the widest view
-        size = max(size, radius / _WIDEST_VIEW)
-    # Clouds always have a few strays, which are no news.
-    left_out = surface.weights[~body].sum() / surface.weights.sum()
-    return Framing(centre, size, radius / size, bool(left_out > (0 if isinstance(shape, Mesh) else _SPECK_SHARE)))
+    return float((np.abs(offsets).max(axis=1) + reach).max()), float((np.linalg.norm(offsets, axis=1) + reach).max())
 
 
-def _surface(shape: Solid) -> _Surface:
+def _surface(shape: Solid) -> Surface:
     if isinstance(shape, Mesh):
         surface = whole(shape)
-        return _Surface(surface.vertices, surface.faces, np.concatenate([part.areas() for part in shape.parts]))
+        return Surface(surface.vertices, surface.faces, np.concatenate([part.areas() for part in shape.parts]))
     alone = np.arange(len(shape.positions))[:, None]
     if isinstance(shape, Points):
-        return _Surface(shape.positions, alone, np.ones(len(alone)))
+        return Surface(shape.positions, alone, np.ones(len(alone)))
     assert isinstance(shape, Splats)
     # A few huge, faint splats are haze: their size counts for no more than an ordinary one's.
     widths = np.linalg.norm(shape.axes, axis=1).max(axis=1)
     widths = np.minimum(widths, np.quantile(widths[widths > 0], 0.9))
-    return _Surface(shape.positions, alone, shape.colours[:, 3] * widths**2, widths)
-
-
-def _used(surface: _Surface, faces: np.ndarray) -> np.ndarray:
-    used = np.zeros(len(surface.positions), bool)
-    used[surface.faces[faces]] = True
-    return used
-
-
-def _distances(surface: _Surface, middle: Floats) -> Floats:
-    """(2, faces): no point of a face is nearer to `middle` than the first, or farther than the second."""
-    bounds = []
-    for faces in np.array_split(surface.faces, 1 + len(surface.faces) // 2**18):
-        corners = surface.positions[faces] - middle
-        centres = corners.mean(axis=1)
-        # Not its nearest corner: a long face may pass right through the middle.
-        nearest = np.linalg.norm(centres, axis=1) - np.linalg.norm(corners - centres[:, None], axis=2).max(axis=1)
-        bounds.append(np.array([nearest, np.linalg.norm(corners, axis=2).max(axis=1)], np.float32))
-    return np.concatenate(bounds, axis=1)
-
-
-def _without_specks(surface: _Surface) -> np.ndarray:
-    """Which faces are the asset proper: all within the first empty shell that has next to nothing beyond it.
-
-    A thin part that is attached, such as a mast, leaves no shell empty. So no connectivity is needed.
-    """
-    running = np.cumsum(surface.weights)
-    sample = np.searchsorted(running, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * running[-1])
-    middle = np.median(surface.positions[surface.faces[sample]].mean(axis=1), axis=0)
-    nearest, farthest = _distances(surface, middle)
-    inner, outer = (np.log2(np.maximum(side / (farthest.max() or 1), 2.0**-100)) for side in (nearest, farthest))
-    inner, outer = ((np.array([inner, outer]) - inner.min()) * _STEPS_A_DOUBLING).astype(np.int16)
-    solid = surface.weights > 0
-
-    farthest = np.full(outer.max() + 1, -1)
-    np.maximum.at(farthest, inner[solid], outer[solid])
-    starting = np.bincount(inner, surface.weights, len(farthest))
-    from_here_on = np.cumsum(starting[::-1])[::-1] / running[-1]
-    reached = np.append(-1, np.maximum.accumulate(farthest)[:-1])
-    widening = 2.0 ** ((farthest.max() - reached) / _STEPS_A_DOUBLING)
-    slight = from_here_on < np.minimum(_SPECK_SHARE * widening**2, _MAX_SPECK_SHARE)
-    gaps = slight & (np.arange(len(farthest)) - reached > np.log2(_GAP) * _STEPS_A_DOUBLING)
-    body = solid & (inner < (gaps.argmax() if gaps.any() else len(gaps)))
-    return np.asarray(body if np.ptp(surface.positions[_used(surface, body)], axis=0).any() else solid)
+    return Surface(shape.positions, alone, shape.colours[:, 3] * widths**2, widths)

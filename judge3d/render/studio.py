@@ -12,7 +12,7 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Mesh, Points, Shape, Views, moved
 from judge3d.protocols import FRAME_SIZE, RenderProtocol
-from judge3d.render.colouring import Look, coloured
+from judge3d.render.colouring import Look, coloured, with_trimesh_colours_mended
 from judge3d.render.framing import framing_of
 from judge3d.render.opengl import OpenGL
 from judge3d.render.raycast import Embree
@@ -47,6 +47,9 @@ class Studio:
     def driver(self) -> str:
         return self._backend.driver
 
+    def check(self) -> None:
+        self.prepare()
+
     def prepare(self) -> None:
         _ = self.driver
 
@@ -69,6 +72,8 @@ class Studio:
         try:
             framing = framing_of(shape if isinstance(framed_like, Views | None) else framed_like, self.protocol)
             shape = moved(shape, centre=framing.centre, size=framing.size)
+            if self.protocol.mends_trimesh_colours:
+                shape = with_trimesh_colours_mended(shape)
             if isinstance(shape, Mesh):
                 drawn, look = coloured(shape, self.protocol)
             else:
@@ -76,9 +81,9 @@ class Studio:
                 drawn = as_normals(drawn) if normals else drawn
         except (ArithmeticError, LookupError, MemoryError, ValueError) as error:  # sizes at the ends of a float's range
             raise Unscorable(f"the asset cannot be framed ({type(error).__name__}: {brief(error)})") from error
-        flags = (*drawn.flags, *(["speck_not_framed"] if framing.has_specks else []))
+        flags = (*drawn.flags, *framing.flags)
         with self._backend.open(drawn, "normals" if normals else look) as draw:
-            yield Scene(lambda cameras: map(draw, cameras), flags, framing.radius)
+            yield Scene(lambda cameras: map(draw, map(framing.adjusted, cameras)), flags, framing.radius)
 
     def _spread(self, views: Views, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
         """As many of a method's own pictures as there are cameras, evenly through them, on our background."""

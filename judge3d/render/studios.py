@@ -37,6 +37,9 @@ class Studios:
     def concurrency(self) -> int:
         return self._width()
 
+    def check(self) -> None:
+        self._studio.check()
+
     def prepare(self) -> None:
         self._studio.prepare()
 

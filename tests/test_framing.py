@@ -1,0 +1,91 @@
+"""Under `standard`, the frame follows the object, and not a spike, a ground or a far piece."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+from builders import BLUE, RED, WHITE, draw, saved
+
+from judge3d.assets import AssetFile
+from judge3d.protocols import PROTOCOLS
+from judge3d.render.framing import framing_of
+from judge3d.views import cameras
+
+
+def painted(mesh, colour):
+    mesh.visual.vertex_colors = colour
+    return mesh
+
+
+def red_ball():
+    return painted(trimesh.creation.icosphere(3), RED)
+
+
+def framing(shape):
+    return framing_of(AssetFile(Path(saved("a.ply", shape))).load(), PROTOCOLS["standard"])
+
+
+def shares(shape, colour):
+    """Each level-0 view's share of pixels in this colour."""
+    frames, _ = draw(saved("a.ply", shape), shots=cameras(0, 60))
+    return (np.array(frames) == colour).all(axis=3).mean(axis=(1, 2))
+
+
+@pytest.mark.parametrize("length", [3, 30, 1e4])
+@pytest.mark.parametrize("spikes", [1, 3])
+@pytest.mark.parametrize("welded", [True, False])
+def test_stray_vertices_do_not_shrink_the_object(length, spikes, welded):
+    spiked = red_ball()
+    spiked.vertices[:spikes] *= length
+    if not welded:
+        spiked.unmerge_vertices()
+    found = framing(spiked)
+    assert (found.size, found.flags) == (pytest.approx(1, abs=0.03), ("spike_not_framed",))
+
+
+def ground(kind, side):
+    if kind == "slab":
+        return trimesh.creation.cylinder(side / 2, 0.1).apply_translation((1, 0, -1.05))
+    corners = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]) * side / 2 - (0, 0, 1)
+    sheet = trimesh.Trimesh(corners, [[0, 1, 2], [0, 2, 3]])
+    if kind == "rough":
+        sheet = sheet.subdivide().subdivide().subdivide().subdivide()
+        sheet.vertices[:, 2] += np.random.default_rng(0).normal(0, 0.02, len(sheet.vertices))
+    return sheet
+
+
+@pytest.mark.parametrize("side", [8, 200])
+@pytest.mark.parametrize("kind", ["sheet", "slab", "rough"])
+def test_a_ground_does_not_shrink_the_object(kind, side):
+    found = framing(red_ball() + ground(kind, side))
+    assert (found.size, found.flags) == (pytest.approx(1, abs=0.1), ("ground_not_framed",))
+
+
+def test_the_object_and_its_ground_both_show():
+    scene = red_ball() + painted(ground("sheet", 12), WHITE)
+    assert shares(scene, RED).max() > 0.4 and shares(scene, WHITE).max() > 0.4
+
+
+@pytest.mark.parametrize("place", [(3, 0, 0), (0, -4, 3), (1, 2, -5)])
+def test_some_view_shows_a_small_second_object_beside_the_first(place):
+    scene = red_ball() + painted(trimesh.creation.icosphere(2, 0.2).apply_translation(place), BLUE)
+    main, second = shares(scene, RED), shares(scene, BLUE)
+    assert second.max() > 0.002 and main[second.argmax()] > 0.01
+    assert np.median(main) > 0.4
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        trimesh.creation.cone(0.3, 2, sections=64),
+        trimesh.creation.cylinder(0.02, 2),
+        trimesh.creation.box((2, 2, 0.02)),
+        trimesh.creation.cylinder(1, 0.04) + trimesh.creation.cylinder(0.1, 0.5).apply_translation((0, 0, -0.27)),
+        trimesh.creation.icosphere(3) + trimesh.creation.cylinder(0.15, 3).apply_translation((0, 0, -2)),
+    ],
+    ids=["cone", "rod", "board", "low table", "tree"],
+)
+def test_a_pointed_thin_or_flat_object_is_framed_whole(shape):
+    found = framing(shape)
+    assert found.flags == () and np.abs(shape.vertices - found.centre).max() <= found.size * 1.0001
