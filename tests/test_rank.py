@@ -23,6 +23,25 @@ def table(*rows):
     return write("votes.csv", "\n".join(["method_a,method_b,winner", *rows]))
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["ours,base,1"] * 9 + ["ours,base,-1"],
+        ["ours,base,0", "ours,base,1", "ours,base,2"],
+        ["ours,base,1", "ours,base,3"],
+        ["B,ours,b", "ours,base,a"],
+    ],
+)
+def test_an_ambiguous_vote_code_is_refused(cli, rows):
+    result = cli("rank", table(*rows))
+    assert (result.status, "votes.csv, line 2" in result.err, "winner's name" in result.err) == (2, True, True)
+
+
+def test_gpteval3ds_sign_holds_under_its_own_column_names(cli):
+    ratings = elos(cli("rank", write("a.csv", "m1,m2,result\n" + "ours,base,-1\n" * 9 + "ours,base,1"), "--json").json)
+    assert ratings["ours"] > ratings["base"]
+
+
 def test_the_baseball_table(cli, data):
     arguments = ("rank", data / "human/textbook/baseball.csv", "--anchor", "baltimore", "--json")
     expected = {"Milwaukee": 1.581, "Detroit": 1.436, "Toronto": 1.294, "New York": 1.248, "Boston": 1.108}

@@ -51,7 +51,7 @@ def nested():
 def as_typed():
     rows = LONG.assign(method=LONG["method"].str.replace("-", "_").str.upper(), prompt=LONG["prompt"].str.lower())
     text = rows.assign(prompt=rows["prompt"].str.replace(" ", "_"))[::-1].to_csv(sep=";", decimal=",", index=False)
-    return f"Ratings, March\n\n{text.replace('method;', ' Model ;')}\n;;;\nTotal;;;33,5\n".encode("cp1252")
+    return f"Ratings, March\n\n{text.replace('method;', ' Model ;')}\n;;;\nTotal;;;33,5\n".encode("utf-8-sig")
 
 
 FILES = {

@@ -27,7 +27,9 @@ def load(name, content=None, groups=()):
         ("a.txt", "A café table\nA red, shiny apple"),
         ("a.TXT", "# mine\r\n\r\n  A café  table \r\nA red, shiny apple\r\n\r\n".encode("utf-8-sig")),
         ("a.txt", "A café table\nA red, shiny apple\n".encode("utf-16")),
-        ("a.txt", "A café table\nA red, shiny apple\n".encode("cp1252")),
+        ("a.yaml", "- A café table  # mine\n- # none yet\n- {prompt: 'A red, shiny apple', note: } # quoted\n"),
+        ("a.yaml", 'prompts: [A café table, "A red, shiny apple"]'),
+        ("a.csv", 'prompt, note\nA café table, easy\n"A red, shiny apple", hard\n'),
         ("a.json", '["A caf\\u00e9 table", {"prompt": "A red, shiny apple", "uid": 1}]'),
         ("a.json", '```json\n["A café table", "A red, shiny apple"]\n```\n'),
         ("a.yaml", "- A café table\n- A red, shiny apple\n"),
@@ -40,6 +42,34 @@ def load(name, content=None, groups=()):
 )
 def test_the_same_prompts_however_they_are_saved(name, content):
     assert load(name, content).prompts == [Prompt(text) for text in TEXTS]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.yaml", "- A cat\n- {id: 1, prompt: A green frog, sitting on a chair}", "comma.*quotes"),
+        ("a.yaml", "- A cat\n- {prompt: A frog, a sign that reads: open}", "comma.*quotes"),
+        ("a.yaml", "name: mine\nprompts: [A green frog, sitting on a chair]", "comma.*quotes"),
+        ("a.yaml", "name: mine\nprompts: [a green frog, sitting on a chair]", "comma.*quotes"),
+        ("a.yaml", "- id: 2\n  prompt: A yellow #2 pencil", "'#2 pencil' for a comment.*quotes"),
+        ("a.yaml", "- A cat\n- A keypad with a # key", "comment.*quotes"),
+        ("a.yaml", "- A cat\n- #1 fan's foam hand", "comment.*quotes"),
+        ("a.csv", "id,prompt,notes\n1,A green frog, sitting on a chair\n2,A cat\n", "one prompt.*quotes"),
+        ("a.csv", "prompt,notes\nA green frog, sitting\nA cat, asleep\n", "one prompt.*quotes"),
+        ("a.csv", "id, prompt, notes\n1, A green frog, sitting\n2, A cat\n", "one prompt.*quotes"),
+        ("a.csv", "prompt;\nA green frog; sitting\nA cat;\n", "one prompt.*quotes"),
+        ("a.csv", "id,prompt\n1,A plate of pączki\n".encode("cp1250"), "Save it as UTF-8"),
+        ("a.txt", "A café\r\nA ".encode() + b"\xa31 coin", "Save it as UTF-8"),
+    ],
+)
+def test_a_prompt_is_never_cut_or_garbled_silently(name, content, message):
+    with pytest.raises(RunError, match=f"{name}, line 2: .*{message}"):
+        load(name, content)
+
+
+def test_prompts_between_brackets_that_begin_alike_are_read():
+    for listed in ("A cat, Two dogs", "a cat, an owl", "cat, dog"):
+        assert [prompt.text for prompt in load("a.yaml", f"prompts: [{listed}]").prompts] == listed.split(", ")
 
 
 def test_groups_ids_and_settings():

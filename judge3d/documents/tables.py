@@ -64,14 +64,54 @@ def read_delimited(path: Path, columns: Columns, required: Sequence[str] = (), l
     lines = read_text(path, limit).split("\n")
     separator, header_line, header = _find_header(path, lines, columns, required)
     grid = Grid(header, f"{path}, line {header_line}", decimal_commas=separator == ";")
+    cuts = _PromptCuts(header, lines[header_line - 1], separator, columns)
     for line, row in _rows(path, lines, header_line, separator):
         place = f"{path}, line {line}"
         if len(header) == 1 and any(row[1:]):  # a lone column needs no quotes around its commas
             row = [lines[line - 1]]
         if any(map(one_line, row[len(header) :])):
             raise RunError(f"{place}: more cells than the header has. Put quotes around text with {separator!r} in it.")
+        cuts.look_at(row, lines[line - 1], place)
         grid.add(row, place)
+    cuts.refuse_any()
     return grid
+
+
+class _PromptCuts:
+    """Notices an unquoted prompt whose end has slipped into the next column, as in `1,A frog, sitting on a chair`.
+
+    The space after the separator gives it away, unless the file is plainly typed with such spaces.
+    """
+
+    def __init__(self, header: list[str], header_text: str, separator: str, columns: Columns) -> None:
+        keys = [*map(text_key, header), ""]
+        self._prompt = next((keys.index(key) for key in columns.get("prompt", ()) if key in keys), len(header))
+        self._next_is_known = any(set(keys[self._prompt + 1 :][:1]) & set(spellings) for spellings in columns.values())
+        self._width, self._separator, self._header_is_spaced = len(header), separator, f"{separator} " in header_text
+        self._rows = self._short_rows = 0
+        self._suspects: list[tuple[str, str]] = []
+
+    def look_at(self, row: list[str], text: str, place: str) -> None:
+        prompt, following = [*row[self._prompt :], "", ""][:2]
+        if not prompt.strip():
+            return
+        self._rows += 1
+        self._short_rows += len(row) < self._width
+        whole = f"{prompt}{self._separator} {following}"
+        if following.strip() and whole in text:
+            self._suspects.append((place, whole))
+
+    def refuse_any(self) -> None:
+        if not self._suspects:
+            return
+        spaced_throughout = len(self._suspects) == self._rows and self._next_is_known
+        if (self._header_is_spaced or spaced_throughout) and not self._short_rows:
+            return
+        place, whole = self._suspects[0]
+        raise RunError(
+            f"{place}: {whole!r} is read as a prompt and another cell. If it is one prompt, put it in quotes. "
+            "If not, put the first part in quotes."
+        )
 
 
 def _find_header(path: Path, lines: list[str], columns: Columns, required: Sequence[str]) -> tuple[str, int, list[str]]:

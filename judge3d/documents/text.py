@@ -1,15 +1,14 @@
-"""Text files, however they were saved."""
+"""Text files. No encoding is guessed, because a wrong guess garbles prompts silently."""
 
 import re
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import webencodings
 
 from judge3d.core.errors import RunError
 
 MAX_BYTES = 32 * 2**20
-# A free guess among all code pages misreads short files without a word.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_LINE_ENDING = re.compile(r"\r*\n|\r")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -24,14 +23,19 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """The file's text, with every line ending as a newline."""
-    # The library's own choice takes UTF-8 with some rare Chinese for Windows-1252, so it is asked for every reading.
-    readings = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    plausible = (text for text in readings if text.encoding != "cp1252" or text.chaos < 0.2)
-    text = min(plausible, key=lambda text: _ENCODINGS.index(text.encoding), default=None)
-    if text is None or "\0" in str(text):
-        raise RunError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
-    lines = re.sub(r"\r+\n|\r", "\n", str(text).lstrip("\ufeff"))
+    """Return the file's text, with every line ending as a newline. It is UTF-8, or UTF-16 with a byte-order mark."""
+    try:
+        text, _ = webencodings.decode(read_bytes(path, limit), "utf-8", errors="strict")
+    except UnicodeDecodeError as error:
+        raise _not_utf8(path, error.object[: error.start].decode(error.encoding)) from error
+    if "\0" in text:
+        raise _not_utf8(path, text.partition("\0")[0])
+    lines = _LINE_ENDING.sub("\n", text.lstrip("\ufeff"))
     # A list that was copied from a chat comes in a code fence.
     fenced = re.fullmatch(r"(\s*)```\w* *(\n.*\n)```\s*", lines, re.DOTALL)
     return fenced[1] + fenced[2] if fenced else lines
+
+
+def _not_utf8(path: Path, readable_start: str) -> RunError:
+    line = len(_LINE_ENDING.findall(readable_start)) + 1
+    return RunError(f'{path}, line {line}: this is not UTF-8 text. Save it as UTF-8 (in Excel, as "CSV UTF-8").')

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,10 @@ import yaml
 from judge3d.core.errors import RunError, unknown
 from judge3d.documents.text import read_text
 
-_MAX_VALUES = 2_000_000  # YAML aliases can multiply a small file
+_MAX_VALUES = 2_000_000
+_ALIAS_GROWTH, _ALIAS_ALLOWANCE = 10, 2**18
+"""With its aliases written out, a file may be this many times as large, and larger by this many characters."""
+_COMMENT = re.compile(r"[ \t]*#[^\n]*")
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[{]|[^\s,:\]}]+')
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?")
 
@@ -25,10 +28,16 @@ class Bare(str):
 
 @dataclass(frozen=True)
 class Node:
-    """Scalars stay as typed, so that the id 007 and the prompt "no" survive. `place` is for messages."""
+    """Scalars stay as typed, so that the id 007 and the prompt "no" survive. `place` is for messages.
+
+    An unquoted YAML scalar may have been cut short: `comment` is what follows it on its line, and `ends_at_commas`
+    says that it stands between brackets.
+    """
 
     value: "str | list[Node] | dict[str, Node] | None"
     place: str
+    comment: str = ""
+    ends_at_commas: bool = False
 
     def error(self, message: str) -> RunError:
         return RunError(f"{self.place}: {message}")
@@ -75,37 +84,53 @@ def check_format(fields: dict[str, Node], supported: int) -> None:
 
 
 def read_yaml(path: Path) -> Node:
-    count = 0
+    source, count = read_text(path), 0
 
-    def convert(node: yaml.Node, line: int) -> Node:
+    def convert(node: yaml.Node, line: int, in_brackets: bool = False) -> Node:
         nonlocal count
         count += 1
         if count > _MAX_VALUES:
             raise RunError(f"{path} holds more than the limit of {_MAX_VALUES:,} values.")
         place = f"{path}, line {line + 1}"
         if isinstance(node, yaml.SequenceNode):
-            return Node([convert(item, item.start_mark.line) for item in node.value], place)
+            return Node([convert(item, item.start_mark.line, bool(node.flow_style)) for item in node.value], place)
         if isinstance(node, yaml.ScalarNode):
             text = node.value if node.tag.endswith(":str") else Bare(node.value)
-            return Node(None if node.tag.endswith(":null") else text, place)
+            unquoted = node.style is None
+            comment = _COMMENT.match(source, node.end_mark.index) if unquoted else None
+            value = None if node.tag.endswith(":null") else text
+            return Node(value, place, comment[0] if comment else "", unquoted and in_brackets)
+        assert isinstance(node, yaml.MappingNode)
         fields: dict[str, Node] = {}
-        for key, value in node.value:
+        for key, member in node.value:
             name = convert(key, key.start_mark.line)
             if name.text() in fields:
                 raise name.error(f"the key {name.text()!r} appears twice.")
-            fields[name.text()] = convert(value, key.start_mark.line)
+            fields[name.text()] = convert(member, key.start_mark.line, bool(node.flow_style))
         return Node(fields, place)
 
     try:
-        root = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
+        root = yaml.compose(source, Loader=yaml.SafeLoader)
         if root is None:
             raise RunError(f"{path}, line 1: the file is empty.")
+        if _written_out_size(root, {}) > _ALIAS_GROWTH * len(source) + _ALIAS_ALLOWANCE:
+            raise RunError(f"{path}: its aliases would make it more than the limit of {_ALIAS_GROWTH} times as large.")
         return convert(root, root.start_mark.line)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise RunError(f"{path}, line {line}: this is not valid YAML: {error.problem}.") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise RunError(f"{path} is not valid YAML: {error}") from error
+
+
+def _written_out_size(node: yaml.Node, sizes: dict[int, int]) -> int:
+    """Return about how many characters a node has with its aliases written out, without writing them out."""
+    if isinstance(node, yaml.ScalarNode):
+        return 2 + len(node.value)
+    if id(node) not in sizes:
+        members = node.value if isinstance(node, yaml.SequenceNode) else chain.from_iterable(node.value)
+        sizes[id(node)] = 2 + sum(_written_out_size(member, sizes) for member in members)
+    return sizes[id(node)]
 
 
 def parse_json(text: str, path: str | Path, line: int = 1) -> Any:

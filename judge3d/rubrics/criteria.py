@@ -2,8 +2,6 @@
 
 from dataclasses import asdict, dataclass
 
-from jinja2 import Template
-
 from judge3d.core.text import one_line
 from judge3d.rubrics.rubric import (
     Choice,
@@ -14,8 +12,8 @@ from judge3d.rubrics.rubric import (
     read_answer,
     read_fields,
     read_template,
-    render,
 )
+from judge3d.rubrics.templates import Template
 
 
 @dataclass(frozen=True)
@@ -29,10 +27,10 @@ class CriteriaRubric(Identity):
 
     def questions(self, prompt: str) -> list[str]:
         if isinstance(self.answer, Scale):
-            return [render(self.template, prompt=prompt, criteria=self.criteria)]
+            return [self.template.render(prompt=prompt, criteria=self.criteria)]
         quoted = one_line(prompt).replace('"', "'")
         texts = (text.replace("<PROMPT>", quoted) for text in self.criteria.values())
-        return [render(self.template, prompt=prompt, criterion=text) for text in texts]
+        return [self.template.render(prompt=prompt, criterion=text) for text in texts]
 
 
 def load_criteria_rubric(name: str, task: str) -> CriteriaRubric:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from jinja2 import Template
-
 from judge3d.documents.trees import Node
-from judge3d.rubrics.rubric import Identity, identity, read_fields, read_pattern, read_template, render
+from judge3d.rubrics.rubric import Identity, identity, read_fields, read_pattern, read_template
+from judge3d.rubrics.templates import Template
 
 PER_REQUEST = 5
 
@@ -43,7 +42,7 @@ class ProposingRubric(Identity):
         for turn in range(len(aspects)):
             for index, theme in enumerate(themes):
                 values = {"description": level.description, "examples": level.examples, "count": PER_REQUEST}
-                yield render(self.template, theme=theme, aspect=aspects[(turn + index) % len(aspects)], **values)
+                yield self.template.render(theme=theme, aspect=aspects[(turn + index) % len(aspects)], **values)
 
 
 def load_proposing_rubric(name: str) -> ProposingRubric:

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template, TemplateError, meta
-from jinja2.sandbox import SandboxedEnvironment
-
 from judge3d.core.bundled import bundled
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import name_key, one_line, words
 from judge3d.documents.trees import Node, check_format, read_yaml
+from judge3d.rubrics.templates import Template
 
 FORMAT = 1
 # The fusing judge must not see the prompt, or it would describe what was asked for and not what was made.
@@ -27,21 +25,6 @@ _EXAMPLES: dict[str, dict[str, object]] = {
     "generate": {"description": "one object", "examples": ["A cat"] * 3, "theme": "pets", "aspect": "size", "count": 5},
 }
 _REQUIRED = ("id", "version", "task", "template")
-
-
-def _quotable(value: object) -> str:
-    """Text that cannot leave its line or its quotes in a template."""
-    return one_line(str(value)).replace('"', "'")
-
-
-_TEMPLATES = SandboxedEnvironment(undefined=StrictUndefined, finalize=_quotable, trim_blocks=True, lstrip_blocks=True)
-
-
-def render(template: Template, **values: object) -> str:
-    try:
-        return template.render(values)
-    except TemplateError as error:
-        raise RunError(f"a rubric's template failed on this run's text: {error}. Mend it and run again.") from error
 
 
 @dataclass(frozen=True)
@@ -81,7 +64,7 @@ class EachWord:
 
     def questions(self, prompt: str, caption: str) -> dict[str, str]:
         return {
-            word: render(self.template, word=word, caption=caption) for word in words(prompt) if word not in self.skip
+            word: self.template.render(word=word, caption=caption) for word in words(prompt) if word not in self.skip
         }
 
 
@@ -105,7 +88,7 @@ class Rubric(Identity):
     each_word: EachWord | None
 
     def question(self, **values: object) -> str:
-        return render(self.template, **values)
+        return self.template.render(**values)
 
     def trimmed(self, caption: str) -> str:
         for pattern in self.omit:
@@ -154,16 +137,12 @@ def _locate(name: str) -> Path:
 
 def read_template(node: Node, task: str) -> Template:
     expected = _EXAMPLES[task]
-    try:
-        used = meta.find_undeclared_variables(_TEMPLATES.parse(node.text()))
-        for name in sorted(used - expected.keys()):
-            raise node.error(unknown("variable", name, expected))
-        for name in sorted(expected.keys() - used - ({"prompt"} if task == "one_criterion" else set())):
-            raise node.error(f"the template never uses {{{{ {name} }}}}.")
-        template = _TEMPLATES.from_string(node.text())
-        template.render(expected)
-    except (TemplateError, TypeError) as error:
-        raise node.error(f"the template is not valid: {error}.") from error
+    template = Template(node.text(), node.place)
+    for name in sorted(template.variables - expected.keys()):
+        raise node.error(unknown("variable", name, expected))
+    for name in sorted(expected.keys() - template.variables - ({"prompt"} if task == "one_criterion" else set())):
+        raise node.error(f"the template never uses {{{{ {name} }}}}.")
+    template.render(**expected)
     return template
 
 

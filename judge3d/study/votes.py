@@ -15,7 +15,7 @@ _WORDS = {
     **dict.fromkeys(("tie", "draw", "equal", "same", "both", "neither", "bothbad", "tiebothbad", "cannottell"), 0.5),
 }
 _SIGNED = {"-1": 1.0, "1": 0.0, "0": 0.5}  # GPTEval3D's
-_NUMBERED = {"1": 1.0, "2": 0.0, "0": 0.5, "3": 0.5}
+_NUMBERED = {"1": 1.0, "2": 0.0, "3": 0.5}
 
 
 def read_votes(sheet: Sheet) -> Observations:
@@ -69,13 +69,13 @@ def _first_share(rows: pd.DataFrame, sheet: Sheet) -> pd.Series:
     named = (first != second) & ((winner == first) | (winner == second))
     codes = winner[~named].str.replace("\u2212", "-").str.removesuffix(".0")
     used = set(codes)
-    signed = "-1" in used or text_key(sheet.grid.header[sheet.roles.get("method_a", 0)]) == "m1"
-    if not signed and used & {"0", "1"} and "2" not in used:
+    _refuse_names_that_are_codes(rows[named], winner[named], first[named], used)
+    numbers = _SIGNED if _has_gpteval3d_columns(sheet) and "2" not in used else _NUMBERED
+    if numbers is _NUMBERED and (unclear := _unclear_numbers(used)):
         raise RunError(
-            f"{rows['place'][codes.isin(['0', '1']).idxmax()]}: 0 and 1 do not say which side won. "
-            "Write the winner's name, or a, b or tie."
+            f"{rows['place'][codes.isin(unclear).idxmax()]}: {' and '.join(unclear)} do not say which side won, since "
+            "tools number the sides differently. Write the winner's name, or a, b or tie."
         )
-    numbers = _SIGNED if signed and "2" not in used else _NUMBERED
     others = each_distinct(codes, lambda code: numbers.get(code, _WORDS.get(text_key(code)))).astype(float)
     if others.isna().any():
         row = rows.loc[others.isna().idxmax()]
@@ -84,3 +84,29 @@ def _first_share(rows: pd.DataFrame, sheet: Sheet) -> pd.Series:
             "Write its name, or a, b or tie."
         )
     return (winner == first).astype(float).where(named, others)
+
+
+def _has_gpteval3d_columns(sheet: Sheet) -> bool:
+    titles = [text_key(sheet.grid.header[sheet.roles.get(role, 0)]) for role in ("method_a", "method_b", "winner")]
+    return titles == ["m1", "m2", "result"]
+
+
+def _unclear_numbers(codes: set[str]) -> list[str]:
+    """Only 1 and 2, with 3 for a tie, have one usual meaning. With 0, the sides may be 0 and 1, or 1 and 2."""
+    if "-1" in codes:
+        return ["-1", "1"]
+    if "0" in codes or ("1" in codes and "2" not in codes):
+        return ["0", "1"]
+    return []
+
+
+def _refuse_names_that_are_codes(rows: pd.DataFrame, winner: pd.Series, first: pd.Series, codes: set[str]) -> None:
+    """Where other rows name a side, `b` may be the second side and not the method called B."""
+    if not any(code in _NUMBERED or _WORDS.get(text_key(code), 0.5) != 0.5 for code in codes):
+        return
+    as_side = each_distinct(winner, lambda name: _NUMBERED.get(name, _WORDS.get(text_key(name)))).astype(float)
+    for _, row in rows[as_side.notna() & (as_side != (winner == first))].iterrows():
+        raise RunError(
+            f"{row['place']}: the winner {row['winner']!r} may be a side, as in other rows, or the method of that "
+            "name. Write the winner's name in every row."
+        )

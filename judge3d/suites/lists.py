@@ -8,6 +8,7 @@ from judge3d.core.text import one_line, text_key
 from judge3d.documents.tables import match_columns, read_table
 from judge3d.documents.text import read_text
 from judge3d.documents.trees import Node
+from judge3d.suites.cuts import refuse_cut_at_hash, refuse_cut_into_items, refuse_cut_into_keys
 
 _COLUMNS: dict[str, tuple[str, ...]] = {
     "prompt": ("prompt", "prompts", "text", "prompttext", "textprompt", "caption"),
@@ -50,6 +51,9 @@ def from_table(path: Path) -> list[Entry]:
 
 def from_items(node: Node, group: str = "") -> list[Entry]:
     """Each item is a prompt, or a mapping with `prompt`, and perhaps `id`, `group` and fields of the user's own."""
+    refuse_cut_into_items(node.items())
+    for item in node.items():
+        refuse_cut_at_hash(item)
     return [_item(item, group) for item in node.items() if item.value is not None]
 
 
@@ -59,6 +63,9 @@ def _item(item: Node, group: str) -> Entry:
     nodes = list(item.value.values())
     # Within a group, a category is a field of the user's own.
     positions = match_columns(list(item.value), _COLUMNS | ({"group": ("group",)} if group else {}), item.place)
+    if "prompt" in positions:
+        refuse_cut_at_hash(nodes[positions["prompt"]])
+        refuse_cut_into_keys(item, nodes[positions["prompt"]])
     cells = {column: nodes[index].text() for column, index in positions.items() if nodes[index].value is not None}
     if "prompt" not in cells:
         raise item.error("this item has no `prompt`. If it is a prompt with a colon in it, put it in quotes.")

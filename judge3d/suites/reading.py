@@ -24,8 +24,8 @@ PATH_SETTINGS = (
     *("fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric"),
 )
 _SETTINGS = (
-    *("metrics", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views", *PATH_SETTINGS),
-    *("reference_up", "normalize", "icp", "points", "emd_points", "thresholds"),
+    *("metrics", "files", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views", *PATH_SETTINGS),
+    *("reference_up", "normalize", "icp", "distances_to", "points", "emd_points", "thresholds"),
 )
 _ABOUT = ("name", "description", "license", "provenance")
 _KEYS = ("format", *_ABOUT, "prompts", "groups", *_SETTINGS)

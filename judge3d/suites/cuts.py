@@ -1,0 +1,53 @@
+"""Refusing an unquoted prompt that YAML may have cut at a `#` or a comma."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from judge3d.documents.trees import Node
+
+_PLAINLY_A_COMMENT = re.compile(r"( {2,}|\s*\t\s*)#+(\s.*)?")
+_ARTICLES = {"a", "an", "the"}
+
+
+def refuse_cut_at_hash(prompt: Node) -> None:
+    """YAML reads `A yellow #2 pencil` as "A yellow". A comment is plain where it is set off, as in `A cat  # easy`."""
+    comment = prompt.comment
+    if not comment or _PLAINLY_A_COMMENT.fullmatch(comment):
+        return
+    if prompt.value is None and re.match(r"\s*#+(\s|$)", comment):  # an empty item
+        return
+    raise prompt.error(
+        f"YAML takes {comment.strip()!r} for a comment, and would cut the prompt there. Put the whole prompt in "
+        "quotes. If it is a comment, put two spaces before the # and one after it."
+    )
+
+
+def refuse_cut_into_keys(item: Node, prompt: Node) -> None:
+    """YAML reads `{prompt: A frog, sitting}` as the prompt "A frog", and a key "sitting" with no value."""
+    for (_, earlier), (key, later) in pairwise(item.fields().items()):
+        if earlier is prompt and prompt.ends_at_commas and (later.value is None or " " in key):
+            raise _cut_at_comma(prompt, key)
+
+
+def refuse_cut_into_items(items: Sequence[Node]) -> None:
+    """YAML reads `[A frog, sitting]` as two prompts. That is plain only where they begin alike, as `[A cat, A dog]`."""
+    for earlier, later in pairwise(items):
+        if not (earlier.ends_at_commas and later.ends_at_commas and earlier.value and later.value):
+            continue
+        if earlier.place == later.place and not _begin_alike(earlier.text(), later.text()):
+            raise _cut_at_comma(earlier, later.text())
+
+
+def _begin_alike(first: str, second: str) -> bool:
+    if first[0].isupper():
+        return second[0].isupper()
+    first_words, second_words = first.split(), second.split()
+    return {first_words[0], second_words[0]} <= _ARTICLES or len(first_words) == len(second_words) == 1
+
+
+def _cut_at_comma(prompt: Node, rest: str) -> Exception:
+    return prompt.error(
+        f"between brackets, YAML cuts the prompt {prompt.value!r} at the comma before {rest!r}. "
+        "Put each prompt in quotes."
+    )
