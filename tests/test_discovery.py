@@ -1,7 +1,8 @@
 from pathlib import Path
 
 import pytest
-from builders import write
+import trimesh
+from builders import RED, ball, saved, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -153,3 +154,131 @@ def test_a_generators_working_files_are_not_samples(files):
     result, *working = (write(f"assets/m/A cat/{name}") for name in files)
     found = find_samples(Path("assets"), [Prompt("A cat")])
     assert ([sample.path for sample in found.samples], len(found.passed_over)) == ([result], len(working))
+
+
+def methods(found):
+    return sorted({sample.method for sample in found.samples})
+
+
+@pytest.mark.parametrize(
+    ("folders", "prompt"),
+    [
+        (["ours", "ours_all"], Prompt("A cat")),
+        (["ours", "ours_single"], Prompt("A cat", "single")),
+        (["Ours", "ours_single"], Prompt("A cat", "single")),
+        (["ours_ALL"], Prompt("A cat")),
+    ],
+)
+def test_two_folders_are_two_methods(folders, prompt):
+    assert methods(find(*(f"{folder}/A cat.glb" for folder in folders), prompts=[prompt])) == folders
+
+
+def test_group_folders_that_share_a_prompt_are_two_methods():
+    files = [f"m_{group}/A_cat@1/save/it1-export/model.obj" for group in ("multi", "single")]
+    assert methods(find(*files, prompts=[Prompt("A cat")])) == ["m_multi", "m_single"]
+
+
+def test_two_folders_of_one_name_are_refused():
+    with pytest.raises(RunError, match="would both be the method 'assets'"):
+        find("A cat.glb", "assets/A cat.glb")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["dragon/Dragon.glb", "dragon/A cat.glb", "base/Dragon.glb"], ["base", "dragon"]),
+        (["dragon/Dragon.glb", "base/Dragon.glb"], ["base", "dragon"]),
+        (["single/Dragon.glb", "single/A cat.glb", "base/A cat.glb"], ["base", "single"]),
+        (["Dragon/Dragon.glb", "A cat/A cat.glb"], ["assets"]),
+    ],
+)
+def test_a_method_may_be_named_like_a_prompt_or_a_group(files, expected):
+    found = find(*files, prompts=[Prompt("Dragon", "single"), Prompt("A cat", "surr")])
+    assert (methods(found), len(matches(found))) == (expected, len(files))
+
+
+def test_a_method_named_like_a_prompt_with_files_named_by_id_is_ambiguous():
+    with pytest.raises(RunError, match="could be a method"):
+        find("a_cat/1.glb", "a_cat/2.glb", "base/1.glb", "base/2.glb")
+
+
+LONG = "A very old wooden sailing ship with " + "torn sails and " * 20
+
+
+@pytest.mark.parametrize(
+    ("files", "prompt"),
+    [
+        (["001_A_cat.glb"], "A cat"),
+        (["7-A cat on a mat/mesh.obj"], "A cat on a mat"),
+        (["A_cat_seed0.glb", "A_cat_seed1.glb"], "A cat"),
+        (["003_A_cat_0.ply", "003_A_cat_1.ply"], "A cat"),
+        (["seed0/A cat.glb", "seed1/A cat.glb"], "A cat"),
+        (["single/seed_100/A cat/mesh.obj", "single/seed_200/A cat/mesh.obj"], "A cat"),
+        (["A cat/mesh_0.obj", "A cat/mesh_1.obj"], "A cat"),
+        (["A cat/A_cat_1.obj", "A cat/A_cat_2.obj"], "A cat"),
+        (["A cat/20240101-120000/mesh.obj", "A cat/20240102-093012/mesh.obj"], "A cat"),
+        (["A cat/seed0/first.obj", "A cat/seed1/second.obj"], "A cat"),
+        ([f"{LONG[:251]}.glb"], LONG + "cannons"),
+    ],
+)
+def test_numbered_and_shortened_names_match(files, prompt):
+    found = find(*(f"m/{file}" for file in files), prompts=[*PROMPTS, Prompt(LONG + "cannons", "single")])
+    assert matches(found) == [("m", prompt, f"m/{file}") for file in files]
+
+
+@pytest.mark.parametrize("stray", [f"{LONG[:251]}.glb", "A cat on.glb", "2 A cat.glb", "finals/A cat on a mat.glb"])
+def test_a_name_that_fits_no_single_prompt_is_a_stray(stray):
+    prompts = [*PROMPTS, *(Prompt(LONG + end, "single") for end in ("cannons", "flags"))]
+    assert find("m/A cat.glb", f"m/{stray}", prompts=prompts).unmatched == [f"m/{stray}"]
+
+
+def bare(path):
+    return saved(path, trimesh.creation.icosphere(1))
+
+
+@pytest.mark.parametrize("working", [["white_mesh_remesh.obj"], ["demo.glb"], ["collision.obj", "gt.ply"]])
+def test_the_one_mesh_with_colour_is_the_result(working):
+    result = ball("assets/m/A cat/final.glb", RED)
+    for prompt in ("A cat", "A cat on a mat"):  # the second one failed before its last stage
+        for name in working:
+            bare(f"assets/m/{prompt}/{name}")
+    found = find()
+    assert ([s.path for s in found.samples if s.path], len(found.passed_over)) == ([result], 2 * len(working))
+
+
+def test_each_seed_keeps_its_last_stage():
+    results = [ball(f"assets/m/A cat/{seed}/painted.ply", RED) for seed in (0, 1)]
+    for seed in (0, 1):
+        bare(f"assets/m/A cat/{seed}/raw.ply")
+    assert [sample.path for sample in find().samples if sample.path] == results
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("coarse.ply", "fine.ply"),
+        ("stage1.ply", "stage2.ply"),
+        ("lod0/mesh.ply", "lod1/mesh.ply"),
+        ("mesh_1000.ply", "mesh_500.ply"),
+        ("gt.ply", "shape.ply"),
+    ],
+)
+def test_files_that_may_be_seeds_or_stages_need_a_pattern(names):
+    first, second = (ball(f"assets/m/A cat/{name}", RED) for name in names)
+    other = ball("assets/other/A cat.glb", RED)
+    with pytest.raises(RunError, match=f"--files 'm/\\*/{names[1]}'"):
+        find()
+    for pattern, expected in ((f"m/*/{names[1]}", [second]), (names[0].upper(), [first]), ("m/*", [first, second])):
+        assert [sample.path for sample in find(patterns=[pattern]).samples if sample.path] == [*expected, other]
+    assert methods(find(methods=["other"])) == ["other"]
+
+
+def test_a_coloured_reference_is_never_taken_for_the_result():
+    ball("assets/m/A cat/gt.ply", RED), bare("assets/m/A cat/mesh.obj")
+    with pytest.raises(RunError, match="--files"):
+        find()
+
+
+def test_a_pattern_that_matches_nothing_is_refused():
+    with pytest.raises(RunError, match=r"no asset matches 'mseh\.obj'"):
+        find("m/A cat/mesh.obj", patterns=["mseh.obj"])

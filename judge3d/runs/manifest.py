@@ -12,6 +12,7 @@ from judge3d.core.text import name_key, one_line
 from judge3d.documents.tables import Record, read_table
 from judge3d.runs.matching import PromptIndex
 
+REFERENCE_NAMES = ("reference", "ref", "groundtruth", "gt")
 _COLUMNS = {
     "method": ("method", "model"),
     "prompt": ("prompt",),
@@ -19,7 +20,7 @@ _COLUMNS = {
     "path": ("path", "file"),
     "sample": ("sample", "seed"),
     "up": ("up", "upaxis"),
-    "reference": ("reference", "ref", "groundtruth", "gt"),
+    "reference": REFERENCE_NAMES,
 }
 
 

@@ -1,10 +1,19 @@
 """Which prompt a file or folder name stands for."""
 
+import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from judge3d.core.records import Prompt
 from judge3d.core.text import id_key, text_key
+
+_SEED = r"(?:(?:seed|sample|run|trial)[ _-]*)?\d+"
+SEED_NAME = re.compile(_SEED, re.IGNORECASE)
+_LEADING = re.compile(rf"{_SEED}[ ._-]+", re.IGNORECASE)
+_TRAILING = re.compile(rf"[ ._-]+{_SEED}$", re.IGNORECASE)
+_SHORTEST_CUT_BYTES = 48
+"""Scripts cut names at 50 characters or more, and file systems at 255 bytes. A shorter name is another prompt."""
 
 
 class PromptIndex:
@@ -18,6 +27,8 @@ class PromptIndex:
         for prompt, key in zip(prompts, keys, strict=True):
             if repeats[key] == 1:  # twins in one group are told apart by id alone
                 self._by_text[key[1]].append(prompt)
+        self._sorted_keys = sorted({key for _, key in keys})
+        self.ids = len(self._by_id)
 
     def by_text(self, name: str) -> list[Prompt]:
         return self._by_text.get(text_key(name)) or self._by_text.get(text_key(_without_time(name)), [])
@@ -25,8 +36,38 @@ class PromptIndex:
     def by_id(self, name: str) -> list[Prompt]:
         return self._by_id.get(id_key(name)) or self._by_id.get(id_key(_without_time(name)), [])
 
+    def by_loose_text(self, name: str) -> list[Prompt]:
+        """Match a name that has a number before it or a seed after it, or that was cut short, if one prompt fits."""
+        cores = [core for core, _ in _without_numbering(_without_time(name))]
+        whole = {text_key(core) for core in cores} & self._by_text.keys()
+        long_enough = [core for core in cores if len(core.encode(errors="replace")) >= _SHORTEST_CUT_BYTES]
+        fitting = whole or {key for core in long_enough for key in self._starting_with(text_key(core))}
+        return self._by_text.get(fitting.pop(), []) if len(fitting) == 1 else []
+
+    def by_any_text(self, name: str) -> list[Prompt]:
+        return self.by_text(name) or self.by_loose_text(name)
+
+    def _starting_with(self, start: str) -> list[str]:
+        """Return two such keys at most, which is enough to show that the start is ambiguous."""
+        first = bisect_left(self._sorted_keys, start)
+        return [key for key in self._sorted_keys[first : first + 2] if key.startswith(start)]
+
     def match(self, name: str) -> list[Prompt]:
         return self.by_text(name) or self.by_id(name)
+
+
+def numbering_of(name: str, prompt: Prompt) -> str:
+    """Return what a loosely matching name has besides the prompt, such as `seed0`."""
+    readings = _without_numbering(_without_time(name))
+    return next((numbering for core, numbering in readings if text_key(prompt.text).startswith(text_key(core))), "")
+
+
+def _without_numbering(name: str) -> list[tuple[str, str]]:
+    """Return each way to read a name as a prompt and its numbering, the longest prompt first."""
+    leading, trailing = _LEADING.match(name), _TRAILING.search(name)
+    starts = [0, *([leading.end()] if leading else [])]
+    ends = [len(name), *([trailing.start()] if trailing else [])]
+    return [(name[start:end], (name[:start] + name[end:]).lower()) for start in starts for end in ends if start < end]
 
 
 def _without_time(name: str) -> str:
