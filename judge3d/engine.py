@@ -67,11 +67,17 @@ def _columns_that_apply(metric: Metric, outcomes: Sequence[Outcome]) -> list[str
 
 
 def _by_column(metric: str, names: Sequence[str], whole: Outcome) -> Outcomes:
-    """The evidence stands once: with the metric's own score, or else with its first column."""
-    outcomes = {name: Outcome(whole.parts.get(name), whole.reason, whole.flags) for name in names}
+    """The evidence stands once: with the metric's own score, or else with its first column.
+
+    Each of its `floors` goes to the column that it is the floor of.
+    """
+    evidence = dict(whole.evidence)
+    floors = {name: {"floor": floor} for name, floor in evidence.pop("floors", {}).items()}
+    outcomes = {name: Outcome(whole.parts.get(name), whole.reason, whole.flags, floors.get(name, {})) for name in names}
     if metric in names:
         return outcomes | {metric: whole}
-    return outcomes | {names[0]: replace(outcomes[names[0]], evidence=whole.evidence)}
+    first = outcomes[names[0]]
+    return outcomes | {names[0]: replace(first, evidence=evidence | first.evidence)}
 
 
 def rows_of(case: Case, outcomes: Outcomes) -> list[Row]:

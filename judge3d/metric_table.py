@@ -78,9 +78,14 @@ def _pairing(kit: Toolkit, material: Material) -> Pairing:
 
 
 def _geometry(kit: Toolkit, material: Material) -> Metric:
-    thresholds, emd_points = kit.settings.thresholds, kit.settings.emd_points
-    pairing = _pairing(kit, material)
-    return Geometry(pairing, kit.cache, thresholds=thresholds, emd_points=emd_points, reading=kit.unchecked_reading)
+    return Geometry(
+        _pairing(kit, material),
+        kit.cache,
+        distances_to=kit.settings.distances_to,
+        thresholds=kit.settings.thresholds,
+        emd_points=kit.settings.emd_points,
+        reading=kit.unchecked_reading,
+    )
 
 
 def _guidance(kit: Toolkit, material: Material) -> Metric:

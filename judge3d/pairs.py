@@ -122,6 +122,7 @@ def _item(record: Mapping[str, Any]) -> dict[str, Any]:
         "reference": record.get("reference"),
         **{key: first.get(key) for key in ("status", "reason", "flags", "points", "unit", "floor")},
         "scores": {name: result["score"] for name, result in record["metrics"].items()},
+        "floors": {name: result["floor"] for name, result in record["metrics"].items() if "floor" in result},
     }
 
 

@@ -150,9 +150,9 @@ def test_sampling_is_seeded_and_even_over_unequal_faces():
 def test_keeping_the_references_faces_is_no_advantage():
     truth = bracket()
     nudged, remeshed = truth.copy().apply_translation((1e-5, 0, 0)), truth.subdivide()
-    floor = judge3d.geometry(saved("a.ply", truth), "a.ply", emd_points=64)["items"][0]["floor"]
-    assert scores(remeshed, truth)["chamfer_l1"] == pytest.approx(floor, rel=0.05)
-    assert scores(nudged, truth)["chamfer_l1"] == pytest.approx(scores(remeshed, truth)["chamfer_l1"], rel=0.05)
+    floor = judge3d.geometry(saved("a.ply", truth), "a.ply", emd_points=64, distances_to="points")["items"][0]["floor"]
+    for perfect in (nudged, remeshed):
+        assert scores(perfect, truth, distances_to="points")["chamfer_l1"] == pytest.approx(floor, rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -210,10 +210,8 @@ def test_a_cut_limb_is_incomplete_and_floaters_are_inaccurate(data):
     specks = [trimesh.creation.icosphere(1, 0.02 * corgi.scale).apply_translation(place) for place in places]
     changed = corgi.subdivide(), corgi.submesh([~leg], append=True), trimesh.util.concatenate([corgi, *specks])
     intact, cut, cluttered = (scores(own, corgi, points=30_000) for own in changed)
-    assert cut["completeness"] > 1.5 * intact["completeness"]
-    assert cut["accuracy"] == pytest.approx(intact["accuracy"], rel=0.05)
-    assert cluttered["accuracy"] > 1.5 * intact["accuracy"]
-    assert cluttered["completeness"] == pytest.approx(intact["completeness"], rel=0.1)  # they take some points
+    assert min(cut["completeness"], cluttered["accuracy"]) > 1e-3
+    assert max(intact["chamfer_l1"], cut["accuracy"], cluttered["completeness"]) < 1e-5
     assert cut["flags"] == cluttered["flags"] == []
 
 

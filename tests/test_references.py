@@ -85,7 +85,7 @@ def test_a_manifest_names_references(cli):
 
 def test_several_references_pair_by_name_or_not_at_all(cli):
     shutil.rmtree("truth")
-    for seed, stretch in (("a", 1.3), ("b", 2)):
+    for seed, stretch in (("seed0", 1.3), ("seed1", 2)):
         for place in ("truth/A red ball", "assets/seeds/A red ball", "truth/A blue ball"):
             saved(f"{place}/{seed}.ply", egg(stretch))
     saved("assets/seeds/A blue ball.ply", egg(1))
@@ -211,7 +211,7 @@ def test_references_stand_up_as_the_samples_do(fakes, monkeypatch):
     def tops(images):
         return np.array([np.asarray(image)[150, 256] / 255 for image in images])
 
-    monkeypatch.setattr(fakes, "score", lambda prompt, images: tops(images)[:, 0].tolist())
+    monkeypatch.setattr(fakes, "embed_text", lambda text: np.array([float("front" in text), 0, 0]))
     monkeypatch.setattr(
         fakes, "embed_images", lambda images: tops(images) / np.linalg.norm(tops(images), axis=1)[:, None]
     )
@@ -233,7 +233,10 @@ def test_a_method_that_gains_by_failing_is_not_called_the_better(cli):
     Path("assets/far/A blue ball.ply").unlink()
     saved("assets/near/A blue ball.ply", egg(4))
     cli(*GEOMETRY, "--references", "truth")
-    assert "on the 2 that both have, near is ahead" in Path("out/report.html").read_text()
+    assert (
+        "near leads far on chamfer_l1, because a missing or invalid asset counts as worse"
+        in Path("out/report.html").read_text()
+    )
     assert "| far | **" not in Path("out/paper/leaderboard.md").read_text().split("\n\n")[0]
 
 

@@ -19,6 +19,7 @@ def geometry(
     reference_up: options.ReferenceUp = None,
     normalize: options.Normalize = None,
     icp: options.Icp = None,
+    distances_to: options.DistancesTo = None,
     points: options.Points = None,
     emd_points: options.EmdPoints = None,
     thresholds: options.Thresholds = None,
@@ -38,16 +39,21 @@ def geometry(
 
 
 def _show(result: dict[str, Any]) -> None:
+    from judge3d.core.columns import column
     from judge3d.report.leaderboard import cell, heading
 
     results, pairs = result["results"], len(result["items"])
     title = f"mean of {results[0]['prompts']:,} of {pairs:,}" if pairs > 1 else "value"
-    rows = (
-        [heading(own["metric"]), cell(own)[0], cell(own)[1][0] if own["low"] is not None else ""] for own in results
-    )
-    show_table(["score", title, "95% interval" * (results[0]["low"] is not None)], rows, numeric=[title])
-    if floors := [item["floor"] for item in result["items"] if item["floor"]]:
-        say(f"\nSampling puts a perfect mesh, if it is no copy, at a chamfer_l1 of {sum(floors) / len(floors):.2g}.")
+    columns = {
+        "score": [heading(entry["metric"]) for entry in results],
+        title: [cell(entry)[0] for entry in results],
+        "95% interval": ["" if entry["low"] is None else cell(entry)[1][0] for entry in results],
+        "floor": [column(entry["metric"]).spelled(entry["floor"]) if entry["floor"] else "" for entry in results],
+    }
+    shown = {name: cells for name, cells in columns.items() if any(cells)}
+    show_table(list(shown), zip(*shown.values(), strict=True), numeric=[title, "floor"])
+    if "floor" in shown:
+        say("\nThe floor is what a perfect shape would score from sampling alone, unless it is an exact copy.")
     say(f"\n{result['signature']}", "dim")
     if result["out"]:
         say(f"\nThe scores, and points coloured by their error, are in {result['out']}.")

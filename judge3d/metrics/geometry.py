@@ -1,36 +1,47 @@
 """Distances between an asset's surface and its reference's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from judge3d.cache import Cache, Key
-from judge3d.core.columns import columns_of
+from judge3d.core.columns import column, columns_of
 from judge3d.core.contracts import Subject
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.geometry import UPRIGHT, Mesh, Splats
 from judge3d.core.records import Outcome
-from judge3d.metrics.measuring import Measuring
+from judge3d.metrics.measuring import Measuring, shape_flags
 from judge3d.metrics.pairing import Pair, Pairing
-from judge3d.shapes.distances import chamfer, distances
+from judge3d.shapes.distances import Distances, distances
 from judge3d.shapes.errors import error_ply
 from judge3d.shapes.placing import Placement
-from judge3d.shapes.sampling import cloud_of
+from judge3d.shapes.sampling import Cloud, cloud_of
 from judge3d.shapes.transport import MOST_EXACT, emd
 
-VERSION = 1
+VERSION = 2
+_OF_THE_SAMPLES = ("dcd", "density_gap", "emd")
 
 
 class Geometry(Measuring):
     name, title = "geometry", "Measuring distances"
 
     def __init__(
-        self, pairing: Pairing, cache: Cache, *, thresholds: Sequence[float], emd_points: int, reading: Fingerprint
+        self,
+        pairing: Pairing,
+        cache: Cache,
+        *,
+        distances_to: str,
+        thresholds: Sequence[float],
+        emd_points: int,
+        reading: Fingerprint,
     ) -> None:
         super().__init__(cache)
         self._pairing, self._thresholds, self._emd_points = pairing, sorted(thresholds), emd_points
         self._exact = emd_points <= MOST_EXACT
+        self._to_surfaces = distances_to == "surface"
         self._own = {
+            "to": distances_to,
             "thresholds": ",".join(f"{threshold:g}" for threshold in self._thresholds),
             "emd": f"{'exact' if self._exact else 'sinkhorn'}/{emd_points}",
         }
@@ -53,16 +64,14 @@ class Geometry(Measuring):
     def measure(self, subject: Subject) -> Outcome:
         pair = self._pairing.load(subject, bare=True)
         unit = 1.0 if self._pairing.normalize == "none" else pair.clouds[1].diagonal
-        ours, theirs = (Placement.scaling(unit).of_cloud(cloud) for cloud in pair.clouds)
-        found = distances(ours, theirs, self._thresholds)
-        scores = found.scores | {"emd": emd(ours.points, theirs.points, self._emd_points, exact=self._exact)}
+        found = self._distances(pair.clouds, unit)
         worst, to_file = self._thresholds[-1], np.array(UPRIGHT[pair.axes[1]], float)
         sides = zip(("accuracy", "completeness"), pair.clouds, (found.predicted, found.reference), strict=True)
         evidence = {
-            "points": [len(ours.points), len(theirs.points)],
+            "points": [len(cloud.points) for cloud in pair.clouds],
             "unit": unit,
-            "floor": self._floor(pair, unit),
-            "reference_up": None if pair.axes[0] == pair.axes[1] else pair.axes[1],
+            "floors": self._floors(pair, unit),
+            "reference_up": pair.reference_up,
             "red_at": worst,
             "files": {
                 side: self._cache.put_file(error_ply(cloud.points @ to_file, errors, worst), ".ply")
@@ -70,12 +79,30 @@ class Geometry(Measuring):
             },
         }
         splats = any(isinstance(shape, Splats) for shape in (pair.predicted, pair.reference))
-        flags = (*pair.flags, *(["splat_centres"] if splats else []))
-        return Outcome(None, "normal consistency needs two meshes", flags, evidence, scores)
+        flags = (*pair.flags, *shape_flags(pair.predicted, pair.reference), *(["splat_centres"] if splats else []))
+        return Outcome(None, "normal consistency needs two meshes", flags, evidence, found.scores)
 
-    def _floor(self, pair: Pair, unit: float) -> float | None:
-        """The chamfer_l1 of a perfect prediction: that of another sample of the reference."""
-        if not isinstance(pair.reference, Mesh):
-            return None
-        again = cloud_of(pair.reference, self._pairing.points, self._pairing.seed + 1)
-        return chamfer(again.points, pair.clouds[1].points) / unit
+    def _distances(self, clouds: Sequence[Cloud], unit: float) -> Distances:
+        measured = (cloud if self._to_surfaces else replace(cloud, surface=None) for cloud in clouds)
+        ours, theirs = map(Placement.scaling(unit).of_cloud, measured)
+        found = distances(ours, theirs, self._thresholds)
+        moving = emd(ours.points, theirs.points, self._emd_points, exact=self._exact)
+        return replace(found, scores=found.scores | {"emd": moving})
+
+    def _floors(self, pair: Pair, unit: float) -> dict[str, float]:
+        """Return the scores that a perfect prediction would get from sampling alone, where that is not perfect.
+
+        They compare two samples of whichever shape is a mesh, each with the size and kind of one side.
+        """
+        shapes = pair.placement.of_shape(pair.predicted), pair.reference
+        mesh = next((shape for shape in reversed(shapes) if isinstance(shape, Mesh)), None)
+        if mesh is None:
+            return {}
+        samples = []
+        for seed, (shape, cloud) in enumerate(zip(shapes, pair.clouds, strict=True), self._pairing.seed + 1):
+            sample = cloud_of(mesh, len(cloud.points), seed)
+            samples.append(sample if isinstance(shape, Mesh) else Cloud(sample.points, sample.bounds))
+        scores = self._distances(samples, unit).scores
+        if self._to_surfaces and all(sample.surface for sample in samples):
+            return {"chamfer_l1": 0.0} | {name: scores[name] for name in _OF_THE_SAMPLES}
+        return {name: score for name, score in scores.items() if score != (1 if column(name).higher_is_better else 0)}

@@ -7,7 +7,7 @@ from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Mesh
 from judge3d.core.records import Outcome
-from judge3d.metrics.measuring import Measuring
+from judge3d.metrics.measuring import Measuring, shape_flags
 from judge3d.shapes.health import Welded
 
 VERSION = 1
@@ -31,4 +31,4 @@ class Health(Measuring):
         shape = subject.asset.load()
         if not isinstance(shape, Mesh):
             raise Unscorable(f"mesh health does not apply to {type(shape).__name__.lower()}")
-        return Outcome(None, parts=Welded(shape).scores())
+        return Outcome(None, flags=shape_flags(shape), parts=Welded(shape).scores())

@@ -7,9 +7,15 @@ from dataclasses import asdict
 from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Progress, Subject, Tool
 from judge3d.core.errors import SampleError
+from judge3d.core.geometry import Shape
 from judge3d.core.records import Outcome
 from judge3d.metrics.base import BaseMetric
 from judge3d.sharing import share_out
+
+
+def shape_flags(*shapes: Shape) -> tuple[str, ...]:
+    """Return the readers' flags that concern the shapes, and not their colours."""
+    return tuple(flag for flag in ("nan_dropped", "loose_points_ignored") if any(flag in one.flags for one in shapes))
 
 
 class Measuring(BaseMetric):

@@ -18,7 +18,7 @@ from judge3d.metrics.measuring import Measuring
 from judge3d.metrics.pairing import Pairing
 from judge3d.views import cameras
 
-VERSION = 1
+VERSION = 2
 MAX_PSNR = 100.0
 _CAMERAS = cameras(0, 60.0)
 

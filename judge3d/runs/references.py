@@ -24,7 +24,7 @@ from judge3d.runs.discovery import find_samples
 def find_references(folder: Path, prompts: Sequence[Prompt]) -> list[Sample]:
     if not folder.exists():
         raise RunError(f"there is no references folder {folder}.")
-    found = find_samples(folder, prompts)
+    found = find_samples(folder, prompts, as_references=True)
     warn_of("References that match no prompt", found.unmatched)
     return [sample for sample in found.samples if sample.path]
 
@@ -111,16 +111,24 @@ class ReferenceSet:
 
     def pair(self, subject: Subject, *, bare: bool) -> tuple[Asset, Asset]:
         """Unless the user gave an axis, both turn as the reference does, so the files' own coordinates are compared.
-        A GLB and an OBJ of one shape most often hold the same numbers, whatever their formats call up."""
+        A GLB and an OBJ of one shape often hold the same numbers, whatever their formats call up."""
         assert isinstance(subject.asset, AssetFile)
         chosen = self._chosen(subject.sample)
         reference, up = self._file(chosen, bare), subject.sample.up
-        if not (up or chosen.up or self._settings.reference_up):
+        if not self._has_given_axis(subject.sample):
             with suppress(SampleError):  # its digest says so
                 up = format_of(reference.path).up
             up = up or "+z"
             reference = reference if reference.up or up != "+z" else replace(reference, up=up)
         return replace(subject.asset, up=up, bare=bare), _Reference(reference)
+
+    def axes_may_differ(self, subject: Subject) -> bool:
+        paths = subject.sample.path, self._chosen(subject.sample).path
+        formats = {path.suffix.lower() for path in paths if path}
+        return len(formats) > 1 and not self._has_given_axis(subject.sample)
+
+    def _has_given_axis(self, sample: Sample) -> bool:
+        return bool(sample.up or self._chosen(sample).up or self._settings.reference_up)
 
     def _chosen(self, sample: Sample) -> Sample:
         if sample.reference:

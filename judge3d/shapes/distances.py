@@ -9,10 +9,12 @@ from scipy.spatial import KDTree
 
 from judge3d.core.geometry import Floats, Indices
 from judge3d.shapes.sampling import Cloud
+from judge3d.shapes.surfaces import to_surface
 
 DCD_ALPHA = 1000.0
 _NEIGHBOURS = 3
 _CURVE_STEPS = 200
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,31 @@ class Distances:
 
 
 def distances(predicted: Cloud, reference: Cloud, thresholds: Sequence[float]) -> Distances:
-    """`normal_consistency` needs normals on both sides. Each cloud has at least four points."""
+    """Measure to a cloud's surface where it has one, and else to its points. Each cloud has at least four points.
+
+    `normal_consistency` needs normals on both sides. `dcd` and `density_gap` are about the points themselves.
+    """
     ours, theirs = (KDTree(cloud.points, leafsize=24, balanced_tree=False) for cloud in (predicted, reference))
     there, back = _nearest(ours, theirs), _nearest(theirs, ours)
-    accuracy, completeness = there.distances.mean(), back.distances.mean()
+    (forward, normals_there), (backward, normals_back) = (
+        _reach(predicted, reference, there),
+        _reach(reference, predicted, back),
+    )
+    accuracy, completeness = forward.mean(), backward.mean()
     scores: dict[str, Any] = {
         "chamfer_l1": (accuracy + completeness) / 2,
         "accuracy": accuracy,
         "completeness": completeness,
-        "accuracy_l2": np.mean(there.distances**2),
-        "completeness_l2": np.mean(back.distances**2),
-        "hausdorff": max(there.distances.max(), back.distances.max()),
+        "accuracy_l2": np.mean(forward**2),
+        "completeness_l2": np.mean(backward**2),
+        "hausdorff": max(forward.max(), backward.max()),
         "dcd": (_density_aware(there, theirs.n) + _density_aware(back, ours.n)) / 2,
         "density_gap": np.abs(_spacing(ours) - _spacing(theirs)[there.indices]).mean(),
     }
     scores["chamfer_l2"] = scores["accuracy_l2"] + scores["completeness_l2"]
     curve = (np.arange(_CURVE_STEPS) + 0.5) / _CURVE_STEPS * max(thresholds)
     precision, recall = (
-        np.searchsorted(np.sort(s.distances), [*thresholds, *curve]) / len(s.indices) for s in (there, back)
+        np.searchsorted(np.sort(side), [*thresholds, *curve]) / len(side) for side in (forward, backward)
     )
     fscore = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
     for place, threshold in enumerate(thresholds):
@@ -57,12 +66,18 @@ def distances(predicted: Cloud, reference: Cloud, thresholds: Sequence[float]) -
             scores[f"{name}@{threshold:g}"] = values[place]
     scores["fscore_auc"] = fscore[len(thresholds) :].mean()
     if predicted.normals is not None and reference.normals is not None:
-        pairs = (
-            (predicted.normals, reference.normals[there.indices]),
-            (reference.normals, predicted.normals[back.indices]),
-        )
+        assert normals_there is not None and normals_back is not None
+        pairs = (predicted.normals, normals_there), (reference.normals, normals_back)
         scores["normal_consistency"] = sum(np.abs((own * other).sum(axis=1)).mean() for own, other in pairs) / 2
-    return Distances({name: float(value) for name, value in scores.items()}, there.distances, back.distances)
+    return Distances({name: float(value) for name, value in scores.items()}, forward, backward)
+
+
+def _reach(source: Cloud, target: Cloud, nearest: Nearest) -> tuple[Floats, Floats | None]:
+    """Return each source point's distance to the target, and the target's normal there."""
+    if target.surface is None:
+        return nearest.distances, None if target.normals is None else target.normals[nearest.indices]
+    found, normals = to_surface(source.points, target.surface)
+    return np.where(found < _ROUNDING * target.diagonal, 0, np.minimum(found, nearest.distances)), normals
 
 
 def chamfer(ours: Floats, theirs: Floats) -> float:

@@ -1,17 +1,20 @@
 """Putting a predicted shape into its reference's frame, and noticing where it is not."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from judge3d.core.geometry import Floats, S, moved
+from judge3d.core.geometry import UPRIGHT, Floats, Part, S, moved
 from judge3d.shapes.distances import chamfer
+from judge3d.shapes.registration import QUARTER_TURNS, register
 from judge3d.shapes.sampling import Cloud
 
-_TURNS = Rotation.create_group("O").as_matrix().round()
-_ROUGH, _FINE = 512, 4096
+TO_UP_AXIS = {"+z": np.array(UPRIGHT["+y"], float), "+y": np.array(UPRIGHT["-y"], float)}
+"""The rotations with which exporters convert between Y-up and Z-up formats, by the axis that ends up on top."""
+_UNTURNED = np.eye(3)
+_CONVERTED = 0.9
+_ROUGH, _FINE, _ICP = 512, 4096, 8192
 _FAR, _RESIZED, _TURNED = 0.2, 1.5, 0.5
 _CLOSE_ENOUGH = 0.03
 
@@ -34,39 +37,38 @@ class Placement:
     def of_cloud(self, cloud: Cloud) -> Cloud:
         corners = self.of_points(np.array(list(product(*cloud.bounds.T))))
         normals = None if cloud.normals is None else cloud.normals @ self.rotation.T
-        return Cloud(self.of_points(cloud.points), np.array([corners.min(axis=0), corners.max(axis=0)]), normals)
+        surface = cloud.surface and Part(self.of_points(cloud.surface.vertices), cloud.surface.faces)
+        return Cloud(
+            self.of_points(cloud.points), np.array([corners.min(axis=0), corners.max(axis=0)]), normals, surface
+        )
 
     def of_shape(self, shape: S) -> S:
         return moved(shape, centre=self.centre, size=self.size, up=self.rotation)
 
-    def followed_by(self, rotation: Floats, shift: Floats) -> "Placement":
-        turned = rotation @ self.rotation
-        return replace(self, centre=self.centre - self.size * shift @ turned, rotation=turned)
+
+def placement(predicted: Cloud, reference: Cloud, *, separate: bool, icp: bool, turn: Floats = _UNTURNED) -> Placement:
+    """`separate` gives the prediction's box, after the `turn`, the centre and diagonal of the reference's.
+
+    `icp` finds the rotation and shift that fit best, and with `separate` the scale too.
+    """
+    if icp:
+        rotation, factor, shift = register(predicted.thinned(_ICP), reference.thinned(_ICP), scale=separate)
+        return Placement(-shift @ rotation / factor, 1 / factor, rotation)
+    if not separate:
+        return Placement(np.zeros(3), 1.0, turn)
+    size = predicted.diagonal / reference.diagonal
+    return Placement(predicted.bounds.mean(axis=0) - size * reference.bounds.mean(axis=0) @ turn, size, turn)
 
 
-def placement(predicted: Cloud, reference: Cloud, *, separate: bool, icp: bool) -> Placement:
-    """`separate` gives the prediction's box the centre and diagonal of the reference's. `icp` then moves it rigidly."""
-    placed = Placement.scaling()
-    if separate:
-        size = predicted.diagonal / reference.diagonal
-        placed = Placement(predicted.bounds.mean(axis=0) - size * reference.bounds.mean(axis=0), size, np.eye(3))
-    if not icp:
-        return placed
-    from trimesh.registration import icp as closest_points
+def better_in_other_axes(predicted: Cloud, reference: Cloud, *, separate: bool) -> str | None:
+    """Return the reference's up axis if the prediction plainly has the other of +y and +z up, and else None."""
 
-    # In the reference's unit frame, since trimesh's test for convergence is absolute.
-    middle, unit = reference.points.mean(axis=0), reference.diagonal
-    ours = placed.of_points(predicted.thinned(_FINE))
-    start = ours.mean(axis=0)
-    ours, theirs = (ours - start) / unit, (reference.thinned(_FINE) - middle) / unit
-    fits = []
-    for turn in (np.eye(3), _TURNS[_errors_by_turn(ours, theirs).argmin()]):
-        matrix, fitted, _ = closest_points(
-            ours @ turn.T, theirs, threshold=1e-9, max_iterations=100, reflection=False, scale=False
-        )
-        fits.append((chamfer(fitted, theirs), matrix[:3, :3] @ turn, matrix[:3, 3]))
-    _, rotation, shift = min(fits, key=lambda fit: fit[0])
-    return placed.followed_by(rotation, middle + unit * shift - rotation @ start)
+    def error(turn: Floats) -> float:
+        placed = placement(predicted, reference, separate=separate, icp=False, turn=turn)
+        return chamfer(placed.of_points(predicted.thinned(_FINE)), reference.thinned(_FINE))
+
+    least, up = min((error(turn), up) for up, turn in TO_UP_AXIS.items())
+    return up if least < _CONVERTED * error(_UNTURNED) else None
 
 
 def frame_mismatch(predicted: Cloud, reference: Cloud) -> str:
@@ -85,7 +87,7 @@ def frame_mismatch(predicted: Cloud, reference: Cloud) -> str:
 
 
 def _errors_by_turn(ours: Floats, theirs: Floats) -> Floats:
-    return np.array([chamfer(_few(ours) @ turn.T, _few(theirs)) for turn in _TURNS])
+    return np.array([chamfer(_few(ours) @ turn.T, _few(theirs)) for turn in QUARTER_TURNS])
 
 
 def _few(points: Floats) -> Floats:

@@ -13,11 +13,15 @@ _SOLID_OPACITY = 0.5
 
 @dataclass(frozen=True)
 class Cloud:
-    """`points` is (n, 3). `bounds`, (2, 3), are the shape's own, which its sample may fall short of."""
+    """`points` is (n, 3). `bounds`, (2, 3), are the shape's own, which its sample may fall short of.
+
+    A mesh's cloud has `normals`, and the `surface` that it was sampled from.
+    """
 
     points: Floats
     bounds: Floats
     normals: Floats | None = None
+    surface: Part | None = None
 
     @classmethod
     def of(cls, points: Floats) -> "Cloud":
@@ -32,10 +36,8 @@ class Cloud:
         return float(np.linalg.norm(self.bounds[1] - self.bounds[0]))
 
     def thinned(self, count: int) -> Floats:
-        """At most `count` of the points, drawn without replacement."""
-        if len(self.points) <= count:
-            return self.points
-        return np.asarray(_generator(self.points, 0).choice(self.points, count, replace=False))
+        """At most `count` of the points, drawn without replacement, in random order."""
+        return np.asarray(_generator(self.points, 0).choice(self.points, min(count, len(self.points)), replace=False))
 
 
 def cloud_of(shape: Shape, count: int, seed: int) -> Cloud:
@@ -56,7 +58,7 @@ def cloud_of(shape: Shape, count: int, seed: int) -> Cloud:
     used = np.zeros(len(surface.vertices), bool)
     used[surface.faces] = True
     bounds = np.array([surface.vertices[used].min(axis=0), surface.vertices[used].max(axis=0)])
-    return Cloud(points, bounds, normals / np.linalg.norm(normals, axis=1, keepdims=True))
+    return Cloud(points, bounds, normals / np.linalg.norm(normals, axis=1, keepdims=True), surface)
 
 
 def surface_points(surface: Part, count: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
