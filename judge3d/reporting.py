@@ -11,9 +11,10 @@ from judge3d.core.settings import Names, as_list
 from judge3d.core.text import file_name
 from judge3d.outputs import OutputFolder
 from judge3d.report import PAGE, Contents, is_report_file, report_files
-from judge3d.runs.attachments import FOLDER, attachments_of, keep_attachments
-from judge3d.runs.joining import Written, join_runs
+from judge3d.runs.attachments import FOLDER, attachments_of, replacing_attachments
+from judge3d.runs.joining import Written, join_runs, rows_of_records
 from judge3d.runs.stored import read_json, read_records, scores_digest, validations_in
+from judge3d.runs.summary import summarise
 
 MAX_EMBEDDED_BYTES = 100 * 2**20
 _WRITERS = ("run", "compare", "rank")
@@ -34,10 +35,12 @@ def make_report(runs: Names, out: str | Path | None = None) -> dict[str, Any]:
         in_place = [place.resolve()] == [root.resolve() for root in roots]
         if not in_place and (writer != "report" or (place / "summary.json").exists()):
             raise RunError(f"{place} holds results with a report of their own. Name another folder with --out.")
-        OutputFolder(place, writer).write(report_files(contents), keep=lambda name: not is_report_file(name))
-        keep_attachments(place, contents.attachments)
+        output, files = OutputFolder(place, writer), report_files(contents)
+        output.check(files)
+        with replacing_attachments(place, contents.attachments):
+            output.write(files, keep=lambda name: not is_report_file(name))
         place /= PAGE
-    shown = {key: contents.summary.get(key, []) for key in ("results", "comparisons", "guidance")}
+    shown = {key: contents.summary.get(key, []) for key in ("results", "comparisons", "counts", "guidance")}
     return {
         "report": str(place),
         "runs": list(map(str, roots)),
@@ -61,7 +64,7 @@ def _read(roots: list[Path]) -> Contents:
         return Contents(
             ", ".join(root.resolve().name for root in roots), tournaments=tournaments, validations=validations
         )
-    summary, records = (runs[0].summary, runs[0].records) if len(runs) == 1 else join_runs(runs)
+    summary, records = (_summary_of(runs[0]), runs[0].records) if len(runs) == 1 else join_runs(runs)
     validations += [
         own for run in runs for own in validations_in(run.root, scores_digest(run.root)) if own not in validations
     ]
@@ -70,6 +73,11 @@ def _read(roots: list[Path]) -> Contents:
         for name in attachments_of(records)
     }
     return Contents(summary["suite"].rpartition("/")[0], summary, records, attached, tournaments, validations)
+
+
+def _summary_of(run: Written) -> dict[str, Any]:
+    """Ranks and intervals are worked out again from the scores, so a report follows today's rules for every run."""
+    return run.summary | summarise(rows_of_records(run.records), run.summary["signatures"], run.summary["suite"])
 
 
 def _embedded(contents: Contents) -> dict[str, str]:

@@ -132,7 +132,7 @@ def test_the_files_for_a_paper(stored):
     assert r"=a\_b \& 50\% \textbackslash{}input\{x\} \textless{}/script" in latex
     assert rf"\textbf{{{ours['mean']:.1f}}}" in latex
     assert r"=a\_b \& 50% \\input{x} \</script\>\<img src=x onerror=alert(1)\>\|\*" in markdown
-    assert f"[{ours['low']:.1f}, {ours['high']:.1f}]" in markdown
+    assert (ours["low"], "An interval takes at least 6 prompts" in markdown) == (None, True)
     table = list(csv.DictReader((paper / "leaderboard.csv").read_text().splitlines()))
     assert ({row["method"] for row in table}, len(table)) == ({"ours", f"'{NASTY}"}, len(summary["results"]))
     for name in ("radar", "quality", "chamfer_l1"):

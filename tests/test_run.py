@@ -31,12 +31,22 @@ def test_a_run_writes_its_folder(cli):
     result = cli(*RUN, "--json")
     assert result.status == 0
     assert result.json == json.loads(Path("out/summary.json").read_text()) | {"out": "out"}
-    assert list(rows("out")[0]) == ["method", "group", "prompt", "sample", "metric", "score", "status", "reason"]
+    assert list(rows("out")[0]) == [
+        "method",
+        "group",
+        "prompt",
+        "sample",
+        "metric",
+        "score",
+        "status",
+        "reason",
+        "flags",
+    ]
     for metric in ("quality", "alignment"):
         good = results(result.json, metric)["good", "all"]
         scores = [float(row["score"]) for row in rows("out") if (row["method"], row["metric"]) == ("good", metric)]
         assert good["mean"] == pytest.approx(np.mean(scores))
-        assert min(scores) - 1e-5 <= good["low"] <= good["mean"] <= good["high"] <= max(scores) + 1e-5
+        assert (good["low"], good["rank"]) == (None, 1)
         assert good["signature"].startswith(result.json["signatures"][metric])
     assert Path("out/outputs_caption/poor_all.txt").read_text() == "A red ball:a red ball\n"
     assert Path("out/result/alignment/poor_all.txt").read_text().splitlines()[1] == "1\t\tA green ball"
@@ -88,7 +98,9 @@ def test_a_nan_from_the_scorer_is_neither_a_score_nor_cached(cli, fakes, monkeyp
 
 def test_each_prompt_and_each_group_weighs_the_same(cli):
     write("suite.csv", "group,prompt\none,A red ball\ntwo,A green ball\ntwo,A blue ball\n")
-    ball("assets/good/a-green-ball/second.ply", BLUE)
+    Path("assets/good/a-green-ball.ply").unlink()
+    ball("assets/good/a-green-ball/0.ply", GREEN)
+    ball("assets/good/a-green-ball/1.ply", BLUE)
     summary = cli(*RUN, "--prompts", "suite.csv", "--method", "good", "--metrics", "quality", "--json").json
     red, green, other_green, blue = (float(row["score"]) for row in rows("out"))
     expected = (red + ((green + other_green) / 2 + blue) / 2) / 2

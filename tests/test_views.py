@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from judge3d.core.geometry import Camera
-from judge3d.stats.bootstrap import mean_interval
 from judge3d.views import cameras, caption_cameras, smooth, view_graph, world_to_camera, world_to_clip
 
 
@@ -50,15 +48,3 @@ def test_cameras_look_at_the_origin_without_mirroring(camera):
 @pytest.mark.parametrize(("position", "up"), [((2.2, 0, 0), [0, 0, 1]), ((0, 0, 2.2), [0, 1, 0])])
 def test_image_up(position, up):
     assert world_to_camera(Camera(position, 60))[1, :3] == pytest.approx(up)
-
-
-def test_interval_agrees_with_scipy():
-    rng = np.random.default_rng(1)
-    groups = [rng.normal(50, 20, 100), rng.normal(20, 5, 30)]
-    expected = stats.bootstrap(groups, lambda a, b, axis: (a.mean(axis) + b.mean(axis)) / 2, method="percentile", rng=2)
-    assert mean_interval(groups) == pytest.approx(tuple(expected.confidence_interval), abs=0.15)
-
-
-def test_interval_ignores_order_and_needs_two_prompts():
-    assert mean_interval([[1, 5, 9, 2]]) == mean_interval([[9, 2, 1, 5]])
-    assert mean_interval([[1, 2], [3]]) is None

@@ -1,5 +1,6 @@
 """What flows through a run: prompts, samples, outcomes and rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -15,6 +16,12 @@ class Status(StrEnum):
     MISSING = "missing"
     INVALID = "invalid"
     UNSCORED = "unscored"
+
+
+def sample_status(statuses: Iterable[str]) -> Status:
+    """Return a sample's one status from those of its scores. It is `ok` only if all are."""
+    found = set(statuses)
+    return next((status for status in (Status.MISSING, Status.INVALID, Status.UNSCORED) if status in found), Status.OK)
 
 
 @dataclass(frozen=True)
@@ -75,11 +82,14 @@ FLAGS = {
     "no_colour": "the asset has no texture or colour",
     "colour_ignored": "the t3bench protocol draws material colours as white; --protocol standard keeps them",
     "colour_from_other_map": "a material with no colour map is drawn with its emission or ambient map",
-    "trimesh_colours": "trimesh's GLB colours come out paler or darker than meant; PLY or OBJ keeps them",
+    "trimesh_colours": "the t3bench protocol draws trimesh's GLB colours too pale; --protocol standard does not",
     "texture_guessed": "the OBJ names no material, so the texture file beside it is used",
     "glow_ignored": "a material's emission map is not drawn, since it has a colour of its own",
     "loose_points_ignored": "the file holds points or lines beside its faces, and they are not drawn",
-    "speck_not_framed": "a small piece far from the rest was left out of the framing",
+    "speck_not_framed": "a piece far from the rest was left out of the framing, so few views show it, or none",
+    "spike_not_framed": "a spike or another long, thin part was left out of the framing",
+    "ground_not_framed": "a wide ground or backdrop was left out of the framing",
+    "nan_dropped": "a few points, faces or cells were NaN or infinite, and were left out",
     "pre_rendered": "these are the method's own pictures, so the score does not quite compare with a mesh's",
     "up_unchecked": "the up axis could not be checked; --up sets it",
     "lucky_view": "one view scores far above the best region, so the asset may look right from one side only",
@@ -89,5 +99,8 @@ FLAGS = {
     "other_size": "the asset and its reference differ much in size; --normalize separate scales each on its own",
     "other_place": "the asset lies far from its reference; --normalize separate centres each on its own",
     "other_turn": "the asset fits its reference far better when turned; give --reference-up, or --icp",
+    "axes_converted": "the asset's format has Y up and its reference's Z, or the reverse, so it was turned to match",
     "splat_centres": "distances are to the splats' centres, which only roughly follow a surface",
 }
+DESCRIPTIVE_FLAGS = frozenset(("lucky_view", "blank_view", "clipped_view", "floaters", "axes_converted"))
+"""These describe an asset that was scored as it is. Every other flag puts a number in doubt."""

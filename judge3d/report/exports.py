@@ -76,7 +76,7 @@ def markdown(boards: Sequence[Board]) -> str:
             *([_in_markdown(o.group), _in_markdown(o.method), *map(spelled, o.results.values())] for o in board.lines),
         ]
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    return "\n\n".join([*parts, legend(boards)]) + "\n"
+    return "\n\n".join([*parts, legend(boards).replace("_", r"\_")]) + "\n"
 
 
 def spreadsheet(boards: Sequence[Board]) -> str:
@@ -84,12 +84,14 @@ def spreadsheet(boards: Sequence[Board]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     figures = ("mean", "low", "high", "mean_found", "prompts", "ties")
-    writer.writerow(["group", "method", "metric", *figures, *Status, "better", "signature"])
+    ranking = ("rank", "ranked_mean", "ranked_on")
+    writer.writerow(["group", "method", "metric", *figures, *Status, "better", "signature", *ranking, "flags"])
     for result in (result for board in boards for line in board.lines for result in line.results.values()):
         names = (spreadsheet_cell(result[key]) for key in ("group", "method", "metric"))
         better = "higher" if column(result["metric"]).higher_is_better else "lower"
         counts = (result["counts"][status] for status in Status)
-        writer.writerow([*names, *map(result.get, figures), *counts, better, result["signature"]])
+        last = (*map(result.get, ranking), " ".join(f"{flag}={count}" for flag, count in result["flags"].items()))
+        writer.writerow([*names, *map(result.get, figures), *counts, better, result["signature"], *last])
     return text.getvalue()
 
 

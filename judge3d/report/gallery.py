@@ -8,7 +8,7 @@ import numpy as np
 
 from judge3d.core.columns import column
 from judge3d.core.digests import read_signature
-from judge3d.core.records import FLAGS, Status
+from judge3d.core.records import FLAGS, Status, sample_status
 from judge3d.metrics.frame_scores import with_nulls
 from judge3d.report.contents import Contents
 from judge3d.report.leaderboard import Board, deciding_metric
@@ -65,6 +65,7 @@ def _results(sample: Record, metrics: Sequence[str]) -> dict[str, Any]:
         "name": sample["sample"],
         "scores": [None if scores[name] is None else float(f"{scores[name]:.6g}") for name in metrics],
         "spelled": ["n/a" if scores[name] is None else column(name).spelled(scores[name]) for name in metrics],
+        "status": sample_status(result["status"] for result in results.values()),
         "faults": [{"status": status, "reason": reason} for status, reason in faults],
         "flags": list(dict.fromkeys(flag for result in results.values() for flag in result["flags"])),
     }

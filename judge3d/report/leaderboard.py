@@ -3,32 +3,32 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import Any
 
 import networkx as nx
 
 from judge3d.core.columns import column
-from judge3d.core.records import OVERALL, Status
+from judge3d.core.records import FLAGS, OVERALL, Status
 from judge3d.runs.summary import AVERAGE, AVERAGED
+from judge3d.stats.resampling import MIN_PROMPTS
 
 _MOST_COLUMNS = 5
 
 
 @dataclass(frozen=True)
 class Line:
-    """One method in one group, with its results by metric."""
+    """One method in one group, with its results by metric, and the number of its `samples` by status."""
 
     group: str
     method: str
     results: dict[str, dict[str, Any]]
+    samples: dict[Status, int]
 
     @property
     def counts(self) -> str:
-        """Of the metric with most unscored."""
-        counts = max((result["counts"] for result in self.results.values()), key=lambda own: own[Status.UNSCORED])
-        return ", ".join(f"{count} {status}" for status, count in counts.items() if count)
+        return ", ".join(f"{count} {status}" for status, count in self.samples.items() if count)
 
 
 @dataclass(frozen=True)
@@ -45,43 +45,31 @@ def leaderboard(summary: dict[str, Any]) -> list[Board]:
 
     Each result gains `best`, and `ties`: letters that it shares with the methods from which it cannot be told apart.
     """
-    ties, best = _ties(summary), defaultdict(list)
+    ties, ranks = _ties(summary), defaultdict(list)
     cells: dict[str, dict[str, dict[str, Any]]] = {}
     for result in summary["results"]:
-        best[result["group"], result["metric"]].append(merit(result))
-    beaten = {
-        (pair["group"], pair["metric"], pair[side])
-        for pair in summary["comparisons"]
-        for side in ("method", "other")
-        if behind_when_paired(pair, pair[side])
-    }
+        ranks[result["group"], result["metric"]].append(result["rank"])
     for result in summary["results"]:
-        place = result["group"], result["metric"], result["method"]
-        rivals = best[result["group"], result["metric"]]
+        beats_another = any(rank and rank > 1 for rank in ranks[result["group"], result["metric"]])
         marked = result | {
-            "ties": ties.get(place, ""),
-            "best": merit(result) == max(rivals) > min(rivals) and place not in beaten,
+            "ties": ties.get((result["group"], result["metric"], result["method"]), ""),
+            "best": result["rank"] == 1 and beats_another,
         }
         cells.setdefault(result["group"], {}).setdefault(result["method"], {})[result["metric"]] = marked
+    counts = {(entry["group"], entry["method"]): {s: entry[s] for s in Status} for entry in summary["counts"]}
     metrics = list(dict.fromkeys(result["metric"] for result in summary["results"]))
     if AVERAGE in metrics:  # beside what it is the average of
         metrics = [*AVERAGED, AVERAGE, *(name for name in metrics if name not in (*AVERAGED, AVERAGE))]
     deciding = deciding_metric(metrics)
     ranked = [
-        (group, method, results)
+        Line(group, method, results, counts[group, method])
         for group in sorted(cells, key=lambda group: group != OVERALL)
-        for method, results in sorted(cells[group].items(), key=lambda own: -merit(own[1][deciding]))
+        for method, results in sorted(cells[group].items(), key=lambda item: in_rank_order(item[1][deciding]))
     ]
     return [
-        Board(title, names, [Line(group, method, {n: results[n] for n in names}) for group, method, results in ranked])
+        Board(title, names, [replace(line, results={name: line.results[name] for name in names}) for line in ranked])
         for title, names in _boards(metrics)
     ]
-
-
-def behind_when_paired(pair: dict[str, Any], method: str) -> bool:
-    """On the prompts that both have. The better mean may be so only because it leaves out hard prompts."""
-    sign = (1 if pair["method"] == method else -1) * (1 if column(pair["metric"]).higher_is_better else -1)
-    return bool(sign * (pair["difference"] or 0) < -1e-12)
 
 
 def headlines(metrics: Sequence[str]) -> list[str]:
@@ -93,11 +81,9 @@ def deciding_metric(metrics: Sequence[str]) -> str:
     return next((name for name in (AVERAGE, "consensus") if name in metrics), headlines(metrics)[0])
 
 
-def merit(result: dict[str, Any]) -> float:
-    """The mean, signed so that more is better."""
-    if result["mean"] is None:
-        return -math.inf
-    return float(result["mean"] if column(result["metric"]).higher_is_better else -result["mean"])
+def in_rank_order(result: dict[str, Any]) -> float:
+    """The key that sorts results from the best down, with those that have no rank last."""
+    return float(result["rank"] or math.inf)
 
 
 def _boards(metrics: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
@@ -117,15 +103,15 @@ def heading(metric: str) -> str:
 
 
 def _ties(summary: dict[str, Any]) -> dict[tuple[str, str, str], str]:
-    means = {(r["group"], r["metric"], r["method"]): merit(r) for r in summary["results"]}
+    ranks = {(r["group"], r["metric"], r["method"]): r["rank"] for r in summary["results"] if r["mean"] is not None}
     undecided: dict[tuple[str, str], nx.Graph] = defaultdict(nx.Graph)
     for pair in summary["comparisons"]:
         ends = [(pair["group"], pair["metric"], pair[side]) for side in ("method", "other")]
-        if not pair["distinct"] and all(math.isfinite(means[end]) for end in ends):
+        if not pair["distinct"] and all(map(ranks.get, ends)) and not column(pair["metric"]).of_set:
             undecided[pair["group"], pair["metric"]].add_edge(*ends)
     letters: dict[tuple[str, str, str], str] = defaultdict(str)
     for graph in undecided.values():
-        tied = sorted(nx.find_cliques(graph), key=lambda members: sorted((-means[end], end) for end in members))
+        tied = sorted(nx.find_cliques(graph), key=lambda members: sorted((ranks[end], end) for end in members))
         for index, members in enumerate(tied):
             for end in members:
                 letters[end] += ascii_lowercase[index % 26] + str(index // 26 or "")
@@ -136,29 +122,50 @@ def cell(result: dict[str, Any]) -> tuple[str, list[str]]:
     """The mean, and the notes that go beside it."""
     spelled, counts = column(result["metric"]).spelled, result["counts"]
     notes = [] if result["low"] is None else [f"[{spelled(result['low'])}, {spelled(result['high'])}]"]
+    if result["floor"]:
+        notes.append(f"floor {spelled(result['floor'])}")
     if result.get("left_out"):
         notes.append(f"{result['left_out']} left out")
     elif result["mean_found"] is not None and (counts[Status.MISSING] or counts[Status.INVALID]):
         notes.append(f"found {spelled(result['mean_found'])}")
     if counts[Status.UNSCORED]:
         notes.append(f"{counts[Status.UNSCORED]} unscored")
+    if _is_ranked_on_fewer(result):
+        notes.append(f"ranked as {spelled(result['ranked_mean'])} on {result['ranked_on']}")
+    if result["flagged"]:
+        notes.append(f"{result['flagged']} flagged")
     return "n/a" if result["mean"] is None else spelled(result["mean"]), notes
+
+
+def _is_ranked_on_fewer(result: dict[str, Any]) -> bool:
+    fewer = result["ranked_on"] < result["prompts"] or result["ranked_mean"] != result["mean"]
+    return result["ranked_mean"] is not None and fewer
 
 
 def legend(boards: Sequence[Board]) -> str:
     results = [result for board in boards for line in board.lines for result in line.results.values()]
     sentences = {
-        "Brackets hold a 95% bootstrap interval over prompts.": True,
+        "Brackets hold a 95% bootstrap interval over prompts.": any(result["low"] is not None for result in results),
+        f"An interval takes at least {MIN_PROMPTS} prompts, and scores that vary.": any(
+            result["low"] is None and result["mean"] is not None for result in results
+        ),
         "Methods that share a letter cannot be told apart on that metric; with under 6 prompts, none can.": any(
             result["ties"] for result in results
         ),
+        '"Floor" is what a perfect shape would score, from sampling alone.': any(result["floor"] for result in results),
         "An arrow down means that lower is better.": any(not column(r["metric"]).higher_is_better for r in results),
         'Missing and invalid assets count against a method; "found" is the mean without them.': any(
             note.startswith("found") for result in results for note in cell(result)[1]
         ),
-        '"Left out" counts missing and invalid assets, which have no such score: a method may gain by failing.': any(
+        '"Left out" counts missing and invalid assets, which have no such score. A method with more ranks lower.': any(
             result.get("left_out") for result in results
         ),
         "Unscored samples are in no mean.": any(result["counts"][Status.UNSCORED] for result in results),
+        'Methods are ranked on the same prompts, those that could be scored for all; "ranked as" gives the mean on '
+        "them, and their number.": any(map(_is_ranked_on_fewer, results)),
+        "A method is not ranked where too little of it could be scored.": any(not result["rank"] for result in results),
     }
+    flags = sorted({flag for result in results for flag in result["flags"]})
+    meanings = "; ".join(f"{flag} ({FLAGS.get(flag, 'see scores.csv')})" for flag in flags)
+    sentences[f'"Flagged" counts the samples whose score is in doubt: {meanings}.'] = bool(flags)
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -12,7 +12,7 @@ from judge3d.core.settings import FOVS
 from judge3d.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.report.contents import Contents
 from judge3d.runs.summary import AVERAGE, with_average
-from judge3d.stats.bootstrap import RESAMPLES
+from judge3d.stats.resampling import RESAMPLES
 from judge3d.views import DISTANCE
 
 Fields = Mapping[str, str]
@@ -40,10 +40,16 @@ def methods_paragraph(contents: Contents) -> str:
     if partial := list(
         dict.fromkeys(column(r["metric"]).metric for r in summary.get("results", []) if r.get("left_out"))
     ):
-        sentences.append(f"Missing and invalid assets are left out of the means of {', '.join(partial)}.")
+        sentences.append(
+            f"Missing and invalid assets are left out of the means of {', '.join(partial)}, and a method with more of "
+            "them ranks lower."
+        )
+    if any(result["counts"]["unscored"] for result in summary.get("results", [])):
+        sentences.append("Methods are ranked on the prompts that could be scored for all of them.")
     if summary:
         sentences.append(
-            f"Means are over prompts, with 95% percentile intervals from {RESAMPLES:,} bootstrap resamples."
+            f"Means are over prompts, with 95% intervals from {RESAMPLES:,} bootstrap resamples (the span of the "
+            "studentised and the expanded percentile interval)."
         )
     if tests := " or ".join(sorted({pair["test"].title() for pair in summary.get("comparisons", [])})):
         sentences.append(f"Methods were compared by the paired {tests} test with Holm's correction.")
@@ -133,15 +139,22 @@ def _placing(fields: Fields, key: str) -> str:
         "separate": "each centred and scaled by its own bounding-box diagonal",
         "none": "left in their own units",
     }
-    return scaling[fields[f"{key}.normalize"]] + ", and aligned by rigid ICP" * (fields[f"{key}.icp"] == "1")
+    normalize = fields[f"{key}.normalize"]
+    if fields[f"{key}.icp"] != "1":
+        return scaling[normalize]
+    if normalize == "separate" and next(iter(fields.values())) != "1":  # version 1 fitted no scale
+        return f"{scaling['reference']}, after ICP with rotation, scale and shift"
+    return f"{scaling[normalize]}, and aligned by rigid ICP"
 
 
 def _geometry(fields: Fields) -> str:
     solver, _, count = fields["emd"].partition("/")
+    nearest = "the other mesh's surface, or cloud's" if fields.get("to") == "surface" else "the other set's"
     return (
         f"Distances to the references use {int(fields['sampling.points']):,} points sampled evenly by area from each "
         f"mesh (seed {fields['sampling.seed']}) and point clouds as given, with both shapes "
-        f"{_placing(fields, 'sampling')}. Chamfer-L1 is the mean of the two mean distances, and Chamfer-L2 the sum of "
+        f"{_placing(fields, 'sampling')}. Each point is measured to {nearest} nearest point. "
+        "Chamfer-L1 is the mean of the two mean distances, and Chamfer-L2 the sum of "
         f"the two mean squared distances; F-scores are at {fields['thresholds'].replace(',', ', ')}; EMD is "
         f"{'exact' if solver == 'exact' else 'by Sinkhorn'}, after pooling to at most {int(count):,} points."
     )
@@ -202,7 +215,7 @@ def _guidance(fields: Fields) -> str:
 
 
 _UP = {
-    "checked": "Where a file's format fixes no up axis, the scorer chose one for its method.",
+    "checked": "Where a file's format fixes no up axis, one was chosen for its method from renders in all six ways.",
     "format": "Up axes were those of the files' formats, unless given for a method.",
 }
 _SENTENCES: dict[str, Callable[[Fields], str]] = {

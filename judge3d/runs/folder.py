@@ -16,12 +16,13 @@ FILES = ("scores.csv", "samples.jsonl", "summary.json")
 def scores_csv(rows: Sequence[Row]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["method", "group", "prompt", "sample", "metric", "score", "status", "reason"])
+    writer.writerow(["method", "group", "prompt", "sample", "metric", "score", "status", "reason", "flags"])
     for row in rows:
         sample = row.sample
         keys = map(spreadsheet_cell, (sample.method, sample.prompt.group, sample.prompt.text, sample.name))
         score = "" if row.score is None else _spelled(row.score)
-        writer.writerow([*keys, row.metric, score, row.status, spreadsheet_cell(one_line(row.reason))])
+        reason, flags = spreadsheet_cell(one_line(row.reason)), " ".join(dict.fromkeys(row.flags))
+        writer.writerow([*keys, row.metric, score, row.status, reason, flags])
     return text.getvalue()
 
 

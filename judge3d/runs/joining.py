@@ -44,7 +44,7 @@ def join_runs(runs: Sequence[Written]) -> tuple[dict[str, Any], list[Record]]:
     prompts = _shared_prompts(records)
     names = "+".join(dict.fromkeys(run.summary["suite"].rpartition("/")[0] for run in runs))
     suite = f"{names}/{len(prompts)}@{digest_json(sorted(prompts))[:SHORT]}"
-    rows = [row for record in records for row in _rows(record)]
+    rows = rows_of_records(records)
     guidance = {"guidance": guidance_correlations(rows)} if "guidance" in signatures else {}
     orientations = [found for run in runs for found in run.summary.get("orientations", [])]
     summary = {"suite": suite, "signatures": signatures, **summarise(rows, signatures, suite), **guidance}
@@ -104,6 +104,21 @@ def _shared_prompts(records: Sequence[Record]) -> list[tuple[str, str]]:
     return [(group, text) for group, text, _ in every]
 
 
-def _rows(record: Record) -> list[Row]:
-    sample = Sample(record["method"], Prompt(record["prompt"], record["group"], record["id"]), record["sample"])
-    return [Row(sample, name, own["score"], Status(own["status"])) for name, own in record["metrics"].items()]
+def rows_of_records(records: Sequence[Record]) -> list[Row]:
+    """Return the rows from which these records of samples.jsonl were made, as far as a summary needs them."""
+    rows = []
+    for record in records:
+        sample = Sample(record["method"], Prompt(record["prompt"], record["group"], record["id"]), record["sample"])
+        rows += [
+            Row(
+                sample,
+                name,
+                result["score"],
+                Status(result["status"]),
+                result["reason"],
+                tuple(result["flags"]),
+                result,
+            )
+            for name, result in record["metrics"].items()
+        ]
+    return rows

@@ -6,10 +6,11 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from judge3d.core.columns import column
+from judge3d.core.columns import Column, column
 from judge3d.core.errors import RunError
-from judge3d.core.records import OVERALL, Prompt, Row, Sample, Status
-from judge3d.stats.bootstrap import RESAMPLES, SEED, mean_interval
+from judge3d.core.records import DESCRIPTIVE_FLAGS, OVERALL, Prompt, Row, Sample, Status, sample_status
+from judge3d.runs.ranking import places
+from judge3d.stats.resampling import RESAMPLES, SEED, mean_interval
 
 AVERAGE = "average"
 AVERAGED = ("quality", "alignment")
@@ -58,11 +59,26 @@ def with_average(signatures: Mapping[str, str]) -> dict[str, str]:
 
 
 def summarise(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> dict[str, list[dict[str, Any]]]:
-    """The `results` of each method, and the `comparisons` of each pair, by group and metric."""
+    """The `results` of each method, and the `comparisons` of each pair, by group and metric; and `counts`."""
     signatures = with_average(signatures)
     if AVERAGE in signatures:
         rows = [*rows, *_averages(rows)]
-    return {"results": _results(rows, signatures, suite), "comparisons": _comparisons(rows)}
+    return {"results": _results(rows, signatures, suite), "comparisons": _comparisons(rows), "counts": _counts(rows)}
+
+
+def _counts(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """Count each method's samples by their one status, in each group and over the groups."""
+    statuses: dict[Sample, set[Status]] = defaultdict(set)
+    for row in rows:
+        statuses[row.sample].add(row.status)
+    counts: dict[tuple[str, str], Counter[Status]] = defaultdict(Counter)
+    for sample, found in statuses.items():
+        for group in dict.fromkeys((sample.prompt.group, OVERALL)):
+            counts[sample.method, group][sample_status(found)] += 1
+    return [
+        {"method": method, "group": group, **{status.value: tally[status] for status in Status}}
+        for (method, group), tally in counts.items()
+    ]
 
 
 def _comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
@@ -74,11 +90,13 @@ def _comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
     for row in (row for row in rows if row.metric != "guidance"):  # which is the same for every method
         cells[row.metric][row.sample.method].append(row)
     prompts = {row.sample.prompt for row in rows}
-    return [
-        pair
-        for metric, methods in cells.items()
-        for pair in compare_methods(metric, prompts, {method: prompt_means(own) for method, own in methods.items()})
-    ]
+    pairs: list[dict[str, Any]] = []
+    for metric, methods in cells.items():
+        found = compare_methods(metric, prompts, {method: prompt_means(own) for method, own in methods.items()})
+        # Such a score's prompts are not independent, so neither an interval nor a test holds.
+        unfounded = dict.fromkeys(("low", "high", "p", "p_holm")) | {"distinct": False}
+        pairs += [pair | unfounded for pair in found] if column(metric).of_set else found
+    return pairs
 
 
 def _results(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> list[dict[str, Any]]:
@@ -87,16 +105,21 @@ def _results(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> 
     for row in rows:
         cells[row.sample.method, row.metric][row.sample.prompt.group].append(row)
     results = []
+    ranked: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(dict)
     for (method, metric), groups in cells.items():
         strata = {group: [members] for group, members in groups.items()}
         if len(groups) > 1:
             strata[OVERALL] = list(groups.values())
-        signature = f"{signatures[metric]}|suite:{suite}|interval:bootstrap={RESAMPLES},seed={SEED}"
+        signature = f"{signatures[metric]}|suite:{suite}|interval:bootstrap={RESAMPLES},kind=studentised,seed={SEED}"
         told = {"higher_is_better": column(metric).higher_is_better, "signature": signature}
-        results += [
-            {"method": method, "group": group, "metric": metric, **_estimate(members), **told}
-            for group, members in strata.items()
-        ]
+        for group, members in strata.items():
+            ranked[group, metric][method] = [row for rows_of_group in members for row in rows_of_group]
+            estimate = _estimate(members, column(metric))
+            results.append({"method": method, "group": group, "metric": metric, **estimate, **told})
+    found = {(group, metric): places(methods, column(metric)) for (group, metric), methods in ranked.items()}
+    for result in results:
+        place = found[result["group"], result["metric"]][result["method"]]
+        result |= {"rank": place.rank, "ranked_mean": place.mean, "ranked_on": place.prompts}
     return results
 
 
@@ -108,16 +131,19 @@ def _averages(rows: Sequence[Row]) -> list[Row]:
     return [
         replace(first, metric=AVERAGE, score=None, status=Status.UNSCORED)
         if first.score is None or second.score is None
-        else replace(first, metric=AVERAGE, score=(first.score + second.score) / 2)
+        else replace(first, metric=AVERAGE, score=(first.score + second.score) / 2, flags=first.flags + second.flags)
         for first, second in pairs.values()
     ]
 
 
-def _estimate(groups: list[list[Row]]) -> dict[str, Any]:
+def _estimate(groups: list[list[Row]], kind: Column) -> dict[str, Any]:
     scores = [list(prompt_means(rows).values()) for rows in groups]
     found = [prompt_means(row for row in rows if row.status == Status.OK).values() for rows in groups]
     counts = Counter(row.status for rows in groups for row in rows)
-    low, high = mean_interval(scores) or (None, None)
+    interval = None if kind.of_set else mean_interval(scores)
+    low, high = (max(interval[0], kind.bounds[0]), min(interval[1], kind.bounds[1])) if interval else (None, None)
+    floors = [floor for rows in groups for row in rows if (floor := row.evidence.get("floor")) is not None]
+    doubts = [set(row.flags) - DESCRIPTIVE_FLAGS for rows in groups for row in rows if row.score is not None]
     return {
         # A mean that lacks a whole group would not compare with the other methods'.
         "mean": fmean(map(fmean, scores)) if all(scores) else None,
@@ -127,4 +153,7 @@ def _estimate(groups: list[list[Row]]) -> dict[str, Any]:
         "mean_found": fmean(fmean(values) for values in found if values) if any(found) else None,
         "left_out": sum(row.score is None and row.status != Status.UNSCORED for rows in groups for row in rows),
         "counts": {status.value: counts[status] for status in Status},
+        "floor": fmean(floors) if floors else None,
+        "flagged": sum(map(bool, doubts)),
+        "flags": dict(sorted(Counter(flag for flags in doubts for flag in flags).items())),
     }

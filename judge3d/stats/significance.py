@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from judge3d.core.geometry import Floats
-from judge3d.stats.resampling import Draws, Resampler, interval, number
+from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, interval, mean_interval, number
 
 ALPHA = 0.05
 _MAX_ENUMERATED = 13
@@ -34,19 +34,20 @@ def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[dic
 
 def paired_differences(groups: Sequence[Floats]) -> list[dict[str, Any]]:
     """Tests each column of (prompts, pairs) arrays of differences against 0, as one family."""
-    by_group = [Resampler(len(rows), stream).means(rows, np.arange(len(rows))) for stream, rows in enumerate(groups)]
-    draws = np.mean(by_group, axis=0)
-    smallest_group = np.min([(~np.isnan(rows)).sum(axis=0) for rows in groups], axis=0)
     results = []
-    for column, of_pair, fewest in zip(np.concatenate(groups).T, draws.T, smallest_group, strict=True):
-        differences = column[~np.isnan(column)]
+    for pair in range(groups[0].shape[1]):
+        by_group = [rows[~np.isnan(rows[:, pair]), pair] for rows in groups]
+        differences, in_every_group = np.concatenate(by_group), all(map(len, by_group))
+        low, high = mean_interval(by_group) or (None, None)
         results.append(
             {
                 "test": "wilcoxon",
                 "prompts": len(differences),
-                **_difference(of_pair, len(differences) if fewest > 1 else 0),
+                "difference": float(np.mean([rows.mean() for rows in by_group])) if in_every_group else None,
+                "low": low,
+                "high": high,
                 "deviation": float(differences.std(ddof=1)) if len(differences) > 1 else None,
-                "p": wilcoxon(differences) if fewest else None,
+                "p": wilcoxon(differences) if in_every_group else None,
             }
         )
     return _with_verdicts(results)
@@ -111,15 +112,16 @@ def cliffs_delta(first: Floats, second: Floats) -> float:
 
 
 def _difference(draws: Draws, prompts: int) -> dict[str, float | None]:
-    low, high = interval(draws, prompts) or (None, None)
+    found = interval(draws, prompts) if prompts >= MIN_PROMPTS else None
+    low, high = found or (None, None)
     return {"difference": number(draws[0]), "low": low, "high": high}
 
 
 def _with_verdicts(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The test is of ranks and the order is by means, so both must show a difference."""
+    """The test is of ranks and the order is by means, so an interval that holds 0 overrules the test."""
     adjusted = iter(holm([result["p"] for result in results if result["p"] is not None]))
     for result in results:
         result["p_holm"] = None if result["p"] is None else next(adjusted)
-        clear = result["low"] is not None and result["low"] * result["high"] > 0
-        result["distinct"] = clear and result["p_holm"] < ALPHA
+        clear = result["low"] is None or result["low"] * result["high"] > 0
+        result["distinct"] = clear and result["p_holm"] is not None and result["p_holm"] < ALPHA
     return results

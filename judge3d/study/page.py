@@ -11,7 +11,7 @@ import pandas as pd
 
 from judge3d.core.geometry import Floats
 from judge3d.report.templates import render_page
-from judge3d.stats.bootstrap import SEED
+from judge3d.stats.resampling import SEED
 from judge3d.study.analysis import Analysis
 from judge3d.study.pictures import Picture
 from judge3d.study.tables import further_tables, main_tables, matching_line

@@ -97,9 +97,9 @@ def negated(side: Observations) -> list[str]:
 
 
 def _distances(scores: Observations) -> list[str]:
-    """A run's metrics say for themselves that lower is better."""
-    of_runs = scores.frame.reindex(columns=["criterion", "metric", "stored"]).dropna().drop_duplicates("criterion")
-    return [row.criterion for row in of_runs.itertuples() if not column(row.metric).higher_is_better]
+    """judge3d's own names say that lower is better, whether they come from a run folder or from a table."""
+    names = scores.frame[["criterion", "metric"]].drop_duplicates("criterion")
+    return [row.criterion for row in names.itertuples() if not column(row.metric).higher_is_better]
 
 
 def _negate(names: Sequence[str], sides: Sequence[Observations]) -> None:

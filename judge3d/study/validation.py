@@ -92,7 +92,7 @@ def validate(
     shown = [asset["item"] for case in result["disagreements"] for asset in case["assets"]]
     page = validation_html(result, analysis, joined.items, pictures_of(shown, joined, progress))
     texts = {"validation.json": json.dumps(result, indent=2, allow_nan=False) + "\n", "validation.html": page}
-    output.write({name: text.encode(errors="replace") for name, text in texts.items()})
+    output.write({name: text.encode(errors="replace") for name, text in texts.items()}, last="validation.json")
     if paths and output.root.parent == paths[0] and (paths[0] / "report.html").is_file():
         try:
             make_report(paths[0])

@@ -3,7 +3,7 @@ const grid = document.getElementById("grid");
 const choices = controls.elements;
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const statusesOf = (sample) => [
-  ...(sample.faults.length ? sample.faults.map((fault) => fault.status) : ["ok"]),
+  sample.status,
   ...(sample.flags.length ? ["flagged", ...sample.flags] : []),
 ];
 
@@ -19,7 +19,7 @@ function offer(select, options) {
 }
 
 function card(sample) {
-  const status = sample.faults[0]?.status;
+  const status = sample.status === "ok" ? null : sample.status;
   const picture = sample.pictures
     ? html("img", { loading: "lazy", src: sample.pictures.thumbnail, alt: "" })
     : html("span", { class: "empty note" }, status ?? "no picture");
