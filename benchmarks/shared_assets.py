@@ -41,3 +41,18 @@ def real_assets() -> list[Real]:
             up = _UP.get(path.name) or row["up_axis"].lower() or ("+y" if path.suffix == ".glb" else "+z")
             assets.append(Real(path, row["subject"], up))
     return assets
+
+
+def held_out_assets() -> list[Real]:
+    """Outputs of image-to-3D generators, on which nothing was tuned. Prompts and up axes are model-labelled."""
+    prompts = {"animal": "a cartoon red panda", "cat_plastic": "a black cat", "rodin": "a robot", "otter": "an otter"}
+    paths = sorted([*require_data().glob("image_to_3d/**/*"), *DATA.glob("modern/*")])
+    return [
+        Real(
+            path,
+            prompts.get(path.stem, f"{'an' if path.stem[0] in 'aeiou' else 'a'} {path.stem.replace('_', ' ')}"),
+            "+z" if path.parent.name in ("hunyuan", "triposr", "shap-e") else "+y",
+        )
+        for path in paths
+        if path.suffix in (".glb", ".obj")
+    ]

@@ -4,14 +4,13 @@ Keyword arguments are the command's options: `scorer="siglip"`, `metrics=["quali
 Bad input or settings raise RunError. Warnings go to the `judge3d` logger.
 """
 
-import logging
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import signature
-from judge3d.core.errors import ModelUnavailable, RunError
+from judge3d.core.errors import RunError
 from judge3d.core.meter import Meter
 from judge3d.core.parallel import in_order
 from judge3d.core.records import Prompt, Sample, Status
@@ -19,13 +18,12 @@ from judge3d.core.settings import Names, Settings
 from judge3d.core.text import one_line, text_key
 from judge3d.evaluation import Evaluation
 from judge3d.metric_table import make_metrics
-from judge3d.running import execute, material_of, set_up, signatures_of, warn_of_faults
+from judge3d.running import execute, material_of, run_folder, set_up, signatures_of, warn_of_faults
 from judge3d.runs import folder, t3bench_files
 from judge3d.runs.summary import with_answering_models
 from judge3d.toolkit import Toolkit
 
 DEFAULT_ASSETS = "outputs_mesh_t3"
-log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -60,6 +58,7 @@ def assist(
 def plan(
     prompts: str | Path,
     assets: str | Path = DEFAULT_ASSETS,
+    out: str | Path | None = None,
     *,
     method: Names = None,
     group: Names = None,
@@ -67,17 +66,16 @@ def plan(
     progress: Progress = no_progress,
     **settings: Any,
 ) -> dict[str, Any]:
-    """What `evaluate` would match, and how much of it is cached. Loads no model and writes no run folder."""
+    """What `evaluate` would match, and how much of it is cached. Loads no model and writes no run folder.
+
+    Raises RunError where `evaluate` would stop before its work.
+    """
     run = set_up(prompts, assets, method, group, limit, settings)
-    metrics, usable = run.metrics(), []
-    for metric in metrics:
-        try:
-            _ = metric.signature
-            usable.append(metric)
-        except ModelUnavailable as error:
-            log.warning("The run would stop: %s", error)
+    metrics = run.metrics()
+    run_folder(run, metrics, out)
     evaluation = run.evaluation(metrics, progress)
     evaluation.orient(cached_only=True)
+    evaluation.check_tools()
     samples = []
     for case in evaluation.cases:
         sample = case.sample
@@ -91,14 +89,14 @@ def plan(
                 "representation": case.facts.get("representation"),
                 "status": case.status.value,
                 "reason": case.reason,
-                "cached": [metric.name for metric in usable if case.asset and metric.is_cached(case.subject)],
+                "cached": [metric.name for metric in metrics if case.asset and metric.is_cached(case.subject)],
             }
         )
     return {
         "suite": run.suite.label,
         "metrics": run.toolkit.settings.measured,
         "estimate": Meter.spelled_out(
-            sum((m.workload(c.subject) for c in evaluation.cases for m in usable), Counter())
+            sum((m.workload(c.subject) for c in evaluation.cases for m in metrics), Counter())
         ),
         "samples": samples,
         "unmatched": run.found.unmatched,

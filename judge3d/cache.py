@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from judge3d.core.atomic import TEMPORARY_PATTERN, write_atomically
+from judge3d.core.atomic import remove_abandoned, write_atomically
+from judge3d.core.cache_values import is_sound
 from judge3d.core.digests import digest_bytes, digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.locks import try_lock
@@ -20,7 +21,6 @@ FORMAT = 1
 FILE_NAME = re.compile(r"[0-9a-f]{32}\.(jpg|ply)")
 """A file is named by its contents."""
 _FILES = "attachments"
-_ABANDONED_AFTER_S = 3600
 T = TypeVar("T")
 
 
@@ -51,9 +51,10 @@ class Cache:
         """The stored value, or None. A damaged entry is a miss."""
         path = self._path(key)
         value = _read(path, key)
-        if value is not None:
-            with contextlib.suppress(OSError):  # a read-only cache still serves
-                os.utime(path)
+        if value is None or not is_sound(key.stage, value):
+            return None
+        with contextlib.suppress(OSError):  # a read-only cache still serves
+            os.utime(path)
         return value
 
     def put(self, key: Key, value: object) -> None:
@@ -112,10 +113,7 @@ class Cache:
         removed = [e for e in self.entries() if now - e.last_used >= unused_for_s and stage in (None, e.stage)]
         for entry in removed:
             entry.path.unlink(missing_ok=True)
-        for leftover in self._store.glob(f"*/??/{TEMPORARY_PATTERN}"):
-            with contextlib.suppress(FileNotFoundError):  # a running job has just renamed it
-                if now - leftover.stat().st_mtime > _ABANDONED_AFTER_S:
-                    leftover.unlink()
+        remove_abandoned(self._store, "*/??")
         return removed
 
     def _path(self, key: Key) -> str:
@@ -137,5 +135,5 @@ def _read(path: str | Path, key: Key) -> Any:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             entry = json.loads(file.read())
         return entry["value"] if (entry["format"], entry["key"]) == (FORMAT, key.digest) else None
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None

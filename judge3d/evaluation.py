@@ -65,33 +65,45 @@ class Evaluation:
         """Checks the up axis. Before it draws, `first` and the metrics' tools must prove that they work."""
         if not self._doubtful:
             return
-        scorer_is_needed = "quality" in [metric.name for metric in self._metrics]
-        everyone = [*self.cases, *self._reference_cases]
+        everyone, check = [*self.cases, *self._reference_cases], self._toolkit.upright_check()
         try:
-            check = self._toolkit.upright_check()
             known = {
                 family: places
                 for family, places in self._doubtful.items()
                 if check.is_cached(witnesses(everyone, places), family[1])
             }
-            if len(known) < len(self._doubtful) and not cached_only:
-                others = [tool for tool in tools_needed(self.cases, self._metrics) if tool is not check.scorer]
-                prove([*first, *others, check.scorer], self._proven, self._toolkit.cache)
         except ModelUnavailable as error:
-            if scorer_is_needed and not cached_only:
-                raise
-            log.warning("The up axis is not checked: %s", error)
-            for place in (place for places in self._doubtful.values() for place in places if place < len(self.cases)):
-                self.cases[place] = replace(self.cases[place], flags=("up_unchecked",))
+            self._leave_unchecked(error)
             return
+        must_look = len(known) < len(self._doubtful) and not cached_only
+        needed = tools_needed(self.cases, self._metrics) if must_look else []
+        if must_look:
+            prove([*first, *(tool for tool in needed if tool is not check.model)], self._proven, self._toolkit.cache)
+            try:
+                prove([check.model], self._proven, self._toolkit.cache)
+            except ModelUnavailable as error:
+                self._leave_unchecked(error)
+                return
         due = known if cached_only else self._doubtful
         everyone, self.orientations = stood_upright(everyone, due, check, self._progress)
         self.cases, references = everyone[: len(self.cases)], everyone[len(self.cases) :]
         if self._references:
             self._references.stand(case.sample for case in references)
-        if not self._metrics:
-            check.scorer.release()
-        warn_of("Up axis, as the scorer found it (--up sets it)", map(spelled, self.orientations), shown=50)
+        if check.model not in needed:
+            check.model.release()
+        warn_of("Up axis, as SigLIP found it (--up sets it)", map(spelled, self.orientations), shown=50)
+
+    def _leave_unchecked(self, error: ModelUnavailable) -> None:
+        tools_needed(self.cases, self._metrics)  # if a metric needs that model too, this stops the run
+        log.warning("The up axis is not checked: %s", error)
+        for place in (place for places in self._doubtful.values() for place in places if place < len(self.cases)):
+            self.cases[place] = replace(self.cases[place], flags=("up_unchecked",))
+
+    def check_tools(self) -> None:
+        """Raise RunError where a run would stop for want of a renderer, a device, a key or an extra. Loads no model."""
+        for tool in tools_needed(self.cases, self._metrics):
+            self._toolkit.cache.check_writable()
+            tool.check()
 
     def rows(self, *, pictures: bool = False) -> list[Row]:
         """One a case and column, case by case."""

@@ -1,4 +1,4 @@
-"""Standing each method's assets upright: as the user says, as their format says, or as the scorer finds."""
+"""Standing each method's assets upright: as the user says, as their format says, or as the check finds."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from judge3d.cases import Case
-from judge3d.core.contracts import Progress, Subject, no_progress
+from judge3d.core.contracts import Asset, Progress, no_progress
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.records import Sample
 from judge3d.core.settings import BY_FORMAT
@@ -31,10 +31,12 @@ class Orienter:
         return replace(sample, up=sample.up or (None if rule == BY_FORMAT else rule))
 
     def doubtful(self, cases: Sequence[Case]) -> dict[Family, list[int]]:
-        """The places of the cases whose axis nobody gave."""
+        """The places of the cases whose axis nobody gave, and whose file fixes none or only declares a guess."""
         places = defaultdict(list)
         for place, case in enumerate(cases):
-            if case.asset and not case.asset.axis and self._rule(case.sample) is None:
+            if not case.asset or case.asset.up or self._rule(case.sample):
+                continue
+            if not case.asset.axis or "declared_up" in case.facts:
                 places[case.sample.method, case.facts.get("declared_up", "+z")].append(place)
         return places
 
@@ -42,13 +44,14 @@ class Orienter:
         return self._rules.get(name_key(sample.method), self._rules.get(""))
 
 
-def witnesses(cases: Sequence[Case], places: Sequence[int]) -> list[Subject]:
+def witnesses(cases: Sequence[Case], places: Sequence[int]) -> list[Asset]:
     """The method's first assets with a prompt each, so that --limit seldom changes them, as their files have them."""
     by_prompt: dict[str, Case] = {}
     for place in places:
         by_prompt.setdefault(cases[place].sample.prompt.text, cases[place])
     chosen = list(by_prompt.values())[:ASSETS]
-    return [(case.turned("+z") if "declared_up" in case.facts else case).subject for case in chosen]
+    unturned = (case.turned("+z") if "declared_up" in case.facts else case for case in chosen)
+    return [case.asset for case in unturned if case.asset]
 
 
 def stood_upright(
@@ -57,11 +60,11 @@ def stood_upright(
     """The cases with each method's axis, and the verdict on each method."""
     cases, verdicts = list(cases), []
     for (method, default), places in doubtful.items():
-        subjects = witnesses(cases, places)
-        advance = (no_progress if check.is_cached(subjects, default) else progress)(
-            "Checking which way is up", len(subjects)
+        assets = witnesses(cases, places)
+        advance = (no_progress if check.is_cached(assets, default) else progress)(
+            "Checking which way is up", len(assets)
         )
-        found = check.decide(subjects, default, advance)
+        found = check.decide(assets, default, advance)
         verdicts += [{"method": method, **found}] if found else []
         for place in places:
             if not found:
@@ -72,10 +75,13 @@ def stood_upright(
 
 
 def spelled(found: Mapping[str, Any]) -> str:
-    """A verdict as a sentence."""
-    action = f"kept, with {found['up']} up" if found["up"] == found["default"] else f"turned, with {found['up']} up"
-    split = ", which disagree" * (found["margin"] >= found["needed"] and not found["most_agree"])
-    return (
-        f"{found['method'] or 'The asset'}: {action}. {found['best_other']} scores {found['margin']:+.1f} against "
-        f"{found['default']}, and {found['needed']:+.1f} is clear (assets checked: {found['assets']}{split})."
-    )
+    """Return a verdict as a sentence."""
+    name, lead, needed = found["method"] or "The asset", f"{found['margin']:.1f}", f"{found['needed']:.1f}"
+    if found["up"] != found["default"]:
+        return f"{name}: turned, with {found['up']} up, which led {found['default']} by {lead} points."
+    kept = f"{name}: kept, with {found['up']} up. The next best axis, {found['best_other']},"
+    if found["margin"] <= 0:
+        return f"{kept} looked no more upright."
+    if found["margin"] >= found["needed"]:
+        return f"{kept} led by {lead} points, but the {found['assets']} assets that were checked disagree."
+    return f"{kept} led by {lead} points, and turning needs {needed}."

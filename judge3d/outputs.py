@@ -3,14 +3,24 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from judge3d.core.atomic import write_atomically
+from judge3d.core.atomic import remove_abandoned, staged, write_atomically
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError
 
 FORMAT = 1
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Turn a failure to write a file, such as a full disk, into a RunError that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot write {error.filename}: {error.strerror}. Make room, or name another --out.") from error
 
 
 class OutputFolder:
@@ -46,22 +56,36 @@ class OutputFolder:
             except OSError as error:
                 raise RunError(f"cannot write in {existing}: {error.strerror}. Name another --out folder.") from error
 
-    def write(self, files: Mapping[str, bytes], keep: Callable[[str], bool] = lambda name: False) -> list[str]:
+    def write(
+        self, files: Mapping[str, bytes], keep: Callable[[str], bool] = lambda name: False, last: str | None = None
+    ) -> list[str]:
         """Make these the folder's outputs. Earlier ones that they do not replace are removed, and returned, but for
-        those to `keep`."""
+        those to `keep`.
+
+        Old and new files never stand together. The file named `last` goes first and comes last, so wherever a crash
+        strikes, a folder that has it is whole.
+        """
         old = self._ours()
         self._check(files, old)
         new = {name: digest for name, digest in old.items() if keep(name)}
         new |= {name: digest_bytes(data) for name, data in files.items()}
-        # Both versions are listed first, so that a crash in between leaves no file disowned.
-        self._record([*old.items(), *new.items()])
         removed = sorted(old.keys() - new.keys())
-        for name in removed:
-            (self.root / name).unlink()
-        for name, data in files.items():
-            if old.get(name) != new[name]:
-                write_atomically(self.root / name, data)
-        self._record(new.items())
+        changed = [name for name in files if old.get(name) != new[name] and name != last]
+        if last and (changed or removed or old.get(last) != new[last]):
+            changed.append(last)
+        with writing(), ExitStack() as stack:
+            # Everything is on the disk before anything is replaced, so a full disk loses nothing.
+            ready = {name: stack.enter_context(staged(self.root / name, files[name])) for name in changed}
+            # Both versions are listed first, so that a crash in between leaves no file disowned.
+            self._record([*old.items(), *new.items()])
+            replaced = reversed(changed) if len(changed) + len(removed) > 1 else ()
+            for name in (*replaced, *removed):
+                (self.root / name).unlink(missing_ok=True)
+            for name, temporary in ready.items():
+                temporary.replace(self.root / name)
+            self._record(new.items())
+            for folder in {(self.root / name).parent for name in files}:
+                remove_abandoned(folder)
         return removed
 
     def _record(self, files: Iterable[tuple[str, str]]) -> None:
@@ -74,7 +98,7 @@ class OutputFolder:
             listed = [
                 (self.root / name, name, digest) for name, digest in json.loads(self._ledger.read_bytes())["files"]
             ]
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise RunError(f"{self._ledger} is damaged. Name another folder with --out.") from error
         return {
             name: digest

@@ -22,7 +22,7 @@ from judge3d.metric_table import Material, make_combinations, make_metrics
 from judge3d.outputs import OutputFolder
 from judge3d.report import Contents, report_file_names, report_files
 from judge3d.runs import folder, t3bench_files
-from judge3d.runs.attachments import attachments_of, keep_attachments
+from judge3d.runs.attachments import attachments_of, replacing_attachments
 from judge3d.runs.discovery import Found, find_samples
 from judge3d.runs.guidance import find_images, guidance_correlations
 from judge3d.runs.references import ReferenceSet, find_references
@@ -60,11 +60,11 @@ def set_up(
     settings = Settings.parse(whole.settings | {key: value for key, value in given.items() if value is not None})
     # Matched against the whole suite, so that assets past the limit are not reported as strays.
     apart = [] if method else [own.expanduser() for own in (settings.references, settings.guidance) if own]
-    found = find_samples(Path(assets).expanduser(), whole.prompts, as_list(method), apart)
+    found = find_samples(Path(assets).expanduser(), whole.prompts, as_list(method), apart, settings.files)
     suite = whole.limited(limit)
     found = found.only(suite.prompts)
     warn_of("Files that match no prompt", found.unmatched)
-    warn_of("Files passed over for a newer export, another format or the manifest", found.passed_over)
+    warn_of("Files passed over for a later stage, another format, --files or the manifest", found.passed_over)
     several = Counter((sample.method, sample.prompt) for sample in found.samples)
     seeds = [sample.label for sample in found.samples if several[sample.method, sample.prompt] > 1]
     warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
@@ -83,16 +83,21 @@ def material_of(samples: Sequence[Sample], prompts: Sequence[Prompt], toolkit: T
     return Material([prompt.text for prompt in prompts], references, images)
 
 
+def run_folder(run: Run, metrics: Sequence[Metric], out: str | Path | None) -> OutputFolder:
+    """Return the folder that the run will write. Raise RunError if a model cannot be had, or a file is in the way."""
+    planned = {metric.name: metric.signature for metric in metrics}
+    output = OutputFolder(Path(out).expanduser() if out else _default_out(run, planned), "run")
+    expected = {name for s in run.found.samples for metric in planned for name in t3bench_files.file_names(s, metric)}
+    columns = [name for metric in metrics for name in metric.columns]
+    output.check([*folder.FILES, *report_file_names(columns), *sorted(expected)])
+    return output
+
+
 def execute(run: Run, out: str | Path | None, progress: Progress) -> dict[str, Any]:
     """Scores the run, writes its folder, and returns its summary."""
     toolkit, found, metrics = run.toolkit, run.found, run.metrics()
-    planned = {metric.name: metric.signature for metric in metrics}
-    root = Path(out).expanduser() if out else _default_out(run, planned)
-    output = OutputFolder(root, "run")
-    expected = {name for s in found.samples for metric in planned for name in t3bench_files.file_names(s, metric)}
-    columns = [name for metric in metrics for name in metric.columns]
-    output.check([*folder.FILES, *report_file_names(columns), *sorted(expected)])
-
+    output = run_folder(run, metrics, out)
+    root = output.root
     evaluation = run.evaluation(metrics, progress)
     rows = evaluation.rows(pictures=toolkit.settings.pictures)
     signatures = signatures_of(toolkit, metrics, rows)
@@ -125,9 +130,10 @@ def execute(run: Run, out: str | Path | None, progress: Progress) -> dict[str, A
     report = report_files(
         Contents(run.suite.name, summary, records, attached, validations=validations_in(root, scored))
     )
-    with locked(root / ".judge3d.lock"):  # independent processes may finish the same run together
-        removed = output.write(report | {name: text.encode(errors="replace") for name, text in texts.items()})
-        keep_attachments(root, attached)
+    files = report | {name: text.encode(errors="replace") for name, text in texts.items()}
+    # Locked, because independent processes may finish the same run together.
+    with locked(root / ".judge3d.lock"), replacing_attachments(root, attached):
+        removed = output.write(files, last="summary.json")
     warn_of(f"An earlier run's files, removed from {root} (their scores are still cached)", removed)
     warn_of_faults(rows)
     return summary | {"out": str(root)}
@@ -136,7 +142,7 @@ def execute(run: Run, out: str | Path | None, progress: Progress) -> dict[str, A
 def _default_out(run: Run, signatures: dict[str, str]) -> Path:
     """Another suite, folder, choice of methods or signature gets another run folder, and replaces nothing."""
     methods = sorted({sample.method for sample in run.found.samples})
-    identity = [run.suite.label, str(run.found.root.resolve()), methods, signatures]
+    identity = [run.suite.label, str(run.found.root.resolve()), methods, signatures, *run.toolkit.settings.files]
     return Path("runs") / f"{file_name(run.suite.name)}-{digest_json(identity)[:8]}"
 
 

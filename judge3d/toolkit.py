@@ -12,7 +12,7 @@ from judge3d.metrics.inspection import Inspector
 from judge3d.metrics.sheets import Sheets
 from judge3d.metrics.upright import VERSION as UPRIGHT_VERSION
 from judge3d.metrics.upright import UprightCheck
-from judge3d.models import is_api, make_captioner, make_embedder, make_judge, make_scorer
+from judge3d.models import is_api, is_siglip, make_captioner, make_embedder, make_judge, make_scorer
 from judge3d.models.clip import ClipScorer
 from judge3d.models.hardware import Hardware
 from judge3d.models.lpips import LpipsNetwork
@@ -28,7 +28,9 @@ class Toolkit:
 
     def __init__(self, settings: Settings) -> None:
         self.protocol = PROTOCOLS[settings.protocol]
-        self.settings = settings.model_copy(update={"search": settings.search or self.protocol.search})
+        self.scorer_name = settings.scorer or self.protocol.scorer
+        defaults = {"search": settings.search or self.protocol.search, "scorer": self.scorer_name}
+        self.settings = settings.model_copy(update=defaults)
         self.cache = Cache(settings.cache)
         self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
         self.studio = Studio(self.protocol, settings.renderer)
@@ -53,13 +55,22 @@ class Toolkit:
 
     @cached_property
     def scorer(self) -> ImageScorer:
-        return make_scorer(self.settings.scorer, self.hardware, self.cache)
+        return make_scorer(self.scorer_name, self.hardware, self.cache)
 
     @cached_property
     def embedder(self) -> Embedder:
         if not self.settings.embedder and isinstance(self.scorer, ClipScorer):
             return self.scorer
-        return make_embedder(self.settings.embedder or "siglip", self.hardware, self.cache)
+        if not self.settings.embedder or is_siglip(self.settings.embedder):
+            return self._siglip
+        return make_embedder(self.settings.embedder, self.hardware, self.cache)
+
+    @cached_property
+    def _siglip(self) -> Embedder:
+        """It checks the up axis whatever the scorer is, so that every scorer sees an asset the same way up."""
+        if is_siglip(self.scorer_name) and isinstance(self.scorer, ClipScorer):
+            return self.scorer
+        return make_embedder("siglip", self.hardware, self.cache)
 
     @cached_property
     def captioner(self) -> Captioner:
@@ -80,7 +91,7 @@ class Toolkit:
         return Inspector(self.renderer, self.cache, background=background, caption_views=views, reader=self.reader)
 
     def upright_check(self) -> UprightCheck:
-        return UprightCheck(self.renderer, self.scorer, self.cache, READER_VERSION)
+        return UprightCheck(self.renderer, self._siglip, self.cache, READER_VERSION)
 
     def fuser(self) -> Fuser:
         default = "fuse-captions" if is_api(self.settings.judge) else "fuse-majority"

@@ -43,6 +43,9 @@ class Fakes:
         calls, self.calls = self.calls, Counter()
         return {name: count for name, count in calls.items() if name != "prepare"}
 
+    def check(self):
+        pass
+
     def prepare(self):
         self.calls["prepare"] += 1
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from builders import RED, ball, write
 
+import judge3d
 from judge3d.core.bundled import bundled
 
 
@@ -47,9 +48,37 @@ def test_a_line_that_is_not_a_caption_is_named(cli):
 def test_without_imagerewards_weights_no_other_scorer_steps_in():
     offline = os.environ | {"HF_HOME": "empty", "HF_HUB_CACHE": "empty", "HF_HUB_OFFLINE": "1"}
     command = [sys.executable, "-m", "judge3d", "score", ball("a.ply", RED), "A ball", "--dtype", "float32"]
-    result = subprocess.run(command, env=offline, capture_output=True, text=True)
+    result = subprocess.run([*command, "--protocol", "t3bench"], env=offline, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (2, "")
     assert "--scorer siglip" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "scorer"),
+    [({}, "siglip"), ({"protocol": "t3bench"}, "imagereward"), ({"scorer": "imagereward"}, "imagereward")],
+)
+def test_the_protocol_chooses_the_default_scorer(fakes, options, scorer):
+    ball("assets/m/A ball.ply", RED)
+    summary = judge3d.evaluate(write("p.txt", "A ball"), "assets", metrics="health", pictures=False, **options)
+    assert summary["settings"]["scorer"] == scorer
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--scorer", "hf:nobody/nothing"), "cannot load the scorer"),
+        (("--metrics", "alignment", "--captioner", "captioner", "--judge", "openai:some-model"), "OPENAI_API_KEY"),
+        (("--metrics", "health", "--out", "mine"), "scores.csv was not written by this command"),
+    ],
+)
+def test_a_dry_run_stops_where_the_run_would(options, message):
+    ball("assets/m/A ball.ply", RED)
+    write("mine/scores.csv", "mine")
+    write("captioner/config.json", '{"model_type": "blip"}')
+    command = [sys.executable, "-m", "judge3d", "run", "--prompts", write("p.txt", "A ball"), "--assets", "assets"]
+    command += ["--dtype", "float32", "--up", "z", "--dry-run", *options]
+    result = subprocess.run(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, capture_output=True, text=True)
+    assert (result.returncode, message in result.stderr) == (2, True)
 
 
 def test_help_imports_nothing_heavy():

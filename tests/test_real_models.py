@@ -65,6 +65,23 @@ def test_the_upside_down_fox_is_stood_upright(data):
     assert result["orientation"]["up"] == "-z"
 
 
+def test_upright_meshes_stay_upright_under_prompts_that_they_do_not_show(data):
+    paths = ["point-e/corgi.ply", "threefiner/chair.ply", "shap-e-connorbrug/object_0.ply"]
+    prompts = ["A pizza", "A submarine", "A bowl of soup"]
+    listed = "".join(
+        f"m,{prompt},{data}/assets/generated/{path}\n" for prompt, path in zip(prompts, paths, strict=True)
+    )
+    suite, manifest = write("p.txt", "\n".join(prompts)), write("m.csv", f"method,prompt,path\n{listed}")
+    summary = judge3d.evaluate(suite, manifest, metrics="quality", level=0, fov=60, pictures=False)
+    assert [found["up"] for found in summary["orientations"]] == ["+z"]
+
+
+def test_siglip_2_gets_its_prompts_in_lower_case():
+    scorer = Toolkit(Settings(scorer="hf:google/siglip2-base-patch16-224")).scorer
+    red = [Image.new("RGB", (64, 64), RED)]
+    assert scorer.score("A Red Square", red) == scorer.score("a red square", red) > scorer.score("a blue ball", red)
+
+
 def test_vqa_prefers_an_assets_own_prompt(data):
     corgi = data / "assets/generated/point-e/corgi.ply"
     own, other = (

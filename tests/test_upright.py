@@ -1,4 +1,4 @@
-"""The up axis, with a stand-in scorer that likes red on top."""
+"""The up axis, with a stand-in model to which red on top looks upright."""
 
 import json
 from pathlib import Path
@@ -25,11 +25,12 @@ def buoy(path, up):
 
 @pytest.fixture(autouse=True)
 def study(workplace, fakes, monkeypatch):
-    def score(prompt, images):
-        fakes.calls["frames"] += len(images)
-        return [float(np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255) for image in images]
+    def embed_images(images):
+        fakes.calls["embeddings"] += len(images)
+        return np.array([[np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255] for image in images])
 
-    monkeypatch.setattr(fakes, "score", score)
+    monkeypatch.setattr(fakes, "embed_images", embed_images)
+    monkeypatch.setattr(fakes, "embed_text", lambda text: np.array([float("front" in text)]))
     write("suite.txt", "A buoy\nA float\n")
     for prompt in ("A buoy", "A float"):
         buoy(f"assets/lying/{prompt}.ply", "+y")
@@ -41,19 +42,33 @@ def axes():
 
 
 def test_a_method_on_its_side_is_turned_once_and_recorded(cli, fakes):
-    buoy("assets/lying/A float/other.glb", "+x")
     result = cli(*RUN)
     assert [(found["method"], found["up"]) for found in result.json["orientations"]] == [
         ("lying", "+y"),
         ("standing", "+z"),
     ]
     assert "lying: turned, with +y up" in result.err
-    assert sorted(map(str, axes())) == ["+y", "+y", "None", "None", "None"]
-    scores = [float(row["score"]) for row in rows("out") if row["metric"] == "quality" and "glb" not in row["sample"]]
+    assert sorted(map(str, axes())) == ["+y", "+y", "None", "None"]
+    scores = [float(row["score"]) for row in rows("out") if row["metric"] == "quality"]
     assert scores == pytest.approx([scores[0]] * 4, abs=0.01)
     fakes.taken()
     assert (cli(*RUN).json, fakes.calls) == (result.json, {})
     assert all(sample["cached"] for sample in cli(*RUN, "--dry-run").json["samples"])
+
+
+def test_the_prompts_take_no_part(cli, fakes):
+    first = cli(*RUN).json["orientations"]
+    write("assets/manifest.csv", "method,prompt,path\nlying,A cow,lying/A buoy.ply\nlying,A car,lying/A float.ply\n")
+    fakes.taken()
+    other = cli(*RUN, "--prompts", write("other.txt", "A cow\nA car\n"), "--assets", "assets/manifest.csv").json
+    assert (other["orientations"], fakes.calls["embeddings"]) == (first[:1], 0)
+
+
+def test_a_glb_is_checked_only_if_trimesh_wrote_it(cli):
+    lying = buoy("lying.glb", "+z")
+    sure = write("sure.glb", lying.read_bytes().replace(b"trimesh", b"blender"))
+    found = [cli("score", path, "A buoy", *RUN[7:]).json["orientation"] for path in (lying, sure)]
+    assert (found[0]["default"], found[0]["up"], found[1]) == ("+y", "+z", None)
 
 
 def test_what_the_user_says_is_not_checked(cli):
@@ -77,15 +92,15 @@ def test_one_file_is_checked_too(cli):
     assert [cli(*render, *more).json["orientation"] is None for more in ([], ["--prompt", "A buoy"])] == [True, False]
 
 
-def test_alignment_alone_goes_on_without_a_scorer_and_says_so(cli, monkeypatch):
+def test_alignment_alone_goes_on_without_siglip_and_says_so(cli, monkeypatch):
     def unavailable(*arguments):
         raise ModelUnavailable("no weights")
 
-    monkeypatch.setattr("judge3d.toolkit.make_scorer", unavailable)
+    monkeypatch.setattr("judge3d.metrics.upright.UprightCheck.is_cached", unavailable)
     result = cli(*RUN, "--metrics", "alignment")
     assert (result.status, result.json["flags"]) == (0, {"up_unchecked": 4})
 
 
-@pytest.mark.parametrize(("leads", "up"), [([2.9], "+z"), ([3], "+y"), ([2, 2, 2], "+y"), ([20, -1, -1], "+z")])
+@pytest.mark.parametrize(("leads", "up"), [([4.9], "+z"), ([5], "+y"), ([3, 3, 3], "+y"), ([20, -1, -1], "+z")])
 def test_only_a_clear_and_shared_lead_turns_a_method(leads, up):
     assert verdict([dict.fromkeys(UPRIGHT, 50) | {"+y": 50 + lead} for lead in leads], "+z")["up"] == up

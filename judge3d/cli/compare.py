@@ -22,6 +22,7 @@ def compare(
     rubric: Annotated[str | None, typer.Option(metavar="NAME", help="For --assets: a bundled id or a file.")] = None,
     views: Annotated[int | None, typer.Option(metavar="N", help="For --assets: 1, 4 (the default) or 9.")] = None,
     method: options.Method = None,
+    files: options.Files = None,
     group: options.Group = None,
     limit: options.Limit = None,
     anchor: options.Anchor = None,

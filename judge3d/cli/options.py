@@ -16,6 +16,14 @@ Json = Annotated[bool, typer.Option("--json", help="Write one JSON object to sta
 Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 
 Method = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this method. Repeatable.")]
+Files = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PATTERN",
+        help="Score only the files that match, such as 'mesh.obj' or 'ours/*/seed*.glb', in each method that has any. "
+        "Repeatable.",
+    ),
+]
 Group = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")]
 Limit = Annotated[int | None, typer.Option(metavar="N", help="Only the first N prompts of each group.")]
 MovedAssets = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's assets folder, if it has moved.")]
@@ -35,7 +43,7 @@ Up = Annotated[
     _option(
         "Views",
         "AXIS",
-        "The up axis, such as y or -z; or METHOD=AXIS. Repeatable. Default: the file's own, or else the scorer checks.",
+        "The up axis, such as y or -z; or METHOD=AXIS. Repeatable. Default: the file's own, or else SigLIP checks.",
     ),
 ]
 GridLevel = Annotated[float | None, _option("Views", "X", "The value at which a density or distance grid is meshed.")]
@@ -60,8 +68,16 @@ ReferenceUp = Annotated[
 Normalize = Annotated[
     str | None, _option("References", "NAME", "reference: by its box's diagonal (the default); separate; or none.")
 ]
+DistancesTo = Annotated[
+    str | None, _option("References", "NAME", "surface (the default), or points to measure between samples of meshes.")
+]
 Icp = Annotated[
-    bool | None, typer.Option("--icp", help="Move each asset rigidly onto its reference.", rich_help_panel="References")
+    bool | None,
+    typer.Option(
+        "--icp",
+        help="Turn and shift each asset onto its reference. With --normalize separate, scale it too.",
+        rich_help_panel="References",
+    ),
 ]
 Points = Annotated[int | None, _option("References", "N", "Points sampled from a mesh. Default: 8192.")]
 EmdPoints = Annotated[int | None, _option("References", "N", "For EMD, which is exact up to 4096. Default: 2048.")]
@@ -72,7 +88,12 @@ Guidance = Annotated[Path | None, _option("References", "DIR", "2D images of the
 Embedder = Annotated[
     str | None, _option("Models", "MODEL", "For clip and diversity. Default: --scorer if it is CLIP-like, or siglip.")
 ]
-Scorer = Annotated[str | None, _option("Models", "MODEL", "imagereward (the default), siglip, hf:ID or a folder.")]
+Scorer = Annotated[
+    str | None,
+    _option(
+        "Models", "MODEL", "siglip, imagereward, hf:ID or a folder. Default: siglip, or imagereward under t3bench."
+    ),
+]
 Captioner = Annotated[
     str | None, _option("Models", "MODEL", "BLIP or BLIP-2, as hf:ID or a folder. Default: BLIP large.")
 ]

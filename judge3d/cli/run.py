@@ -15,6 +15,7 @@ def run(
     assets: Annotated[Path, typer.Option(metavar="DIR", help="The methods' assets.")] = Path("outputs_mesh_t3"),
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: one in runs/.")] = None,
     method: options.Method = None,
+    files: options.Files = None,
     group: options.Group = None,
     limit: options.Limit = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what matched and what is cached.")] = False,
@@ -31,6 +32,7 @@ def run(
     reference_up: options.ReferenceUp = None,
     normalize: options.Normalize = None,
     icp: options.Icp = None,
+    distances_to: options.DistancesTo = None,
     points: options.Points = None,
     emd_points: options.EmdPoints = None,
     thresholds: options.Thresholds = None,
@@ -72,7 +74,7 @@ def run(
         return 0
     with progress_shown() as progress:
         if dry_run:
-            result = api.plan(prompts, assets, progress=progress, **given)
+            result = api.plan(prompts, assets, out, progress=progress, **given)
         else:
             result = api.evaluate(prompts, assets, out, progress=progress, **given)
     show_result(result, json, _show_plan if dry_run else show_summary)

@@ -26,6 +26,7 @@ def score(
     reference_up: options.ReferenceUp = None,
     normalize: options.Normalize = None,
     icp: options.Icp = None,
+    distances_to: options.DistancesTo = None,
     points: options.Points = None,
     emd_points: options.EmdPoints = None,
     thresholds: options.Thresholds = None,

@@ -1,16 +1,46 @@
 """Writes that a crash cannot leave half done."""
 
+import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-TEMPORARY_PATTERN = ".judge3d-" + "[0-9a-f]" * 32 + ".tmp"
+_TEMPORARY_PATTERN = ".judge3d-" + "[0-9a-f]" * 32 + ".tmp"
+_ABANDONED_AFTER_S = 3600
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with staged(path, data) as temporary:
+        temporary.replace(path)
+
+
+@contextmanager
+def staged(path: Path, data: bytes) -> Iterator[Path]:
+    """Write `data` to a hidden file beside `path`, for the caller to move into place. Otherwise it is removed."""
     temporary = path.with_name(f".judge3d-{uuid.uuid4().hex}.tmp")
     try:
-        temporary.write_bytes(data)
-        temporary.replace(path)
+        with naming(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            temporary.write_bytes(data)
+        yield temporary
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Add `path` to an OSError. That of a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def remove_abandoned(root: Path, folders: str = ".") -> None:
+    """Remove the hidden files that a killed process left in the `folders` of `root`, which may be a pattern."""
+    for leftover in root.glob(f"{folders}/{_TEMPORARY_PATTERN}"):
+        with suppress(FileNotFoundError):  # a running job has just renamed it
+            if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER_S:
+                leftover.unlink()

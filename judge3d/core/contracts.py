@@ -63,6 +63,9 @@ class References(Protocol):
     def pair(self, subject: Subject, *, bare: bool) -> tuple[Asset, Asset]:
         """The subject's asset and its reference, turned to be compared. `bare` ones load without their colours."""
 
+    def axes_may_differ(self, subject: Subject) -> bool:
+        """Whether the two are in different formats, and nobody said which way is up in either."""
+
 
 class ImageFile(Protocol):
     @property
@@ -76,6 +79,9 @@ class Tool(Protocol):
 
     @property
     def fingerprint(self) -> Fingerprint: ...
+
+    def check(self) -> None:
+        """Raise RunError if it plainly cannot work here. This loads no weights and sends no request."""
 
     def prepare(self) -> None:
         """Prove that it can work, or raise RunError with the remedy."""
@@ -95,7 +101,7 @@ class Scene(Protocol):
 
     @property
     def radius(self) -> float:
-        """The asset, without its specks, lies within this of the origin."""
+        """The asset, without its specks, spikes and ground, lies within this of the origin."""
 
     def draw(self, cameras: Sequence[Camera]) -> Iterator[Image]: ...
 

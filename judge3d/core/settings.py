@@ -88,6 +88,7 @@ class Settings(BaseModel):
     metrics: Annotated[tuple[_Metric, ...], Field(min_length=1), _Listed, _Distinct] = ("quality", "alignment")
     protocol: Annotated[str, _one_of("protocol", "standard", "t3bench")] = "standard"
     up: Annotated[str | None, BeforeValidator(_up_rules)] = None
+    files: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     grid_level: float | None = Field(None, allow_inf_nan=False)
     renderer: Annotated[str, _one_of("renderer", "auto", "opengl", "embree")] = "auto"
     level: int = Field(2, ge=0, le=3)
@@ -99,12 +100,13 @@ class Settings(BaseModel):
     reference_up: Annotated[str, AfterValidator(_reference_axis)] | None = None
     normalize: Annotated[str, _one_of("normalisation", "reference", "separate", "none")] = "reference"
     icp: bool = False
+    distances_to: Annotated[str, _one_of("target", "surface", "points")] = "surface"
     points: int = Field(8192, ge=16, le=10_000_000)
     emd_points: int = Field(2048, ge=16, le=10_000)
     thresholds: Annotated[tuple[_Threshold, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = THRESHOLDS
     seed: int = Field(0, ge=0)
     guidance: Path | None = None
-    scorer: _Name = "imagereward"
+    scorer: _Name | None = None
     embedder: _Name | None = None
     captioner: _Name = "hf:Salesforce/blip-image-captioning-large"
     judge: _Name = DEFAULT_JUDGE

@@ -18,7 +18,9 @@ from typing import TypeVar
 from judge3d.core.errors import RunError, SampleError
 
 T = TypeVar("T")
-_START = "import sys; sys.path[:] = sys.argv[1:]; from judge3d.core.workers import serve; serve()"
+_START = (
+    "import sys; sys.path[:] = sys.argv[3:]; from judge3d.core.workers import serve; serve(*map(int, sys.argv[1:3]))"
+)
 
 
 class WorkerLost(Exception):
@@ -27,13 +29,20 @@ class WorkerLost(Exception):
 
 class Worker:
     def __init__(self) -> None:
-        # Its libraries' warnings are not the user's concern; what fails comes back as a reason.
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        # Nothing is sent through this pipe. Its end here closes when this process ends, however it does.
+        lifeline, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb")
+        try:
+            # Its libraries' warnings are not the user's concern; what fails comes back as a reason.
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _START, str(os.getpid()), str(lifeline), *map(os.path.abspath, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[lifeline] if sys.platform == "linux" else [],
+            )
+        finally:
+            os.close(lifeline)
 
     @property
     def alive(self) -> bool:
@@ -65,6 +74,7 @@ class Worker:
 
     def stop(self) -> None:
         self._process.kill()
+        self._lifeline.close()
         with suppress(ValueError):  # it was stopped before
             self._process.communicate()
 
@@ -96,7 +106,31 @@ class Pool:
                 worker.stop()
 
 
-def serve() -> None:
+def _end_with(parent: int, lifeline: int) -> None:
+    """Make this process end as soon as its parent does, even in the middle of a call."""
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel sends SIGIO when the pipe closes. That ends even native code, which would never let a thread run.
+        signal.signal(signal.SIGIO, signal.SIG_DFL)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+        with suppress(BlockingIOError):
+            os.read(lifeline, 1)
+            os._exit(1)  # it closed before that was set up
+    else:
+        import psutil
+
+        def watch() -> None:
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(parent).wait()
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def serve(parent: int, lifeline: int) -> None:
+    _end_with(parent, lifeline)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a library's printing cannot garble a result

@@ -43,13 +43,13 @@ def check_prompts(
     """Find a suite's faults, and describe it. It is `ok` without errors, and if `strict`, without warnings."""
     store = Cache(Settings.parse({"cache": cache}).cache)
     suite = read_suite(file, store, as_list(group))
-    settings = Settings.parse({"cache": cache, "scorer": scorer or suite.settings.get("scorer")})
-    reader = Toolkit(settings).scorer
+    chosen = {"scorer": scorer or suite.settings.get("scorer"), "protocol": suite.settings.get("protocol")}
+    toolkit = Toolkit(Settings.parse({"cache": cache, **chosen}))
     overlap = Overlap(suite, [read_suite(name, store) for name in as_list(against)], threshold, within_groups, progress)
     findings = [
         *_near_duplicates(overlap),
         *_folder_names(suite.entries),
-        *_unread(suite.entries, reader, settings.scorer),
+        *_unread(suite.entries, toolkit.scorer, toolkit.scorer_name),
         *(
             _finding("warning", "proper_noun", entry, f"likely a name: {', '.join(names)}")
             for entry, names in zip(suite.entries, proper_nouns([e.text for e in suite.entries]), strict=True)
@@ -73,7 +73,7 @@ def check_prompts(
         "repeated_words": [{"word": word, "prompts": count} for word, count in uses.most_common(15) if count > 1],
         "closest": overlap.closest,
         "threshold": threshold,
-        "scorer": settings.scorer,
+        "scorer": toolkit.scorer_name,
     }
 
 

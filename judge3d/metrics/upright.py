@@ -1,25 +1,35 @@
-"""Which way is up, for files that do not say: the scorer looks at a few of a method's assets in all six ways."""
+"""Which way is up, for files that do not say: SigLIP looks at a few of a method's assets in all six ways.
+
+Seen from eye level, an upright object looks seen from the front, and one that lies looks seen from above or below. The
+prompt takes no part, because an asset that does not show its prompt matches it best in any pose at all.
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from judge3d.cache import Cache, Key
-from judge3d.core.contracts import ImageScorer, Renderer, Subject
-from judge3d.core.errors import SampleError
-from judge3d.core.geometry import UPRIGHT, Camera, moved
-from judge3d.metrics.frame_scores import checked_scores
+from judge3d.core.contracts import Asset, Embedder, Renderer
+from judge3d.core.errors import SampleError, Unscorable
+from judge3d.core.geometry import UPRIGHT, Camera, Floats, moved
 from judge3d.sharing import share_out
 from judge3d.views import DISTANCE
 
-VERSION = 1
+VERSION = 2
 ASSETS = 5
-MARGIN = 3.0
+MARGIN = 5.0
 """Points by which one asset must look better another way up. The mean of n assets needs this over the root of n."""
+_AGREEING_SHARE = 0.75
+_FROM_THE_FRONT = "a 3D model, front view"
+_FROM_ELSEWHERE = ("a 3D model, seen from above", "a 3D model, seen from below")
+_POINTS_A_COSINE = 350.0
+"""This makes a point about as large as one of SigLIP's quality."""
 Scores = dict[str, list[float]]
-"""Each view's raw score, by the axis that was up."""
+"""Each view's points, by the axis that was up."""
 
 
 def _ring(elevation: float, azimuths: range) -> list[Camera]:
@@ -28,32 +38,30 @@ def _ring(elevation: float, azimuths: range) -> list[Camera]:
     return [Camera((across * math.cos(angle), across * math.sin(angle), height), 60.0) for angle in angles]
 
 
-# Between the axes, and then along them. The second look is taken only where the first speaks against the default.
-LOOKS = (_ring(15, range(15, 360, 60)), _ring(0, range(0, 360, 90)))
+# Along the axes, and then between them. The second look is taken only where the first speaks against the default.
+LOOKS = (_ring(0, range(0, 360, 90)), _ring(15, range(15, 360, 60)))
 
 
 class UprightCheck:
-    """Its subjects' assets must load unturned."""
+    """Its assets must load unturned. `model` must be SigLIP, for which the margin was measured."""
 
-    def __init__(self, renderer: Renderer, scorer: ImageScorer, cache: Cache, reader: int) -> None:
-        self.renderer, self.scorer, self._cache, self._reader = renderer, scorer, cache, reader
+    def __init__(self, renderer: Renderer, model: Embedder, cache: Cache, reader: int) -> None:
+        self.renderer, self.model, self._cache, self._reader = renderer, model, cache, reader
 
-    def is_cached(self, subjects: Sequence[Subject], default: str) -> bool:
-        first, second = ([self._cache.get(self._key(subject, look)) for subject in subjects] for look in range(2))
-        return all(first) and (all(second) or verdict([self.points([own]) for own in first], default)["margin"] <= 0)
+    def is_cached(self, assets: Sequence[Asset], default: str) -> bool:
+        first, second = ([self._cache.get(self._key(asset, look)) for asset in assets] for look in range(2))
+        return all(first) and (all(second) or verdict([mean_points([one]) for one in first], default)["margin"] <= 0)
 
-    def decide(
-        self, subjects: Sequence[Subject], default: str, advance: Callable[[int], None]
-    ) -> dict[str, Any] | None:
-        """None where no subject could be looked at; the metrics meet the same faults, and report them."""
+    def decide(self, assets: Sequence[Asset], default: str, advance: Callable[[int], None]) -> dict[str, Any] | None:
+        """None where no asset could be looked at; the metrics meet the same faults, and report them."""
         seen: dict[int, list[Scores]] = {}
         found = None
         for look in range(len(LOOKS)):
-            keys = [self._key(subject, look) for subject in subjects]
+            keys = [self._key(asset, look) for asset in assets]
             looks = share_out(
                 self._cache,
                 partial(self._look_if_possible, look=look),
-                subjects,
+                assets,
                 [None if self._cache.get(key) else key for key in keys],
                 lambda: self.renderer.concurrency,
                 advance=lambda jobs: advance(jobs * (not seen)),
@@ -61,37 +69,42 @@ class UprightCheck:
             for number, scores in enumerate(looks):
                 if scores:
                     seen.setdefault(number, []).append(scores)
-            found = verdict(list(map(self.points, seen.values())), default) if seen else None
+            found = verdict(list(map(mean_points, seen.values())), default) if seen else None
             if not found or found["margin"] <= 0:
                 break
         return found
 
-    def _look_if_possible(self, subject: Subject, look: int) -> Scores | None:
+    def _look_if_possible(self, asset: Asset, look: int) -> Scores | None:
         try:
-            return self.look(subject, look)
+            return self.look(asset, look)
         except SampleError:
             return None
 
-    def look(self, subject: Subject, look: int) -> Scores:
+    def look(self, asset: Asset, look: int) -> Scores:
         def scored() -> Scores:
-            assert subject.asset
-            self.scorer.prompt_flags(subject.prompt)
-            shape, scores = subject.asset.load(), {}
+            shape, scores = asset.load(), {}
             for axis in UPRIGHT:
                 with self.renderer.open(moved(shape, up=axis)) as scene:
-                    scores[axis] = checked_scores(self.scorer, subject.prompt, list(scene.draw(LOOKS[look])))
+                    cosines = self.model.embed_images(list(scene.draw(LOOKS[look]))) @ self._towards_upright
+                if not np.isfinite(cosines).all():
+                    raise Unscorable("the model returned NaN or infinity; try --dtype float32")
+                scores[axis] = (_POINTS_A_COSINE * cosines.astype(float)).round(4).tolist()
             return scores
 
-        return self._cache.remember(self._key(subject, look), scored)
+        return self._cache.remember(self._key(asset, look), scored)
 
-    def points(self, looks: Sequence[Scores]) -> dict[str, float]:
-        slope, offset = self.scorer.scale
-        return {axis: slope * fmean(score for own in looks for score in own[axis]) + offset for axis in UPRIGHT}
+    @cached_property
+    def _towards_upright(self) -> Floats:
+        elsewhere = np.mean([self.model.embed_text(text) for text in _FROM_ELSEWHERE], axis=0)
+        return np.asarray(self.model.embed_text(_FROM_THE_FRONT) - elsewhere)
 
-    def _key(self, subject: Subject, look: int) -> Key:
-        assert subject.asset
-        parts = {"renderer": self.renderer.fingerprint, "scorer": self.scorer.fingerprint, "reader": self._reader}
-        return Key.of("uprights", VERSION, asset=subject.asset.digest, prompt=subject.prompt, look=look, **parts)
+    def _key(self, asset: Asset, look: int) -> Key:
+        parts = {"renderer": self.renderer.fingerprint, "model": self.model.fingerprint, "reader": self._reader}
+        return Key.of("uprights", VERSION, asset=asset.digest, look=look, **parts)
+
+
+def mean_points(looks: Sequence[Scores]) -> dict[str, float]:
+    return {axis: fmean(points for look in looks for points in look[axis]) for axis in UPRIGHT}
 
 
 def verdict(assets: Sequence[dict[str, float]], default: str) -> dict[str, Any]:
@@ -99,7 +112,7 @@ def verdict(assets: Sequence[dict[str, float]], default: str) -> dict[str, Any]:
     means = {axis: fmean(points[axis] for points in assets) for axis in UPRIGHT}
     best = max((axis for axis in means if axis != default), key=means.__getitem__)
     margin, needed = means[best] - means[default], MARGIN / math.sqrt(len(assets))
-    agreed = sum(points[best] > points[default] for points in assets) >= 0.75 * len(assets)
+    agreed = sum(points[best] > points[default] for points in assets) >= _AGREEING_SHARE * len(assets)
     up = best if margin >= needed and agreed else default
     return {
         **{"up": up, "default": default, "best_other": best, "margin": margin, "needed": needed},

@@ -43,6 +43,10 @@ def make_judge(name: str, settings: Settings, hardware: Hardware, cache: Cache, 
     return LocalJudge(Checkpoint(source, "judge", cache), hardware, sees)
 
 
+def is_siglip(name: str) -> bool:
+    return name.lower() in ("siglip", _SCORERS["siglip"])
+
+
 def is_api(judge: str) -> bool:
     return judge.lower().startswith("openai:")
 

@@ -102,7 +102,7 @@ class Checkpoint:
     def _digest(self, path: Path) -> str:
         status = path.stat()
         stamp = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        return self._cache.remember(Key.of("models", 1, file=stamp), partial(_digest_file, path))
+        return self._cache.remember(Key.of("files", 1, file=stamp), partial(_digest_file, path))
 
 
 def _digest_file(path: Path) -> str:

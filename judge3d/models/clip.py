@@ -20,7 +20,7 @@ _NEEDS = "it does not embed both images and text, as CLIP and SigLIP do"
 
 
 class ClipScorer(LocalScorer):
-    adapter = "clip/1"
+    adapter = "clip/2"
 
     @property
     def scale(self) -> tuple[float, float]:
@@ -28,7 +28,7 @@ class ClipScorer(LocalScorer):
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
         with self._turn:
-            return prompt_flags(self._processor.tokenizer, prompt, "scorer", self._max_tokens)
+            return prompt_flags(self._processor.tokenizer, self._as_trained(prompt), "scorer", self._max_tokens)
 
     def score(self, prompt: str, images: Sequence[Image]) -> list[float]:
         self.prepare()
@@ -56,6 +56,10 @@ class ClipScorer(LocalScorer):
     @property
     def _is_siglip(self) -> bool:
         return self._checkpoint.model_type.startswith("siglip")
+
+    def _as_trained(self, prompt: str) -> str:
+        """Both SigLIPs learned from lower-case text, but only the first one's tokenizer lowers it."""
+        return prompt.lower() if self._is_siglip else prompt
 
     @cached_property
     def _processor(self) -> Any:
@@ -92,7 +96,7 @@ class ClipScorer(LocalScorer):
     def _embed_prompt(self, prompt: str) -> Any:
         # SigLIP was trained on padded text, and reads its last position.
         tokens = self._processor.tokenizer(
-            [prompt],
+            [self._as_trained(prompt)],
             padding="max_length",
             truncation=True,
             max_length=self._max_tokens,

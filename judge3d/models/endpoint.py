@@ -31,6 +31,10 @@ class Endpoint:
         self._failures = 0
         self._stopped = threading.Event()
 
+    def check_key(self) -> None:
+        if self._is_openai and not self._key:
+            raise RunError("OPENAI_API_KEY is not set. Set it, or leave out --judge to use the local judge.")
+
     def close(self) -> None:
         if client := self.__dict__.pop("_client", None):
             client.close()
@@ -73,8 +77,7 @@ class Endpoint:
     def _client(self) -> Any:
         import openai
 
-        if self._is_openai and not self._key:
-            raise RunError("OPENAI_API_KEY is not set. Set it, or leave out --judge to use the local judge.")
+        self.check_key()
         # The SDK would send the key, account ids and extra headers that are meant for OpenAI to any endpoint.
         extra = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
         withheld = ["OpenAI-Organization", "OpenAI-Project", *extra]

@@ -41,6 +41,11 @@ class LocalModel(ABC):
     def _dtype(self) -> str:
         return self._hardware.dtype
 
+    def check(self) -> None:
+        _ = self.fingerprint
+        if self._hardware.requested != "auto":  # which is always there, and would cost the import of torch
+            _ = self._hardware.device
+
     def prepare(self) -> None:
         with self._turn:
             if self._model is None:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from importlib.util import find_spec
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,8 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import ModelUnavailable, brief
 from judge3d.models.hardware import Hardware
 
+_NO_EXTRA = 'LPIPS needs the lpips extra; in the clone, run `pip install ".[lpips]"`.'
+
 
 class LpipsNetwork:
     fingerprint: ClassVar[Fingerprint] = {"model": "lpips-alex/0.1", "adapter": "torchmetrics/1"}
@@ -19,6 +22,10 @@ class LpipsNetwork:
     def __init__(self, hardware: Hardware) -> None:
         self._hardware = hardware
         self._network: Any = None
+
+    def check(self) -> None:
+        if not (find_spec("torchmetrics") and find_spec("torchvision")):
+            raise ModelUnavailable(_NO_EXTRA)
 
     def prepare(self) -> None:
         if self._network is not None:
@@ -30,9 +37,7 @@ class LpipsNetwork:
             with redirect_stdout(sys.stderr):  # torch announces a download there, in the middle of --json
                 self._network = LearnedPerceptualImagePatchSimilarity("alex", normalize=True).to(device)
         except ImportError as error:
-            raise ModelUnavailable(
-                'LPIPS needs the lpips extra; in the clone, run `pip install ".[lpips]"`.'
-            ) from error
+            raise ModelUnavailable(_NO_EXTRA) from error
         except Exception as error:  # whatever the network, or a torchvision built for another torch, may raise
             raise ModelUnavailable(
                 f"cannot load LPIPS: {brief(error).rstrip('.')}. torchvision downloads AlexNet's weights once, into "

@@ -33,6 +33,9 @@ class OpenAIJudge:
     def fingerprint(self) -> Fingerprint:
         return {"model": f"openai:{self._model}", "endpoint": self._endpoint.url, "adapter": "chat/1"}
 
+    def check(self) -> None:
+        self._endpoint.check_key()
+
     def prepare(self) -> None:
         if self._proven:
             return

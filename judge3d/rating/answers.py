@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from judge3d.core.atomic import naming
 from judge3d.core.errors import RunError
 from judge3d.core.text import name_key
 from judge3d.documents.grids import Grid
@@ -34,7 +35,7 @@ def holds_answers(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return {"format", *_TEXTS} <= set(json.loads(file.readline(2**16)).keys())
-    except (OSError, ValueError, AttributeError):
+    except (OSError, ValueError, AttributeError, RecursionError):
         return False
 
 
@@ -92,7 +93,7 @@ class AnswerFile:
             self._answered.update(map(_slot, answers))
 
     def _append(self, lines: bytes) -> None:
-        with self.path.open("a+b") as file:
+        with naming(self.path), self.path.open("a+b") as file:
             # After a crash or a full disk, the last line may lack its end.
             if file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)

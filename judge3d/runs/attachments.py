@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from judge3d.cache import FILE_NAME
 from judge3d.core.atomic import write_atomically
 from judge3d.core.digests import digest_bytes
 from judge3d.core.parallel import in_order
+from judge3d.outputs import writing
 
 FOLDER = "attachments"
 _COPIERS = 4
@@ -22,12 +24,18 @@ def attachments_of(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
         )
 
 
-def keep_attachments(root: Path, sources: Mapping[str, Path | None]) -> None:
-    """Make these the folder's attachments. Another file there goes only if its name is its digest, as ours are."""
+@contextmanager
+def replacing_attachments(root: Path, sources: Mapping[str, Path | None]) -> Iterator[None]:
+    """Add these attachments before the files that name them are written, and remove the earlier ones afterwards.
+
+    Another file there goes only if its name is its digest, as ours are.
+    """
     folder = root / FOLDER
     present = set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
     absent = ((folder / name, source) for name, source in sources.items() if source and name not in present)
-    list(in_order(lambda copy: write_atomically(copy[0], copy[1].read_bytes()), absent, _COPIERS))
+    with writing():
+        list(in_order(lambda copy: write_atomically(copy[0], copy[1].read_bytes()), absent, _COPIERS))
+    yield
     for path in (folder / name for name in present - sources.keys() if FILE_NAME.fullmatch(name)):
         if path.is_file() and digest_bytes(path.read_bytes()).startswith(path.stem):
             path.unlink(missing_ok=True)

@@ -102,6 +102,8 @@ def _checked(root: Path, summary: object, records: list[dict[str, Any]]) -> tupl
 def _written(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     if (root / ".judge3d-report.json").is_file() and not (root / "summary.json").is_file():
         raise RunError(f"{root} holds only a report. Name the runs that it was made from.")
+    if (root / ".judge3d-run.json").is_file() and not (root / "summary.json").is_file():
+        raise RunError(f"{root} is not whole: its run was stopped while it wrote there. Run again: scores are cached.")
     if not (root / "summary.json").is_file():
         raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
     summary = read_json(root / "summary.json")
@@ -113,7 +115,7 @@ def _written(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
 def _undamaged(path: Path) -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else brief(error)
         raise RunError(f"{path} is damaged ({cause}). Run again: scores are cached.") from error
 

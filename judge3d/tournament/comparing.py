@@ -92,14 +92,17 @@ def compare(
     rules = parse_rules(ties or ("both" if tournament else "half"), prior, anchor, False, stored)
     schedule = _schedule(field, stored, rules, budget, is_api(toolkit.settings.seeing_judge), seed)
     referee = Referee(toolkit.vlm, toolkit.cache)
-    if dry_run:
-        return _planned(schedule, referee, field)
     planned = signature({"compare": VERSION, **field.signature_fields, "judge": toolkit.vlm.fingerprint})
     identity = digest_json([planned, field.prompts, sorted(field.entries), str(frozen)])
     output = OutputFolder(
         Path(out).expanduser() if out else Path("runs", f"compare-{file_name(field.name)}-{identity[:8]}"), "compare"
     )
     output.check(_FILES)
+    if dry_run:
+        plan = _planned(schedule, referee, field)
+        if plan["estimate"]["requests"]:
+            toolkit.vlm.check()
+        return plan
 
     toolkit.vlm.meter.budget = budget
     try:
@@ -119,7 +122,8 @@ def compare(
         "".join(json.dumps(_record(result)) + "\n" for result in results),
     )
     written = {name: text.encode() for name, text in zip(_FILES, texts, strict=True)}
-    output.write({**written, **output.if_free(report_files(Contents(field.name, tournaments=[summary])))})
+    report = output.if_free(report_files(Contents(field.name, tournaments=[summary])))
+    output.write({**written, **report}, last="ratings.json")
     warn_of("Unscored", summary["unscored"])
     flags = dict.fromkeys(flag for result in results for reply in result.replies for flag in reply["flags"])
     warn_of("Flags on some assets; games.jsonl says which", (f"{flag} ({FLAGS[flag]})" for flag in flags))

@@ -67,7 +67,7 @@ def rank(
         written = {name: text.encode() for name, text in texts.items()}
         report = report_files(Contents(path.name, tournaments=[result]))
         output = OutputFolder(Path(out).expanduser(), "rank")
-        output.write({**written, **output.if_free(report)})
+        output.write({**written, **output.if_free(report)}, last="ratings.json")
     return result | {"out": str(out) if out else None}
 
 

@@ -1,0 +1,108 @@
+"""What the value of a cache entry looks like at each stage, so that a damaged one is a miss and not a crash."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+
+class _Flagged(TypedDict):
+    flags: list[str]
+
+
+class _Scores(_Flagged):
+    scores: list[float | None]
+
+
+class _Search(_Flagged):
+    frames: list[int]
+    scores: list[float]
+    smoothed: list[float]
+    value: float
+    deviation: float
+
+
+class _Captions(_Flagged):
+    captions: list[str]
+
+
+class _Reply(TypedDict):
+    text: str
+    complete: bool
+    model: str | None
+    dropped: list[str]
+    probabilities: dict[str, float] | None
+
+
+class _Answer(_Reply, _Flagged):
+    attempt: int
+
+
+class _Measures(_Flagged):
+    score: float | None
+    reason: str
+    evidence: dict[str, Any]
+    parts: dict[str, float]
+
+
+class _Vectors(_Flagged):
+    rows: int
+    float32: str
+
+
+class _Unreadable(TypedDict):
+    unreadable: str
+
+
+class _PictureFiles(TypedDict):
+    thumbnail: str
+    sheet: str
+
+
+class _Pictures(_Flagged):
+    pictures: _PictureFiles
+
+
+class _Stamps(TypedDict):
+    stamps: dict[str, list[int] | None]
+    contents: list[str | None]
+
+
+class _Facts(TypedDict):
+    representation: str
+
+
+class _Commit(TypedDict):
+    commit: str
+    model_type: str
+
+
+_VALUES: dict[str, Any] = {
+    "scores": _Scores,
+    "searches": _Search,
+    "uprights": dict[str, list[float]],
+    "captions": _Captions,
+    **dict.fromkeys(("fusions", "grades", "looks", "games"), _Answer),
+    "proposals": _Reply,
+    "measures": _Measures,
+    "embeddings": _Vectors | _Unreadable,
+    "pictures": _Pictures,
+    "stamps": _Stamps,
+    "assets": _Facts,
+    "models": _Commit,
+    **dict.fromkeys(("files", "downloads", "hardware"), str),
+}
+
+
+@cache
+def _adapter(stage: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_VALUES.get(stage, Any))
+
+
+def is_sound(stage: str, value: object) -> bool:
+    try:
+        _adapter(stage).validate_python(value, strict=True)
+    except ValidationError:
+        return False
+    return True
