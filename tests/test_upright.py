@@ -64,6 +64,13 @@ def test_the_prompts_take_no_part(cli, fakes):
     assert (other["orientations"], fakes.calls["embeddings"]) == (first[:1], 0)
 
 
+def test_a_rod_is_left_as_it_lies(cli):
+    rod = trimesh.load(buoy("a.ply", "+y")).apply_scale((0.1, 1, 0.1))
+    assert (
+        cli("score", write("a.ply", rod.export(file_type="ply")), "A pen", *RUN[7:]).json["orientation"]["up"] == "+z"
+    )
+
+
 def test_a_glb_is_checked_only_if_trimesh_wrote_it(cli):
     lying = buoy("lying.glb", "+z")
     sure = write("sure.glb", lying.read_bytes().replace(b"trimesh", b"blender"))

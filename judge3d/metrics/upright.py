@@ -15,7 +15,8 @@ import numpy as np
 from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Asset, Embedder, Renderer
 from judge3d.core.errors import SampleError, Unscorable
-from judge3d.core.geometry import UPRIGHT, Camera, Floats, moved
+from judge3d.core.geometry import UPRIGHT, Camera, Floats, Shape, moved
+from judge3d.shapes.sampling import cloud_of
 from judge3d.sharing import share_out
 from judge3d.views import DISTANCE
 
@@ -24,6 +25,7 @@ ASSETS = 5
 MARGIN = 5.0
 """Points by which one asset must look better another way up. The mean of n assets needs this over the root of n."""
 _AGREEING_SHARE = 0.75
+_ROD_WIDTH = 0.2
 _FROM_THE_FRONT = "a 3D model, front view"
 _FROM_ELSEWHERE = ("a 3D model, seen from above", "a 3D model, seen from below")
 _POINTS_A_COSINE = 350.0
@@ -83,6 +85,8 @@ class UprightCheck:
     def look(self, asset: Asset, look: int) -> Scores:
         def scored() -> Scores:
             shape, scores = asset.load(), {}
+            if _is_rod(shape):
+                return {axis: [0.0] for axis in UPRIGHT}
             for axis in UPRIGHT:
                 with self.renderer.open(moved(shape, up=axis)) as scene:
                     cosines = self.model.embed_images(list(scene.draw(LOOKS[look]))) @ self._towards_upright
@@ -103,12 +107,23 @@ class UprightCheck:
         return Key.of("uprights", VERSION, asset=asset.digest, look=look, **parts)
 
 
+def _is_rod(shape: Shape) -> bool:
+    """A fork or a sword looks seen from the front whenever it stands on end, though it may as well lie."""
+    points = cloud_of(shape, 2048, 0).points
+    _, middle, longest = np.linalg.eigvalsh(np.cov(points.T))
+    return bool(middle < _ROD_WIDTH**2 * longest)
+
+
 def mean_points(looks: Sequence[Scores]) -> dict[str, float]:
     return {axis: fmean(points for look in looks for points in look[axis]) for axis in UPRIGHT}
 
 
 def verdict(assets: Sequence[dict[str, float]], default: str) -> dict[str, Any]:
-    """`margin` is the best other axis's lead over `default`. It is taken if that is clear, and most assets agree."""
+    """`margin` is the best other axis's lead over `default`. It is taken if that is clear, and most assets agree.
+
+    An asset that gives every axis the same points has no say.
+    """
+    assets = [points for points in assets if len(set(points.values())) > 1] or assets
     means = {axis: fmean(points[axis] for points in assets) for axis in UPRIGHT}
     best = max((axis for axis in means if axis != default), key=means.__getitem__)
     margin, needed = means[best] - means[default], MARGIN / math.sqrt(len(assets))
