@@ -67,6 +67,11 @@ def test_a_prompt_is_never_cut_or_garbled_silently(name, content, message):
         load(name, content)
 
 
+@pytest.mark.parametrize("rows", ["A cat, pets \t\nA cow,farm", "A cat, pets\nA cow,pets", "A cat, pets\nA cow, farm"])
+def test_a_stray_space_before_the_next_cell_is_no_cut(rows):
+    assert [prompt.text for prompt in load("a.csv", f"prompt,group\n{rows}\n").prompts] == ["A cat", "A cow"]
+
+
 def test_prompts_between_brackets_that_begin_alike_are_read():
     for listed in ("A cat, Two dogs", "a cat, an owl", "cat, dog"):
         assert [prompt.text for prompt in load("a.yaml", f"prompts: [{listed}]").prompts] == listed.split(", ")

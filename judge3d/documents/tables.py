@@ -80,7 +80,8 @@ def read_delimited(path: Path, columns: Columns, required: Sequence[str] = (), l
 class _PromptCuts:
     """Notices an unquoted prompt whose end has slipped into the next column, as in `1,A frog, sitting on a chair`.
 
-    The space after the separator gives it away, unless the file is plainly typed with such spaces.
+    The space after the separator gives it away, unless the file is plainly typed with such spaces, or other rows
+    have that very text in the next column.
     """
 
     def __init__(self, header: list[str], header_text: str, separator: str, columns: Columns) -> None:
@@ -89,7 +90,8 @@ class _PromptCuts:
         self._next_is_known = any(set(keys[self._prompt + 1 :][:1]) & set(spellings) for spellings in columns.values())
         self._width, self._separator, self._header_is_spaced = len(header), separator, f"{separator} " in header_text
         self._rows = self._short_rows = 0
-        self._suspects: list[tuple[str, str]] = []
+        self._suspects: list[tuple[str, str, str]] = []
+        self._usual_next_cells: set[str] = set()
 
     def look_at(self, row: list[str], text: str, place: str) -> None:
         prompt, following = [*row[self._prompt :], "", ""][:2]
@@ -98,16 +100,20 @@ class _PromptCuts:
         self._rows += 1
         self._short_rows += len(row) < self._width
         whole = f"{prompt}{self._separator} {following}"
-        if following.strip() and whole in text:
-            self._suspects.append((place, whole))
+        padded = following != following.rstrip()  # on both sides, which the end of a sentence is not
+        if following.strip() and whole in text and not padded:
+            self._suspects.append((place, whole, following))
+        else:
+            self._usual_next_cells.add(following.strip())
 
     def refuse_any(self) -> None:
-        if not self._suspects:
+        suspects = [(place, whole) for place, whole, cell in self._suspects if cell not in self._usual_next_cells]
+        if not suspects:
             return
-        spaced_throughout = len(self._suspects) == self._rows and self._next_is_known
+        spaced_throughout = len(suspects) == self._rows and self._next_is_known
         if (self._header_is_spaced or spaced_throughout) and not self._short_rows:
             return
-        place, whole = self._suspects[0]
+        place, whole = suspects[0]
         raise RunError(
             f"{place}: {whole!r} is read as a prompt and another cell. If it is one prompt, put it in quotes. "
             "If not, put the first part in quotes."
