@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 import trimesh
-from builders import RED, ball, saved, write
+from builders import RED, ball, saved, textured_square, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -209,7 +209,7 @@ LONG = "A very old wooden sailing ship with " + "torn sails and " * 20
     ("files", "prompt"),
     [
         (["001_A_cat.glb"], "A cat"),
-        (["7-A cat on a mat/mesh.obj"], "A cat on a mat"),
+        (["07-A cat on a mat/mesh.obj"], "A cat on a mat"),
         (["A_cat_seed0.glb", "A_cat_seed1.glb"], "A cat"),
         (["003_A_cat_0.ply", "003_A_cat_1.ply"], "A cat"),
         (["seed0/A cat.glb", "seed1/A cat.glb"], "A cat"),
@@ -226,7 +226,9 @@ def test_numbered_and_shortened_names_match(files, prompt):
     assert matches(found) == [("m", prompt, f"m/{file}") for file in files]
 
 
-@pytest.mark.parametrize("stray", [f"{LONG[:251]}.glb", "A cat on.glb", "2 A cat.glb", "finals/A cat on a mat.glb"])
+@pytest.mark.parametrize(
+    "stray", [f"{LONG[:251]}.glb", "A cat on.glb", "2 A cat.glb", "A cat on a mat_11.glb", "finals/A cat on a mat.glb"]
+)
 def test_a_name_that_fits_no_single_prompt_is_a_stray(stray):
     prompts = [*PROMPTS, *(Prompt(LONG + end, "single") for end in ("cannons", "flags"))]
     assert find("m/A cat.glb", f"m/{stray}", prompts=prompts).unmatched == [f"m/{stray}"]
@@ -237,8 +239,8 @@ def bare(path):
 
 
 @pytest.mark.parametrize("working", [["white_mesh_remesh.obj"], ["demo.glb"], ["collision.obj", "gt.ply"]])
-def test_the_one_mesh_with_colour_is_the_result(working):
-    result = ball("assets/m/A cat/final.glb", RED)
+def test_the_one_textured_mesh_is_the_result(working):
+    result = textured_square("assets/m/A cat/shape.obj", RED)
     for prompt in ("A cat", "A cat on a mat"):  # the second one failed before its last stage
         for name in working:
             bare(f"assets/m/{prompt}/{name}")
@@ -247,7 +249,7 @@ def test_the_one_mesh_with_colour_is_the_result(working):
 
 
 def test_each_seed_keeps_its_last_stage():
-    results = [ball(f"assets/m/A cat/{seed}/painted.ply", RED) for seed in (0, 1)]
+    results = [ball(f"assets/m/A cat/{seed}/coloured.ply", RED) for seed in (0, 1)]
     for seed in (0, 1):
         bare(f"assets/m/A cat/{seed}/raw.ply")
     assert [sample.path for sample in find().samples if sample.path] == results
@@ -260,6 +262,8 @@ def test_each_seed_keeps_its_last_stage():
         ("stage1.ply", "stage2.ply"),
         ("lod0/mesh.ply", "lod1/mesh.ply"),
         ("mesh_1000.ply", "mesh_500.ply"),
+        ("mesh_250.ply", "mesh_4999.ply"),
+        ("mesh_256.ply", "mesh_512.ply"),
         ("gt.ply", "shape.ply"),
     ],
 )
@@ -273,8 +277,9 @@ def test_files_that_may_be_seeds_or_stages_need_a_pattern(names):
     assert methods(find(methods=["other"])) == ["other"]
 
 
-def test_a_coloured_reference_is_never_taken_for_the_result():
-    ball("assets/m/A cat/gt.ply", RED), bare("assets/m/A cat/mesh.obj")
+@pytest.mark.parametrize(("name", "texture"), [("gt.obj", True), ("other/mesh.obj", True), ("coarse.ply", False)])
+def test_a_file_with_more_colour_is_not_always_the_result(name, texture):
+    (textured_square if texture else ball)(f"assets/m/A cat/{name}", RED), bare("assets/m/A cat/mesh.obj")
     with pytest.raises(RunError, match="--files"):
         find()
 
@@ -282,3 +287,28 @@ def test_a_coloured_reference_is_never_taken_for_the_result():
 def test_a_pattern_that_matches_nothing_is_refused():
     with pytest.raises(RunError, match=r"no asset matches 'mseh\.obj'"):
         find("m/A cat/mesh.obj", patterns=["mseh.obj"])
+
+
+def test_the_start_of_a_prompt_in_whole_words_may_be_another_prompt():
+    chair = "A highly detailed wooden rocking chair with carved armrests"
+    found = find("m/A cat.glb", f"m/{chair}.glb", prompts=[Prompt("A cat"), Prompt(f"{chair} on a porch")])
+    assert found.unmatched == [f"m/{chair}.glb"]
+
+
+def test_the_textured_file_beside_a_bare_one_of_the_prompts_name_is_the_result():
+    bare("assets/m/A_cat.glb"), textured_square("assets/m/A_cat_textured.obj", RED)
+    assert matches(find()) == [("m", "A cat", "m/A_cat_textured.obj")]
+
+
+def test_the_suggested_pattern_names_one_checkpoint():
+    with pytest.raises(RunError, match=r"such as --files 'm/2000/\*\.glb'"):
+        find("m/1000/A_cat.glb", "m/2000/A_cat.glb")
+
+
+def test_a_seed_that_a_method_has_for_its_other_prompts_is_missing():
+    found = find("m/seed0/1.glb", "m/seed1/1.glb", "m/seed0/2.glb", "one_seed/1.glb", prompts=PROMPTS[:2])
+    assert [(sample.method, bool(sample.path)) for sample in found.samples if sample.prompt.id == "2"] == [
+        ("m", True),
+        ("m", False),
+        ("one_seed", False),
+    ]

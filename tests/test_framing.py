@@ -89,3 +89,20 @@ def test_some_view_shows_a_small_second_object_beside_the_first(place):
 def test_a_pointed_thin_or_flat_object_is_framed_whole(shape):
     found = framing(shape)
     assert found.flags == () and np.abs(shape.vertices - found.centre).max() <= found.size * 1.0001
+
+
+def test_neighbours_that_strayed_together_do_not_shrink_the_object():
+    spiked = red_ball()
+    spiked.vertices[spiked.edges[0]] *= 8
+    assert framing(spiked).size == pytest.approx(1, abs=0.03)
+
+
+def test_an_object_sunk_into_its_ground_is_framed():
+    assert framing(red_ball() + ground("sheet", 20).apply_translation((0, 0, 0.7))).size == pytest.approx(1, abs=0.1)
+
+
+def test_a_plate_under_a_cherry_is_seen_whole_too():
+    scene = red_ball() + painted(trimesh.creation.cylinder(8, 0.4).apply_translation((0, 0, -1.2)), WHITE)
+    frames = np.array(draw(saved("a.ply", scene), shots=cameras(0, 60))[0])
+    whole = (frames[:, [0, -1]] == 128).all(axis=(1, 2, 3)) & (frames[:, :, [0, -1]] == 128).all(axis=(1, 2, 3))
+    assert (whole.sum(), shares(scene, RED).max() > 0.4, framing(scene).radius > 7) == (6, True, True)

@@ -53,6 +53,12 @@ def test_a_real_mesh_aligns_when_it_is_turned_and_scaled(data):
     assert measured(copy, shark, normalize="separate", icp=True)["scores"]["fscore@0.01"] > 0.99
 
 
+@pytest.mark.parametrize("normalize", ["reference", "separate"])
+def test_a_floater_does_not_pull_the_rest_away(normalize):
+    cluttered = chair() + box((0.08, 0.08, 0.08), (2, 1, 1))
+    assert measured(cluttered, chair(), normalize=normalize, icp=True)["scores"]["fscore@0.01"] > 0.98
+
+
 def test_icp_alone_keeps_the_size():
     assert measured(chair().apply_scale(2), chair(), icp=True)["scores"]["fscore@0.02"] < 0.5
 

@@ -57,6 +57,11 @@ def test_the_same_prompts_however_they_are_saved(name, content):
         ("a.csv", "id,prompt,notes\n1,A green frog, sitting on a chair\n2,A cat\n", "one prompt.*quotes"),
         ("a.csv", "prompt,notes\nA green frog, sitting\nA cat, asleep\n", "one prompt.*quotes"),
         ("a.csv", "id, prompt, notes\n1, A green frog, sitting\n2, A cat\n", "one prompt.*quotes"),
+        ("a.csv", "id,prompt,notes\n1,A pile of 1,000 coins\n2,A cat\n", "one prompt.*quotes"),
+        ("a.csv", "id,prompt,notes\n1,A frog,sitting on a chair\n2,A cat\n", "one prompt.*quotes"),
+        ("a.yaml", "name: mine\nprompts: [A robot, Pixar style]", "comma.*quotes"),
+        ("a.yaml", "name: mine\nprompts: [A frog sitting\n  on a chair, with a hat]", "comma.*quotes"),
+        ("a.yaml", "name: mine\nprompts: [green frog, sitting on a chair]", "comma.*quotes"),
         ("a.csv", "prompt;\nA green frog; sitting\nA cat;\n", "one prompt.*quotes"),
         ("a.csv", "id,prompt\n1,A plate of pączki\n".encode("cp1250"), "Save it as UTF-8"),
         ("a.txt", "A café\r\nA ".encode() + b"\xa31 coin", "Save it as UTF-8"),
@@ -73,7 +78,7 @@ def test_a_stray_space_before_the_next_cell_is_no_cut(rows):
 
 
 def test_prompts_between_brackets_that_begin_alike_are_read():
-    for listed in ("A cat, Two dogs", "a cat, an owl", "cat, dog"):
+    for listed in ("A cat, Two dogs", "a cat, two owls", "chair, dining table, lamp"):
         assert [prompt.text for prompt in load("a.yaml", f"prompts: [{listed}]").prompts] == listed.split(", ")
 
 

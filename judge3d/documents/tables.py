@@ -1,6 +1,7 @@
 """CSV and TSV as spreadsheets save them: any common separator, title rows, empty rows, any letter case."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from judge3d.documents.grids import HEADER_WITHIN, Columns, Grid, header_fit
 from judge3d.documents.text import MAX_BYTES, read_text
 
 _SEPARATORS = ",;\t|"
+_READS_ON = re.compile(r"\d{3}\b|[a-z]\w* \w")
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class _PromptCuts:
     """Notices an unquoted prompt whose end has slipped into the next column, as in `1,A frog, sitting on a chair`.
 
     The space after the separator gives it away, unless the file is plainly typed with such spaces, or other rows
-    have that very text in the next column.
+    have that very text in the next column. Without a space, it is text that reads on where other rows end early.
     """
 
     def __init__(self, header: list[str], header_text: str, separator: str, columns: Columns) -> None:
@@ -91,6 +93,7 @@ class _PromptCuts:
         self._width, self._separator, self._header_is_spaced = len(header), separator, f"{separator} " in header_text
         self._rows = self._short_rows = 0
         self._suspects: list[tuple[str, str, str]] = []
+        self._unspaced: list[tuple[str, str]] = []
         self._usual_next_cells: set[str] = set()
 
     def look_at(self, row: list[str], text: str, place: str) -> None:
@@ -105,9 +108,14 @@ class _PromptCuts:
             self._suspects.append((place, whole, following))
         else:
             self._usual_next_cells.add(following.strip())
+        tight = f"{prompt}{self._separator}{following}"
+        if tight in text and not self._next_is_known and _READS_ON.match(following):
+            self._unspaced.append((place, tight))
 
     def refuse_any(self) -> None:
         suspects = [(place, whole) for place, whole, cell in self._suspects if cell not in self._usual_next_cells]
+        if self._short_rows:
+            suspects += self._unspaced
         if not suspects:
             return
         spaced_throughout = len(suspects) == self._rows and self._next_is_known

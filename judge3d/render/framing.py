@@ -14,37 +14,48 @@ from judge3d.views import DISTANCE
 _WIDEST_VIEW = DISTANCE * math.sin(math.radians(max(FOVS) / 2))
 _USUAL_STRAYS = 0.01
 """Clouds always have a few strays, so this share of one is left out with no flag."""
-_SAME_SIDE = math.cos(math.radians(50))
-"""Whichever way a second object lies, at least one of the 12 level-0 cameras is this near to its direction."""
+_NEARBY = math.cos(math.radians(50))
+"""At least one of the 12 level-0 cameras is this near to any direction."""
+_ONE_HALF = np.array([2, 1, 0]) / math.sqrt(5)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A ball outside the frame that some views must hold: those whose cosine with `side` is at least `nearness`."""
+
+    middle: Floats
+    radius: float
+    side: Floats
+    nearness: float
+
+    def distance_for(self, direction: Floats, fov: float) -> float:
+        """Return how far from the origin a camera must be, or 0 if it need not hold the ball."""
+        if direction @ self.side < self.nearness:
+            return 0.0
+        along = float(self.middle @ direction)
+        aside = float(np.linalg.norm(self.middle - along * direction))
+        return along + (aside + self.radius) / math.tan(math.radians(fov / 2))
 
 
 @dataclass(frozen=True)
 class Framing:
-    """With `centre` at the origin and `size` as the unit, the asset lies within [-1, 1] and within `radius`.
-
-    `flags` say what was left outside. `second_object` is the middle and radius of such a piece, in the same units.
-    """
+    """With `centre` at the origin and `size` as the unit, the asset lies within [-1, 1], and within `radius` for a
+    turntable. `flags` say what was left outside, and `overviews` what the widest cameras step back for."""
 
     centre: Floats
     size: float
     radius: float
     flags: tuple[str, ...] = ()
-    second_object: tuple[Floats, float] | None = None
+    overviews: tuple[Overview, ...] = ()
 
     def adjusted(self, camera: Camera) -> Camera:
-        """The widest cameras on a second object's side step back until it is in view. All others stay."""
-        if self.second_object is None or camera.fov < max(FOVS):
+        if not self.overviews or camera.fov < max(FOVS):
             return camera
-        middle, radius = self.second_object
-        direction = np.array(camera.position) / np.linalg.norm(camera.position)
-        along, apart = float(middle @ direction), float(np.linalg.norm(middle))
-        if along < _SAME_SIDE * apart:
-            return camera
-        aside = math.sqrt(max(apart**2 - along**2, 0))
-        # Several of its radii away at least, or it would hide the main object.
-        depth = max(aside + 2 * radius, 4 * radius) / math.tan(math.radians(camera.fov / 2))
-        x, y, z = (direction * max(along + depth, DISTANCE)).tolist()
-        return Camera((x, y, z), camera.fov)
+        distance = float(np.linalg.norm(camera.position))
+        direction = np.array(camera.position) / distance
+        needed = max(overview.distance_for(direction, camera.fov) for overview in self.overviews)
+        x, y, z = (direction * needed).tolist()
+        return Camera((x, y, z), camera.fov) if needed > distance else camera
 
 
 def framing_of(shape: Solid, protocol: RenderProtocol) -> Framing:
@@ -69,9 +80,10 @@ def _framing_of_main_body(body: Surface, unflagged_share: float) -> Framing:
 
     leave_out(find_spikes(body), "spike_not_framed")
     specks = find_specks(body)
-    ground = find_ground(body.without(specks))
-    if ground.any():
-        leave_out(ground, "ground_not_framed")
+    with_ground = body.without(specks)
+    ground = find_ground(with_ground)
+    if ground:
+        leave_out(ground.faces, "ground_not_framed")
         specks = find_specks(body)
     second_object = find_second_object(body, specks)
     leave_out(specks, "speck_not_framed")
@@ -83,9 +95,18 @@ def _framing_of_main_body(body: Surface, unflagged_share: float) -> Framing:
     centre = np.average(body.positions, axis=0, weights=shares)
     size, radius = _extent(body, used, centre)
     size = max(size, radius / _WIDEST_VIEW)  # or a box would lose its corners even in the widest view
+    overviews = []
     if second_object:
-        second_object = (second_object[0] - centre) / size, second_object[1] / size
-    return Framing(centre, size, radius / size, tuple(dict.fromkeys(flags)), second_object)
+        middle = (second_object[0] - centre) / size
+        # With room around it, or it would hide the main object.
+        overviews.append(Overview(middle, 3 * second_object[1] / size, middle / np.linalg.norm(middle), _NEARBY))
+    if ground:
+        _, whole_radius = _extent(with_ground, with_ground.used, centre)
+        # A slab may be the object itself, so half of the widest views and the turntable hold all of it.
+        side, nearness = (ground.upward, _NEARBY) if ground.sheet else (_ONE_HALF, 0.0)
+        overviews.append(Overview(np.zeros(3), 1.2 * whole_radius / size, side, nearness))
+        radius = radius if ground.sheet else whole_radius
+    return Framing(centre, size, radius / size, tuple(dict.fromkeys(flags)), tuple(overviews))
 
 
 def _extent(surface: Surface, used: np.ndarray, centre: Floats) -> tuple[float, float]:

@@ -19,6 +19,7 @@ _NEEDLE = 3.0
 """A face is a needle where its longer sides are this many times its shortest."""
 _STICKS_OUT = 0.1
 """A spike's tip lies outside the box of the rest by at least this share of the box's longest side."""
+_MOST_STRAYS, _MANY_VERTICES = 3, 64
 
 _GAP = 1.2
 _STEPS_A_DOUBLING = 64
@@ -102,7 +103,27 @@ def find_spikes(surface: Surface) -> Mask:
     ring = np.bincount(same_tip, bases[needles])[same_tip]
     spikes = surface.nothing()
     spikes[needles] = (ring < lengths[needles]) & (ring < np.linalg.norm(high - low))
-    return spikes
+    return spikes | _at_far_vertices(surface, tip_corners >= 0)
+
+
+def _at_far_vertices(surface: Surface, is_needle: Mask) -> Mask:
+    """Find the needles at two or three neighbours that strayed together, and so are each other's base."""
+    used = surface.positions[surface.used]
+    if len(used) < _MANY_VERTICES:
+        return surface.nothing()
+    middle = np.median(used, axis=0)
+    radii = np.linalg.norm(used - middle, axis=1)
+    # A file may repeat a vertex for each of its faces.
+    outermost = np.unique(used[np.argpartition(radii, -_MANY_VERTICES)[-_MANY_VERTICES:]], axis=0)
+    far = np.sort(np.linalg.norm(outermost - middle, axis=1))[::-1][: _MOST_STRAYS + 1]
+    gaps = np.flatnonzero(far[:-1] > _TAIL_WIDENS * far[1:])
+    if not len(gaps):
+        return surface.nothing()
+    strayed = (np.linalg.norm(surface.positions - middle, axis=1) > _GAP * far[gaps[-1] + 1])[surface.faces]
+    touched: Mask = strayed.any(axis=1) & (surface.weights > 0)
+    # The tip of a cone is one far vertex too, but it has most of the faces.
+    few = touched.sum() < 0.2 * np.count_nonzero(surface.weights)
+    return touched if few and (is_needle | strayed.all(axis=1))[touched].all() else surface.nothing()
 
 
 def _needles(surface: Surface) -> tuple[Indices, Floats, Floats]:
@@ -169,7 +190,16 @@ def _distances(surface: Surface, middle: Floats) -> Floats:
     return np.concatenate(bounds, axis=1)
 
 
-def find_ground(surface: Surface) -> Mask:
+@dataclass(frozen=True)
+class Ground:
+    """`upward` is its normal on the object's side. One that is no mere `sheet` may be the object, as a plate is."""
+
+    faces: Mask
+    upward: Floats
+    sheet: bool
+
+
+def find_ground(surface: Surface) -> Ground | None:
     """Find a flat ground that is far wider than what stands on it.
 
     A slab counts only below the rest, since a table top or a door is the object itself. A sheet counts at any angle.
@@ -181,7 +211,7 @@ def find_ground(surface: Surface) -> Mask:
     bottom, top = np.quantile((rim - origin) @ normal, [0.05, 0.95])
     thickness = top - bottom
     if thickness > _SLAB * radius:
-        return surface.nothing()
+        return None
     heights = (surface.positions - origin) @ normal - (bottom + top) / 2
     ground = (np.abs(heights) <= 1.5 * thickness + 1e-4 * radius)[surface.faces].all(axis=1) & (surface.weights > 0)
     share = surface.weights[ground].sum() / surface.weights.sum()
@@ -189,15 +219,16 @@ def find_ground(surface: Surface) -> Mask:
     rest_matters = 1 - share >= _LEAST_ON_GROUND or 2 * ground.sum() < np.count_nonzero(surface.weights)
     rest = surface.without(ground)
     if share < _GROUND_SHARE or not rest_matters or rest is surface:
-        return surface.nothing()
+        return None
 
     standing = rest.sample()
     middle, standing_radius = _ball_around(standing, 0.97)
-    upward = normal * np.sign((middle - origin) @ normal)
+    upward = normal if (middle - origin) @ normal >= 0 else -normal
     on_one_side = np.mean((standing - origin) @ upward > 0) > 0.8
     narrow = _GROUND_WIDENS * standing_radius < radius
-    placed_as_ground = upward[2] > _LEVEL or thickness < _SHEET * radius
-    return ground if on_one_side and narrow and placed_as_ground else surface.nothing()
+    sheet = bool(thickness < _SHEET * radius)
+    below = on_one_side and upward[2] > _LEVEL
+    return Ground(ground, upward, sheet) if narrow and (sheet or below) else None
 
 
 def _plane_through(points: Floats) -> tuple[Floats, Floats]:

@@ -144,6 +144,9 @@ def _is_ranked_on_fewer(result: dict[str, Any]) -> bool:
 
 def legend(boards: Sequence[Board]) -> str:
     results = [result for board in boards for line in board.lines for result in line.results.values()]
+    samples_by_group = defaultdict(set)
+    for line in (line for board in boards for line in board.lines):
+        samples_by_group[line.group].add(sum(line.samples.values()))
     sentences = {
         "Brackets hold a 95% bootstrap interval over prompts.": any(result["low"] is not None for result in results),
         f"An interval takes at least {MIN_PROMPTS} prompts, and scores that vary.": any(
@@ -163,6 +166,9 @@ def legend(boards: Sequence[Board]) -> str:
         "Unscored samples are in no mean.": any(result["counts"][Status.UNSCORED] for result in results),
         'Methods are ranked on the same prompts, those that could be scored for all; "ranked as" gives the mean on '
         "them, and their number.": any(map(_is_ranked_on_fewer, results)),
+        "The methods have different numbers of samples, which is fair only if no seeds were picked.": any(
+            len(totals) > 1 for totals in samples_by_group.values()
+        ),
         "A method is not ranked where too little of it could be scored.": any(not result["rank"] for result in results),
     }
     flags = sorted({flag for result in results for flag in result["flags"]})

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from statistics import median_high
 
 from judge3d.assets import TIERS
 from judge3d.assets.formats import PREFERENCE
@@ -89,8 +90,9 @@ def find_samples(
             chosen = choose_references(members)
         else:
             chosen = choose_samples(asked_for or members, root, all_if_unclear=bool(asked_for))
+        usual = median_high(map(len, chosen.values())) if chosen else 0
         for prompt, paths in chosen.items():
-            by_prompt[method, prompt] = _samples(method, prompt, paths)
+            by_prompt[method, prompt] = _samples(method, prompt, paths, 0 if as_references else usual)
 
     samples = [s for method in wanted for p in prompts for s in by_prompt.get((method, p), [Sample(method, p)])]
     if not any(sample.path and os.path.lexists(sample.path) for sample in samples):
@@ -123,11 +125,13 @@ def _as_the_manifest_spells(
     }
 
 
-def _samples(method: str, prompt: Prompt, paths: Sequence[Path]) -> list[Sample]:
-    if len(paths) == 1:
+def _samples(method: str, prompt: Prompt, paths: Sequence[Path], usual: int) -> list[Sample]:
+    """Seeds short of the method's `usual` number are missing. Otherwise it would gain by leaving out its worst."""
+    missing = [Sample(method, prompt, f"#{number + 1}") for number in range(len(paths), usual)]
+    if len(paths) == 1 and not missing:
         return [Sample(method, prompt, path=paths[0])]
-    shared = Path(os.path.commonpath(paths))
-    return [Sample(method, prompt, one_line(path.relative_to(shared).as_posix()), path) for path in paths]
+    shared = Path(os.path.commonpath(path.parent for path in paths))
+    return [*(Sample(method, prompt, one_line(path.relative_to(shared).as_posix()), path) for path in paths), *missing]
 
 
 def _barren_folders(root: Path, files: list[Path]) -> list[str]:

@@ -1,7 +1,8 @@
 """Which method and prompt a file's place in the assets folder stands for."""
 
 import os
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, T3BENCH_GROUPS, Prompt
 from judge3d.core.text import name_key, one_line
-from judge3d.runs.matching import SEED_NAME, PromptIndex
+from judge3d.runs.matching import SEED_NAME, PromptIndex, may_be_another_prompt, numbering_of
 
 LAYOUTS = """Assets are found in any of these layouts:
   <method>_<group>/<Prompt_with_underscores>@<time>/save/it<N>-export/model.obj
@@ -37,18 +38,38 @@ class Candidate:
     named_at: int
     exact: bool
 
+    @property
+    def name(self) -> str:
+        return self.parts[self.named_at]
+
 
 def candidates_of(files: Sequence[Path], root: Path, index: PromptIndex) -> list[Candidate]:
-    """A name that fits only loosely counts where its method has no file with the prompt's exact name."""
     places = {path: (*path.relative_to(root).parts[:-1], path.name if path.is_dir() else path.stem) for path in files}
     methods = _method_folders(list(places.values()), root, index)
     found = [candidate for path, parts in places.items() for candidate in _candidates(path, parts, index, methods)]
-    named_exactly = {(candidate.folder, candidate.prompt) for candidate in found if candidate.exact}
-    found = [one for one in found if one.exact or (one.folder, one.prompt) not in named_exactly]
+    found = _without_chance_fits(found)
     if not any(not candidate.folder and len(candidate.parts) > candidate.named_at + 1 for candidate in found):
         return found
     # Beside `A_cat/0.obj`, `A_horse/1.obj` is a seed of an unknown prompt, and not prompt 1 of a method A_horse.
-    return [one for one in found if not one.folder or index.by_any_text(one.parts[one.named_at])]
+    return [one for one in found if not one.folder or index.by_any_text(one.name)]
+
+
+def _without_chance_fits(found: list[Candidate]) -> list[Candidate]:
+    """A bare number or a shortened name gives way to the exact name. One that may be another prompt counts only in a
+    method that plainly names its files so."""
+    named_exactly = {(one.folder, one.prompt) for one in found if one.exact}
+
+    def gives_way(one: Candidate) -> bool:
+        has_label = re.search("[a-z]", numbering_of(one.name, one.prompt))
+        return (one.folder, one.prompt) in named_exactly and not has_label
+
+    loose = [one for one in found if not one.exact and not gives_way(one)]
+    prompt_counts = Counter(folder for folder, _ in {(one.folder, one.prompt.text) for one in loose})
+    plain = {
+        one.folder for one in loose if prompt_counts[one.folder] > 1 or not may_be_another_prompt(one.name, one.prompt)
+    }
+    kept = {one for one in loose if one.folder in plain}
+    return [one for one in found if one.exact or one in kept]
 
 
 def _method_folders(places: Sequence[Parts], root: Path, index: PromptIndex) -> set[str]:
@@ -93,7 +114,7 @@ def _candidates(path: Path, parts: Parts, index: PromptIndex, methods: set[str])
             is_group = not in_method and any(name_key(p.group) == name_key(parts[0]) != OVERALL for p in prompts)
             folders = 0 if is_group else min(depth, 1)
             for name in above[folders:]:
-                prompts = _within(name, prompts, index, seeds_allowed=match != index.by_id)
+                prompts = _within(name, prompts, index, seeds_allowed=match != index.by_id or not name.isdecimal())
             if prompts:
                 folder, exact = "".join(above[:folders]), match != index.by_loose_text
                 return [Candidate(path, folder, p, parts[folders:], depth - folders, exact) for p in prompts]

@@ -4,16 +4,18 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 
 from judge3d.core.records import Prompt
-from judge3d.core.text import id_key, text_key
+from judge3d.core.text import id_key, text_key, words
 
 _SEED = r"(?:(?:seed|sample|run|trial)[ _-]*)?\d+"
 SEED_NAME = re.compile(_SEED, re.IGNORECASE)
 _LEADING = re.compile(rf"{_SEED}[ ._-]+", re.IGNORECASE)
-_TRAILING = re.compile(rf"[ ._-]+{_SEED}$", re.IGNORECASE)
-_SHORTEST_CUT_BYTES = 48
-"""Scripts cut names at 50 characters or more, and file systems at 255 bytes. A shorter name is another prompt."""
+COLOUR_WORD = re.compile(r"(?<![a-z])(?:textured?|colou?r(?:ed)?)", re.IGNORECASE)
+_TRAILING = re.compile(rf"[ ._-]+(?:{_SEED}|textured|colou?red)$", re.IGNORECASE)
+_SHORTEST_CUT_BYTES, _FILE_SYSTEM_BYTES = 48, 135
+"""Scripts cut names at 50 characters or more, and file systems at 143 bytes or more."""
 
 
 class PromptIndex:
@@ -37,7 +39,7 @@ class PromptIndex:
         return self._by_id.get(id_key(name)) or self._by_id.get(id_key(_without_time(name)), [])
 
     def by_loose_text(self, name: str) -> list[Prompt]:
-        """Match a name that has a number before it or a seed after it, or that was cut short, if one prompt fits."""
+        """Match a name like `001_A_cat`, `A_cat_seed0` or `A_cat_textured`, or one cut short, if one prompt fits."""
         cores = [core for core, _ in _without_numbering(_without_time(name))]
         whole = {text_key(core) for core in cores} & self._by_text.keys()
         long_enough = [core for core in cores if len(core.encode(errors="replace")) >= _SHORTEST_CUT_BYTES]
@@ -58,8 +60,21 @@ class PromptIndex:
 
 def numbering_of(name: str, prompt: Prompt) -> str:
     """Return what a loosely matching name has besides the prompt, such as `seed0`."""
+    return _reading(name, prompt)[1]
+
+
+def may_be_another_prompt(name: str, prompt: Prompt) -> bool:
+    """Whether a loosely matching name reads as a prompt of its own: `2_cats`, `Apollo_11`, or whole words cut off."""
+    core, numbering = _reading(name, prompt)
+    if re.fullmatch(r"[\W_]*(?:[2-9]|[1-9]\d+)[\W_]*", numbering):
+        return True
+    at_a_word = text_key(core) in accumulate(words(prompt.text)[:-1])
+    return at_a_word and len(name.encode(errors="replace")) < _FILE_SYSTEM_BYTES
+
+
+def _reading(name: str, prompt: Prompt) -> tuple[str, str]:
     readings = _without_numbering(_without_time(name))
-    return next((numbering for core, numbering in readings if text_key(prompt.text).startswith(text_key(core))), "")
+    return next((one for one in readings if text_key(prompt.text).startswith(text_key(one[0]))), (name, ""))
 
 
 def _without_numbering(name: str) -> list[tuple[str, str]]:

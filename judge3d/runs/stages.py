@@ -16,10 +16,11 @@ from judge3d.core.records import Prompt
 from judge3d.core.text import words
 from judge3d.runs.layouts import Candidate
 from judge3d.runs.manifest import REFERENCE_NAMES
-from judge3d.runs.matching import SEED_NAME, numbering_of
+from judge3d.runs.matching import COLOUR_WORD, SEED_NAME, numbering_of
 
 # What Hunyuan3D, 3DGS and GaussianDreamer leave beside their result. Other files are told by their contents.
-_WORKING_FILE = re.compile(r"white_mesh|input|init|points3d|shape|it\d+-test.*", re.IGNORECASE)
+_WORKING_FILE = re.compile(r"white_mesh|input|init|points3d|it\d+-test.*", re.IGNORECASE)
+_SHAPE_STAGE = re.compile("shape", re.IGNORECASE)
 _ITERATION = re.compile(r"iteration_(\d+)")
 _EXPORT = re.compile(r"it(\d+)-export")
 _NUMBER = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)[0-9a-f]{12,}|\d+")
@@ -33,12 +34,12 @@ Rivals = list[Candidate]
 def choose_samples(candidates: Sequence[Candidate], root: Path, *, all_if_unclear: bool) -> dict[Prompt, list[Path]]:
     """Return one method's samples by prompt. Raise RunError where its files are neither plainly seeds nor stages."""
     latest = _latest_by_prompt(candidates)
-    named = {prompt: _without_known_working_files(rivals) for prompt, rivals in latest.items()}
+    named = {prompt: _without_named(rivals, _WORKING_FILE) for prompt, rivals in latest.items()}
     final_roles = _final_roles([rivals for rivals in named.values() if not _are_seeds(rivals)], root)
     chosen = {}
     for prompt, rivals in named.items():
         final = final_roles.get(_roles(rivals))
-        chosen[prompt] = [rival for rival in rivals if final in (None, _role(rival))]
+        chosen[prompt] = [one for one in rivals if _role(one) == final] or _without_named(rivals, _SHAPE_STAGE)
     working = _working_roles(latest, chosen)
     samples = {}
     for prompt, rivals in chosen.items():
@@ -51,10 +52,13 @@ def choose_samples(candidates: Sequence[Candidate], root: Path, *, all_if_unclea
 
 def choose_references(candidates: Sequence[Candidate]) -> dict[Prompt, list[Path]]:
     """A prompt may have several references of any names, since each sample takes the one that has its own."""
-    return {
-        prompt: sorted(rival.path for rival in _not_known_as_working_files(rivals) or rivals)
-        for prompt, rivals in _latest_by_prompt(candidates).items()
-    }
+    references = {}
+    for prompt, rivals in _latest_by_prompt(candidates).items():
+        others = [
+            one for one in rivals if not any(names.fullmatch(one.parts[-1]) for names in (_WORKING_FILE, _SHAPE_STAGE))
+        ]
+        references[prompt] = sorted(rival.path for rival in others or rivals)
+    return references
 
 
 def suffix_of(path: Path) -> str:
@@ -93,16 +97,10 @@ def _step(rival: Candidate) -> tuple[tuple[str, ...], tuple[str, int]]:
     return ("file", *parts), ("", 0)
 
 
-def _not_known_as_working_files(rivals: Rivals) -> Rivals:
-    return [rival for rival in rivals if not _WORKING_FILE.fullmatch(rival.parts[-1])]
-
-
-def _without_known_working_files(rivals: Rivals) -> Rivals:
-    """Beside `gt.ply`, `shape.obj` may well be the result."""
-    others = _not_known_as_working_files(rivals)
-    if len(others) == len(rivals):
-        return rivals
-    return rivals if all(map(_is_named_like_a_reference, others)) else others
+def _without_named(rivals: Rivals, names: re.Pattern[str]) -> Rivals:
+    """Leave out the files of these names, unless only a reference is left: beside `gt.ply`, one may be the result."""
+    others = [rival for rival in rivals if not names.fullmatch(rival.parts[-1])]
+    return rivals if len(others) == len(rivals) or all(map(_is_named_like_a_reference, others)) else others
 
 
 def _is_named_like_a_reference(rival: Candidate) -> bool:
@@ -114,7 +112,7 @@ def _name(rival: Candidate) -> str:
     """Return the file's path without what is the same for all of a prompt's samples, or marks only their steps."""
     prompt = r"[\W_]*".join(map(re.escape, words(rival.prompt.text)))
     parts = [re.sub(prompt, "", part.lower().partition("@")[0]) for part in rival.parts]
-    parts[rival.named_at] = "" if rival.exact else numbering_of(rival.parts[rival.named_at], rival.prompt)
+    parts[rival.named_at] = "" if rival.exact else numbering_of(rival.name, rival.prompt)
     group = rival.prompt.group.lower()
     return "/".join(part for part in parts if part != group and not re.fullmatch(r"iteration_\d+|it\d+-export", part))
 
@@ -150,19 +148,27 @@ def _count_samples(names: Sequence[str]) -> bool:
             continue
         says_seed = any(SEED_NAME.fullmatch(f"{word}0") for word in words(label)[-1:])
         says_nothing = not words(label) or _ANY_ASSET.search(label)
-        like_steps = all(number.endswith("00") or not number.strip("0") for number in numbers)
-        if not says_seed and (like_steps or not says_nothing):
+        if not says_seed and (all(map(_is_like_a_step, numbers)) or not says_nothing):
             return False
     return True
 
 
+def _is_like_a_step(number: str) -> bool:
+    """Checkpoints come at round steps, such as 250 or 4999, and resolutions at powers of two."""
+    if not number.isdecimal():
+        return False
+    value = int(number)
+    return value % 50 == 0 or value % 100 == 99 or (value >= 64 and value.bit_count() == 1)
+
+
 def _final_roles(unclear: Sequence[Rivals], root: Path) -> dict[frozenset[str], str]:
-    """For each set of roles, return the one that is plainly the last stage: a mesh with more colour than any other."""
+    """For each set of roles, return the one that is plainly the last stage: the only mesh with a texture."""
     final: dict[frozenset[str], str] = {}
     tried: Counter[frozenset[str]] = Counter()
     for rivals in unclear:
         roles = _roles(rivals)
-        if len(roles) == 1 or roles in final or tried[roles] == _PROMPTS_TRIED:
+        in_other_folders = len({role.rpartition("/")[0] for role in roles}) > 1  # which may be other methods'
+        if len(roles) == 1 or in_other_folders or roles in final or tried[roles] == _PROMPTS_TRIED:
             continue
         tried[roles] += 1
         examples = {_role(rival): rival for rival in rivals}
@@ -172,7 +178,9 @@ def _final_roles(unclear: Sequence[Rivals], root: Path) -> dict[frozenset[str], 
             continue
         (next_colour, _), _ = ranked[-2]
         (colour, is_mesh), role = ranked[-1]
-        if is_mesh and colour > next_colour and not _is_named_like_a_reference(examples[role]):
+        # Vertex colours may as well be a coarse stage's or a plot's, unless the name says otherwise.
+        finished = is_mesh and (colour == _TEXTURED or COLOUR_WORD.search(role))
+        if finished and colour > next_colour and not _is_named_like_a_reference(examples[role]):
             final[roles] = role
     return final
 
@@ -207,9 +215,10 @@ def _unclear(rivals: Rivals, root: Path) -> RunError:
     shared = Path(os.path.commonpath(paths))
     names = [path.relative_to(shared).as_posix() for path in paths]
     within = f"{rivals[0].folder}/*" if rivals[0].folder else "*"
-    example = (
-        f"{within}/{names[-1]}" if len(rivals[0].parts) > rivals[0].named_at + 1 else f"{within}{paths[-1].suffix}"
-    )
+    last = max(rivals, key=lambda rival: (-[*PREFERENCE, ""].index(suffix_of(rival.path)), rival.path))
+    parts = list(last.parts)
+    parts[last.named_at] = "*" + ("" if last.exact else numbering_of(last.name, last.prompt))
+    example = "/".join(filter(None, [last.folder, *parts])) + suffix_of(last.path)
     return RunError(
         f"{root / shared} has several files for one prompt, which may be seeds or a generator's stages: "
         f"{', '.join(names[:6])}{', ...' if len(names) > 6 else ''}. Name the ones to score with a file pattern, such "

@@ -7,7 +7,8 @@ from itertools import pairwise
 from judge3d.documents.trees import Node
 
 _PLAINLY_A_COMMENT = re.compile(r"( {2,}|\s*\t\s*)#+(\s.*)?")
-_ARTICLES = {"a", "an", "the"}
+_DETERMINER = re.compile(r"(an?|the|one|two|three|four|five|six|some|several|many|\d+) ", re.IGNORECASE)
+_CONTINUATION = re.compile(r"(\w+(ing|ed) )?(and|with|on|in|at|of|by|from|under|near|an?|the) ", re.IGNORECASE)
 
 
 def refuse_cut_at_hash(prompt: Node) -> None:
@@ -26,7 +27,7 @@ def refuse_cut_at_hash(prompt: Node) -> None:
 def refuse_cut_into_keys(item: Node, prompt: Node) -> None:
     """YAML reads `{prompt: A frog, sitting}` as the prompt "A frog", and a key "sitting" with no value."""
     for (_, earlier), (key, later) in pairwise(item.fields().items()):
-        if earlier is prompt and prompt.ends_at_commas and (later.value is None or " " in key):
+        if earlier is prompt and prompt.ends_at_commas and (later.value is None or len(key.split()) > 2):
             raise _cut_at_comma(prompt, key)
 
 
@@ -35,15 +36,14 @@ def refuse_cut_into_items(items: Sequence[Node]) -> None:
     for earlier, later in pairwise(items):
         if not (earlier.ends_at_commas and later.ends_at_commas and earlier.value and later.value):
             continue
-        if earlier.place == later.place and not _begin_alike(earlier.text(), later.text()):
+        if not _begin_alike(earlier.text(), later.text()):
             raise _cut_at_comma(earlier, later.text())
 
 
 def _begin_alike(first: str, second: str) -> bool:
-    if first[0].isupper():
-        return second[0].isupper()
-    first_words, second_words = first.split(), second.split()
-    return {first_words[0], second_words[0]} <= _ARTICLES or len(first_words) == len(second_words) == 1
+    if first[0].isupper() != second[0].isupper():
+        return False
+    return bool(_DETERMINER.match(second)) if _DETERMINER.match(first) else not _CONTINUATION.match(second)
 
 
 def _cut_at_comma(prompt: Node, rest: str) -> Exception:
