@@ -90,7 +90,7 @@ def test_several_references_pair_by_name_or_not_at_all(cli):
             saved(f"{place}/{seed}.ply", egg(stretch))
     saved("assets/seeds/A blue ball.ply", egg(1))
     cli(*GEOMETRY, "--references", "truth", "--method", "seeds")
-    first, second, _, blue = (row for row in rows("out") if row["metric"] == "chamfer_l1")
+    first, second, _, blue, _ = (row for row in rows("out") if row["metric"] == "chamfer_l1")
     assert (float(first["score"]), float(second["score"]), blue["status"]) == (0, 0, "unscored")
 
 
