@@ -103,7 +103,14 @@ def test_each_of_two_models_loads_once_unless_memory_is_short(monkeypatch, free,
         patch.object(ClipScorer, "_load", autospec=True, side_effect=ClipScorer._load) as load,
         patch.object(ClipScorer, "_embed_images", lambda self, pixels, part: torch.eye(12, 768)[part]),
     ):
-        judge3d.evaluate("suite.txt", "assets", scorer="siglip", embedder="siglip", metrics="quality,clip", **few)
+        judge3d.evaluate(
+            "suite.txt",
+            "assets",
+            scorer="siglip",
+            embedder="hf:google/siglip2-base-patch16-224",
+            metrics="quality,clip",
+            **few,
+        )
     assert load.call_count == loads
 
 
