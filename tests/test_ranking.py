@@ -43,8 +43,10 @@ def ranks(table, metric):
     return {(result["method"], result["group"]): result["rank"] for result in summary_of(table, metric)["results"]}
 
 
-@given(TABLES, st.sampled_from(list(PENALTY)), st.sets(st.integers(0, 3), min_size=1))
-def test_removing_assets_never_raises_a_methods_rank(table, metric, removed):
+@given(TABLES, st.sampled_from(list(PENALTY)), st.sets(st.integers(0, 3), min_size=1), st.none() | st.integers(0, 3))
+def test_removing_assets_never_raises_a_methods_rank(table, metric, removed, lost):
+    if lost is not None:
+        table = table | {"c": [*table["c"][:lost], "unscored", *table["c"][lost + 1 :]]}
     fewer = table | {"a": ["missing" if number in removed else score for number, score in enumerate(table["a"])]}
     before, after = ranks(table, metric), ranks(fewer, metric)
     for group in ("first", "second", "all"):
@@ -80,6 +82,13 @@ def test_renaming_a_folder_changes_no_score(cli, fakes):
 def test_a_method_that_could_not_be_scored_at_all_takes_no_prompts_from_the_others():
     found = ranks({"a": ["unscored"] * 3, "b": [1.0, 2.0, 3.0], "c": [2.0, 3.0, 4.0]}, "quality")
     assert [found[method, "all"] for method in "abc"] == [None, 2, 1]
+
+
+@pytest.mark.parametrize("metric", ["quality", "fscore@0.01"])
+def test_a_failure_counts_on_a_prompt_that_could_not_be_scored_for_another_method(metric):
+    table = {"empty": [0.6, 0.6, "invalid"], "honest": [0.5, 0.5, 0.1], "lost": [0.4, 0.4, "unscored"]}
+    found = ranks(table, metric)
+    assert [found[method, "second"] for method in table] == [3, 1, 2]
 
 
 def test_without_a_shared_prompt_nobody_is_best():

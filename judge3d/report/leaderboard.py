@@ -138,8 +138,9 @@ def cell(result: dict[str, Any]) -> tuple[str, list[str]]:
 
 
 def _is_ranked_on_fewer(result: dict[str, Any]) -> bool:
-    fewer = result["ranked_on"] < result["prompts"] or result["ranked_mean"] != result["mean"]
-    return result["ranked_mean"] is not None and fewer
+    if result["ranked_mean"] is None or result["mean"] is None:
+        return False
+    return bool(result["ranked_on"] < result["prompts"] or not math.isclose(result["ranked_mean"], result["mean"]))
 
 
 def legend(boards: Sequence[Board]) -> str:
@@ -165,7 +166,7 @@ def legend(boards: Sequence[Board]) -> str:
         ),
         "Unscored samples are in no mean.": any(result["counts"][Status.UNSCORED] for result in results),
         'Methods are ranked on the same prompts, those that could be scored for all; "ranked as" gives the mean on '
-        "them, and their number.": any(map(_is_ranked_on_fewer, results)),
+        "them, and their number. A failure counts on any prompt.": any(map(_is_ranked_on_fewer, results)),
         "The methods have different numbers of samples, which is fair only if no seeds were picked.": any(
             len(totals) > 1 for totals in samples_by_group.values()
         ),

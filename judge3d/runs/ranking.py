@@ -10,11 +10,12 @@ from judge3d.core.records import Prompt, Row, Status
 
 _FAILED = (Status.MISSING, Status.INVALID)
 _ByPrompt = dict[Prompt, list[Row]]
+_Value = Callable[[Row], float | None]
 
 
 @dataclass(frozen=True)
 class Place:
-    """`rank` starts at 1, and equals share it. `mean` is over the `prompts` on which all methods are ranked."""
+    """`rank` starts at 1, and equals share it. `mean` takes its scores from the `prompts` that all methods share."""
 
     rank: int | None = None
     mean: float | None = None
@@ -22,20 +23,21 @@ class Place:
 
 
 def places(rows_by_method: Mapping[str, Sequence[Row]], column: Column) -> dict[str, Place]:
-    """Rank the methods on the prompts that judge3d could score for every one of them.
+    """Rank the methods by their scores on the prompts that judge3d could score for every one of them.
 
-    A method of which nothing could be scored has no rank, and takes no prompts away from the others.
+    A missing or invalid asset counts on any prompt. A method of which nothing could be scored has no rank, and takes
+    no prompts away from the others.
     """
-    scored = {method: _scored_prompts(rows) for method, rows in rows_by_method.items()}
-    ranked = {method: prompts for method, prompts in scored.items() if _can_be_ranked(rows_by_method[method])}
-    shared = set.intersection(*map(set, ranked.values())) if ranked else set()
+    ranked = {method: _by_prompt(rows) for method, rows in rows_by_method.items() if _can_be_ranked(rows)}
+    scored = [{prompt for prompt, rows in prompts.items() if _can_be_ranked(rows)} for prompts in ranked.values()]
+    shared = set.intersection(*scored) if scored else set()
     found = dict.fromkeys(rows_by_method, Place())
     if not shared:
         return found
     merits = {method: _merit(prompts, shared, column) for method, prompts in ranked.items()}
     for method, prompts in ranked.items():
         rank = 1 + sum(other > merits[method] for other in merits.values())
-        found[method] = Place(rank, _mean(prompts, shared, lambda row: row.score), len(shared))
+        found[method] = Place(rank, _fair_mean(prompts, shared, lambda row: row.score), len(shared))
     return found
 
 
@@ -45,15 +47,11 @@ def _can_be_ranked(rows: Sequence[Row]) -> bool:
     return all((group, Status.OK) in statuses for group, status in statuses if status == Status.UNSCORED)
 
 
-def _scored_prompts(rows: Sequence[Row]) -> _ByPrompt:
+def _by_prompt(rows: Sequence[Row]) -> _ByPrompt:
     by_prompt: _ByPrompt = defaultdict(list)
     for row in rows:
         by_prompt[row.sample.prompt].append(row)
-    return {
-        prompt: [row for row in samples if row.status != Status.UNSCORED]
-        for prompt, samples in by_prompt.items()
-        if _can_be_ranked(samples)
-    }
+    return by_prompt
 
 
 def _merit(prompts: _ByPrompt, shared: Collection[Prompt], column: Column) -> tuple[float, ...]:
@@ -62,12 +60,12 @@ def _merit(prompts: _ByPrompt, shared: Collection[Prompt], column: Column) -> tu
     A penalty must not depend on the data: with the worst observed value, a method would gain by dropping that one.
     """
     sign = 1 if column.higher_is_better else -1
-    failures = _mean(prompts, shared, lambda row: row.status in _FAILED) or 0.0
-    mean = sign * (_mean(prompts, shared, lambda row: row.score) or 0.0)
+    failures = _overall(_group_means(prompts, lambda row: row.status in _FAILED)) or 0.0
+    mean = sign * (_fair_mean(prompts, shared, lambda row: row.score) or 0.0)
     if not column.penalises_failures:  # no distance or count is bad enough, so fewer failures come first
         return _rounded(-failures, mean)
     # A failure scores 0, so a delivered asset must not count for less.
-    floored = _mean(prompts, shared, lambda row: max(row.score or 0.0, 0.0)) or 0.0
+    floored = _fair_mean(prompts, shared, lambda row: None if row.score is None else max(row.score, 0.0)) or 0.0
     return _rounded(floored, -failures, mean)
 
 
@@ -76,10 +74,30 @@ def _rounded(*values: float) -> tuple[float, ...]:
     return tuple(float(f"{value:.10g}") for value in values)
 
 
-def _mean(prompts: _ByPrompt, shared: Collection[Prompt], value: Callable[[Row], float | None]) -> float | None:
-    """Average over each prompt's samples, then each group's prompts, and then the groups."""
+def _fair_mean(prompts: _ByPrompt, shared: Collection[Prompt], value: _Value) -> float | None:
+    """Return the mean on the shared prompts, lowered by the method's failures on the others.
+
+    There, whatever it delivered counts as that mean. Or its failures would vanish with another's lost texture.
+    """
+    on_shared = _group_means({prompt: prompts[prompt] for prompt in shared}, value)
+    overall = _overall(on_shared)
+
+    def fair_value(row: Row) -> float | None:
+        if row.sample.prompt in shared or row.status in _FAILED:
+            return value(row)
+        return on_shared.get(row.sample.prompt.group, overall)
+
+    return overall if len(shared) == len(prompts) else _overall(_group_means(prompts, fair_value))
+
+
+def _group_means(prompts: _ByPrompt, value: _Value) -> dict[str, float]:
+    """Average over each prompt's samples, and then over each group's prompts."""
     groups = defaultdict(list)
-    for prompt in shared:
-        if values := [found for found in map(value, prompts[prompt]) if found is not None]:
+    for prompt, rows in prompts.items():
+        if values := [found for found in map(value, rows) if found is not None]:
             groups[prompt.group].append(fmean(values))
-    return fmean(map(fmean, groups.values())) if groups else None
+    return {group: fmean(means) for group, means in groups.items()}
+
+
+def _overall(group_means: Mapping[str, float]) -> float | None:
+    return fmean(group_means.values()) if group_means else None
