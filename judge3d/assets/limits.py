@@ -4,6 +4,7 @@ from judge3d.core.errors import Unscorable
 
 MAX_BYTES = 2 * 2**30
 MAX_FACES = 20_000_000
+MAX_VERTICES = 3 * MAX_FACES
 MAX_POINTS = 10_000_000
 MAX_GRID_CELLS = 512**3
 MAX_TEXTURE_SIDE = 16384
@@ -20,5 +21,5 @@ def check_point_count(points: int) -> None:
 
 
 def check_vertex_count(vertices: int) -> None:
-    if vertices > 3 * MAX_FACES:
-        raise Unscorable(f"the mesh has more than the limit of {3 * MAX_FACES:,} vertices")
+    if vertices > MAX_VERTICES:
+        raise Unscorable(f"the mesh has more than the limit of {MAX_VERTICES:,} vertices")

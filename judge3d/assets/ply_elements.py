@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from judge3d.assets.limits import MAX_FACES, check_face_count, check_point_count
+from judge3d.assets.limits import MAX_VERTICES, check_face_count, check_point_count
 from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Indices
 
@@ -57,7 +57,7 @@ def read_elements(data: bytes) -> dict[str, Element]:
                 element.size_types[words[-1].lower()] = _type(words[1])
     faces = elements["face"].count if "face" in elements else 0
     check_face_count(faces)
-    if "vertex" in elements and (not faces or elements["vertex"].count > 3 * MAX_FACES):
+    if "vertex" in elements and (not faces or elements["vertex"].count > MAX_VERTICES):
         check_point_count(elements["vertex"].count)
 
     # Text is read as if it were binary, with every number a double.

@@ -94,15 +94,16 @@ class Geometry(Measuring):
 
         They compare two samples of whichever shape is a mesh, each with the size and kind of one side.
         """
-        shapes = pair.placement.of_shape(pair.predicted), pair.reference
-        mesh = next((shape for shape in reversed(shapes) if isinstance(shape, Mesh)), None)
-        if mesh is None:
+        are_meshes = [isinstance(shape, Mesh) for shape in (pair.predicted, pair.reference)]
+        if not any(are_meshes):
             return {}
-        samples = []
-        for seed, (shape, cloud) in enumerate(zip(shapes, pair.clouds, strict=True), self._pairing.seed + 1):
-            sample = cloud_of(mesh, len(cloud.points), seed)
-            samples.append(sample if isinstance(shape, Mesh) else Cloud(sample.points, sample.bounds))
-        scores = self._distances(samples, unit).scores
-        if self._to_surfaces and all(sample.surface for sample in samples):
+        mesh = pair.reference if are_meshes[1] else pair.placement.of_shape(pair.predicted)
+        seeds = self._pairing.seed + 1, self._pairing.seed + 2
+        samples = [cloud_of(mesh, len(cloud.points), seed) for cloud, seed in zip(pair.clouds, seeds, strict=True)]
+        as_points = [Cloud(sample.points, sample.bounds) for sample in samples]
+        if self._to_surfaces and all(are_meshes):  # distances to a surface have no floor, so they are not measured
+            scores = self._distances(as_points, unit).scores
             return {"chamfer_l1": 0.0} | {name: scores[name] for name in _OF_THE_SAMPLES}
+        sides = [samples[side] if is_mesh else as_points[side] for side, is_mesh in enumerate(are_meshes)]
+        scores = self._distances(sides, unit).scores
         return {name: score for name, score in scores.items() if score != (1 if column(name).higher_is_better else 0)}

@@ -82,7 +82,7 @@ def _method_folders(places: Sequence[Parts], root: Path, index: PromptIndex) -> 
         by_id[top].update(index.by_id(below[0]))
 
     def belongs_to(top: str, prompts: set[Prompt]) -> bool:
-        return any(name_key(prompt.group) == name_key(top) != OVERALL for prompt in prompts) or bool(
+        return any(_is_group_of(top, prompt) for prompt in prompts) or bool(
             prompts.intersection(index.by_any_text(top))
         )
 
@@ -111,7 +111,7 @@ def _candidates(path: Path, parts: Parts, index: PromptIndex, methods: set[str])
     for match in matchers:
         for depth in range(1 if in_method else 0, min(len(parts), _DEEPEST_PROMPT)):
             prompts, above = match(parts[depth]), parts[:depth]
-            is_group = not in_method and any(name_key(p.group) == name_key(parts[0]) != OVERALL for p in prompts)
+            is_group = not in_method and any(_is_group_of(parts[0], p) for p in prompts)
             folders = 0 if is_group else min(depth, 1)
             for name in above[folders:]:
                 prompts = _within(name, prompts, index, seeds_allowed=match != index.by_id or not name.isdecimal())
@@ -121,9 +121,13 @@ def _candidates(path: Path, parts: Parts, index: PromptIndex, methods: set[str])
     return []
 
 
+def _is_group_of(folder: str, prompt: Prompt) -> bool:
+    return name_key(folder) != OVERALL and name_key(folder) == name_key(prompt.group)
+
+
 def _within(folder: str, prompts: list[Prompt], index: PromptIndex, *, seeds_allowed: bool) -> list[Prompt]:
     """Return the prompts that may lie in this folder between the method's and their own: a group's or a seed's."""
-    named = [p for p in prompts if name_key(p.group) == name_key(folder) != OVERALL or p in index.by_id(folder)]
+    named = [p for p in prompts if _is_group_of(folder, p) or p in index.by_id(folder)]
     return named or (prompts if seeds_allowed and SEED_NAME.fullmatch(folder) else [])
 
 

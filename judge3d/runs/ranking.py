@@ -28,8 +28,8 @@ def places(rows_by_method: Mapping[str, Sequence[Row]], column: Column) -> dict[
     A missing or invalid asset counts on any prompt. A method of which nothing could be scored has no rank, and takes
     no prompts away from the others.
     """
-    ranked = {method: _by_prompt(rows) for method, rows in rows_by_method.items() if _can_be_ranked(rows)}
-    scored = [{prompt for prompt, rows in prompts.items() if _can_be_ranked(rows)} for prompts in ranked.values()]
+    ranked = {method: _by_prompt(rows) for method, rows in rows_by_method.items() if not unscored_groups(rows)}
+    scored = [{prompt for prompt, rows in prompts.items() if not unscored_groups(rows)} for prompts in ranked.values()]
     shared = set.intersection(*scored) if scored else set()
     found = dict.fromkeys(rows_by_method, Place())
     if not shared:
@@ -41,10 +41,10 @@ def places(rows_by_method: Mapping[str, Sequence[Row]], column: Column) -> dict[
     return found
 
 
-def _can_be_ranked(rows: Sequence[Row]) -> bool:
-    """In a group where nothing that was delivered could be scored, a method's mean would be of penalties alone."""
+def unscored_groups(rows: Sequence[Row]) -> set[str]:
+    """Return the groups in which nothing that was delivered could be scored. A mean there is of penalties alone."""
     statuses = {(row.sample.prompt.group, row.status) for row in rows}
-    return all((group, Status.OK) in statuses for group, status in statuses if status == Status.UNSCORED)
+    return {group for group, status in statuses if status == Status.UNSCORED and (group, Status.OK) not in statuses}
 
 
 def _by_prompt(rows: Sequence[Row]) -> _ByPrompt:

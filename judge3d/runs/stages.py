@@ -34,6 +34,8 @@ Rivals = list[Candidate]
 def choose_samples(candidates: Sequence[Candidate], root: Path, *, all_if_unclear: bool) -> dict[Prompt, list[Path]]:
     """Return one method's samples by prompt. Raise RunError where its files are neither plainly seeds nor stages."""
     latest = _latest_by_prompt(candidates)
+    if all(len(rivals) == 1 for rivals in latest.values()):  # the usual case, in which no name needs reading
+        return {prompt: [rivals[0].path] for prompt, rivals in latest.items()}
     named = {prompt: _without_named(rivals, _WORKING_FILE) for prompt, rivals in latest.items()}
     final_roles = _final_roles([rivals for rivals in named.values() if not _are_seeds(rivals)], root)
     chosen = {}
@@ -65,6 +67,10 @@ def suffix_of(path: Path) -> str:
     return "" if path.is_dir() else path.suffix.lower()
 
 
+def _format_order(rival: Candidate) -> int:
+    return [*PREFERENCE, ""].index(suffix_of(rival.path))
+
+
 def _latest_by_prompt(candidates: Sequence[Candidate]) -> dict[Prompt, Rivals]:
     by_prompt: dict[Prompt, Rivals] = defaultdict(list)
     for candidate in candidates:
@@ -78,10 +84,11 @@ def _latest(rivals: Rivals) -> Rivals:
         return rivals
     rivals = next(filter(None, ([one for one in rivals if suffix_of(one.path) in tier] for tier in TIERS)), rivals)
     steps = {rival: _step(rival) for rival in rivals}
-    last = {training: (training, when) for training, when in sorted(steps.values())}
+    last = dict(sorted(steps.values()))
     kept: dict[Path, Candidate] = {}
-    for rival in sorted(rivals, key=lambda rival: [*PREFERENCE, ""].index(suffix_of(rival.path))):
-        if steps[rival] == last[steps[rival][0]]:
+    for rival in sorted(rivals, key=_format_order):
+        training, when = steps[rival]
+        if when == last[training]:
             kept.setdefault(rival.path.with_suffix("") if suffix_of(rival.path) else rival.path, rival)
     return list(kept.values())
 
@@ -215,7 +222,7 @@ def _unclear(rivals: Rivals, root: Path) -> RunError:
     shared = Path(os.path.commonpath(paths))
     names = [path.relative_to(shared).as_posix() for path in paths]
     within = f"{rivals[0].folder}/*" if rivals[0].folder else "*"
-    last = max(rivals, key=lambda rival: (-[*PREFERENCE, ""].index(suffix_of(rival.path)), rival.path))
+    last = max(rivals, key=lambda rival: (-_format_order(rival), rival.path))
     parts = list(last.parts)
     parts[last.named_at] = "*" + ("" if last.exact else numbering_of(last.name, last.prompt))
     example = "/".join(filter(None, [last.folder, *parts])) + suffix_of(last.path)

@@ -9,7 +9,7 @@ from typing import Any
 from judge3d.core.columns import Column, column
 from judge3d.core.errors import RunError
 from judge3d.core.records import DESCRIPTIVE_FLAGS, OVERALL, Prompt, Row, Sample, Status, sample_status
-from judge3d.runs.ranking import places
+from judge3d.runs.ranking import places, unscored_groups
 from judge3d.stats.resampling import RESAMPLES, SEED, mean_interval
 
 AVERAGE = "average"
@@ -22,8 +22,7 @@ def prompt_means(rows: Iterable[Row]) -> dict[Prompt, float]:
     Nor does a group in which nothing that was delivered could be scored: its mean would be of penalties alone.
     """
     rows = list(rows)
-    statuses = {(row.sample.prompt.group, row.status) for row in rows}
-    blind = {group for group, status in statuses if status == Status.UNSCORED and (group, Status.OK) not in statuses}
+    blind = unscored_groups(rows)
     scores = defaultdict(list)
     for row in rows:
         if row.score is not None and row.sample.prompt.group not in blind:
