@@ -312,3 +312,9 @@ def test_a_seed_that_a_method_has_for_its_other_prompts_is_missing():
         ("m", False),
         ("one_seed", False),
     ]
+
+
+def test_a_bare_mesh_gives_way_to_its_coloured_twin_in_another_format():
+    bare("assets/m/A cat/mesh.glb"), textured_square("assets/m/A cat/mesh.obj", RED)
+    ball("assets/n/A cat/mesh.glb", RED), textured_square("assets/n/A cat/mesh.obj", RED)
+    assert [file for _, _, file in matches(find())] == ["m/A cat/mesh.obj", "n/A cat/mesh.glb"]

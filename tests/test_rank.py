@@ -30,6 +30,7 @@ def table(*rows):
         ["ours,base,0", "ours,base,1", "ours,base,2"],
         ["ours,base,1", "ours,base,3"],
         ["B,ours,b", "ours,base,a"],
+        ["B,A,a", "B,A,b"],
     ],
 )
 def test_an_ambiguous_vote_code_is_refused(cli, rows):

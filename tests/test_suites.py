@@ -62,6 +62,8 @@ def test_the_same_prompts_however_they_are_saved(name, content):
         ("a.yaml", "name: mine\nprompts: [A robot, Pixar style]", "comma.*quotes"),
         ("a.yaml", "name: mine\nprompts: [A frog sitting\n  on a chair, with a hat]", "comma.*quotes"),
         ("a.yaml", "name: mine\nprompts: [green frog, sitting on a chair]", "comma.*quotes"),
+        ("a.csv", "id, prompt, notes\n1, A frog, sitting on a chair\n", "one prompt.*quotes"),
+        ("a.csv", "prompt,id\nA frog, with a hat\nA dog, on a mat\n", "one prompt.*quotes"),
         ("a.csv", "prompt;\nA green frog; sitting\nA cat;\n", "one prompt.*quotes"),
         ("a.csv", "id,prompt\n1,A plate of pączki\n".encode("cp1250"), "Save it as UTF-8"),
         ("a.txt", "A café\r\nA ".encode() + b"\xa31 coin", "Save it as UTF-8"),

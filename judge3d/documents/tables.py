@@ -12,6 +12,8 @@ from judge3d.documents.grids import HEADER_WITHIN, Columns, Grid, header_fit
 from judge3d.documents.text import MAX_BYTES, read_text
 
 _SEPARATORS = ",;\t|"
+CONTINUATION = re.compile(r"(\w+(ing|ed) )?(and|with|on|in|at|of|by|from|under|near|an?|the) ", re.IGNORECASE)
+"""How the rest of a prompt begins after a comma, as in "sitting on a chair"."""
 _READS_ON = re.compile(r"\d{3}\b|[a-z]\w* \w")
 
 
@@ -112,6 +114,9 @@ class _PromptCuts:
         if tight in text and not self._next_is_known and _READS_ON.match(following):
             self._unspaced.append((place, tight))
 
+    def _continues_prompt(self, cell: str) -> bool:
+        return cell not in self._usual_next_cells and cell[0].islower() and bool(CONTINUATION.match(cell))
+
     def refuse_any(self) -> None:
         suspects = [(place, whole) for place, whole, cell in self._suspects if cell not in self._usual_next_cells]
         if self._short_rows:
@@ -120,6 +125,8 @@ class _PromptCuts:
             return
         spaced_throughout = len(suspects) == self._rows and self._next_is_known
         if (self._header_is_spaced or spaced_throughout) and not self._short_rows:
+            suspects = [(place, whole) for place, whole, cell in self._suspects if self._continues_prompt(cell)]
+        if not suspects:
             return
         place, whole = suspects[0]
         raise RunError(

@@ -33,7 +33,7 @@ Rivals = list[Candidate]
 
 def choose_samples(candidates: Sequence[Candidate], root: Path, *, all_if_unclear: bool) -> dict[Prompt, list[Path]]:
     """Return one method's samples by prompt. Raise RunError where its files are neither plainly seeds nor stages."""
-    latest = _latest_by_prompt(candidates)
+    latest = _latest_by_prompt(_without_bare_twins(candidates, root))
     if all(len(rivals) == 1 for rivals in latest.values()):  # the usual case, in which no name needs reading
         return {prompt: [rivals[0].path] for prompt, rivals in latest.items()}
     named = {prompt: _without_named(rivals, _WORKING_FILE) for prompt, rivals in latest.items()}
@@ -65,6 +65,37 @@ def choose_references(candidates: Sequence[Candidate]) -> dict[Prompt, list[Path
 
 def suffix_of(path: Path) -> str:
     return "" if path.is_dir() else path.suffix.lower()
+
+
+def _without_bare_twins(candidates: Sequence[Candidate], root: Path) -> list[Candidate]:
+    """Leave out a mesh with no colour where the same name in another format has some, as `mesh.obj` may have."""
+    twins: dict[Path, set[Path]] = defaultdict(set)
+    for candidate in candidates:
+        if suffix_of(candidate.path) in TIERS[0]:
+            twins[candidate.path.with_suffix("")].add(candidate.path)
+    # A generator exports every prompt alike, so one example of each set of formats is read.
+    bare_by_formats: dict[frozenset[str], set[str]] = {}
+    bare: set[Path] = set()
+    for paths in (paths for paths in twins.values() if len(paths) > 1):
+        formats = frozenset(map(suffix_of, paths))
+        if formats not in bare_by_formats:
+            bare_by_formats[formats] = _bare_formats(paths, root)
+        bare.update(path for path in paths if suffix_of(path) in bare_by_formats[formats])
+    return [candidate for candidate in candidates if candidate.path not in bare]
+
+
+def _bare_formats(twins: set[Path], root: Path) -> set[str]:
+    """Return the suffixes of the colourless meshes that would be preferred to a mesh with colour."""
+    bare: set[str] = set()
+    for path in sorted(twins, key=lambda path: PREFERENCE.index(suffix_of(path))):
+        try:
+            colour, is_mesh = _finish(path, root)
+        except SampleError:
+            break
+        if colour != _PLAIN:
+            return bare if is_mesh else set()
+        bare.add(suffix_of(path))
+    return set()
 
 
 def _format_order(rival: Candidate) -> int:

@@ -101,12 +101,15 @@ def _unclear_numbers(codes: set[str]) -> list[str]:
 
 
 def _refuse_names_that_are_codes(rows: pd.DataFrame, winner: pd.Series, first: pd.Series, codes: set[str]) -> None:
-    """Where other rows name a side, `b` may be the second side and not the method called B."""
+    """`b` may be the second side and not the method B, where other rows name a side or no row spells a name."""
+    spelled_as_name = (rows["winner"] == rows["method_a"]) | (rows["winner"] == rows["method_b"])
+    if not spelled_as_name.any():
+        codes = codes | set(winner)
     if not any(code in _NUMBERED or _WORDS.get(text_key(code), 0.5) != 0.5 for code in codes):
         return
     as_side = each_distinct(winner, lambda name: _NUMBERED.get(name, _WORDS.get(text_key(name)))).astype(float)
     for _, row in rows[as_side.notna() & (as_side != (winner == first))].iterrows():
         raise RunError(
-            f"{row['place']}: the winner {row['winner']!r} may be a side, as in other rows, or the method of that "
-            "name. Write the winner's name in every row."
+            f"{row['place']}: the winner {row['winner']!r} may be a side, or the method of that name. "
+            "Write the winner's name in every row, exactly as the method is spelled."
         )

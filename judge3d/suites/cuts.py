@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from judge3d.documents.tables import CONTINUATION
 from judge3d.documents.trees import Node
 
 _PLAINLY_A_COMMENT = re.compile(r"( {2,}|\s*\t\s*)#+(\s.*)?")
 _DETERMINER = re.compile(r"(an?|the|one|two|three|four|five|six|some|several|many|\d+) ", re.IGNORECASE)
-_CONTINUATION = re.compile(r"(\w+(ing|ed) )?(and|with|on|in|at|of|by|from|under|near|an?|the) ", re.IGNORECASE)
 
 
 def refuse_cut_at_hash(prompt: Node) -> None:
@@ -43,7 +43,7 @@ def refuse_cut_into_items(items: Sequence[Node]) -> None:
 def _begin_alike(first: str, second: str) -> bool:
     if first[0].isupper() != second[0].isupper():
         return False
-    return bool(_DETERMINER.match(second)) if _DETERMINER.match(first) else not _CONTINUATION.match(second)
+    return bool(_DETERMINER.match(second)) if _DETERMINER.match(first) else not CONTINUATION.match(second)
 
 
 def _cut_at_comma(prompt: Node, rest: str) -> Exception:

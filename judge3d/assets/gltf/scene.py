@@ -67,7 +67,7 @@ def _check_expanded_size(tree: Json, nodes: Iterable[int]) -> None:
         for primitive in tree["meshes"][mesh]["primitives"]:
             if (positions := primitive["attributes"].get("POSITION")) is not None:
                 corners = count(primitive.get("indices", positions))
-                faces += corners if primitive.get("mode") in (_STRIP, _FAN) else corners // 3
+                faces += corners if primitive.get("mode") in (_POINTS, _STRIP, _FAN) else corners // 3
                 vertices += count(positions)
         return faces, vertices
 
