@@ -20,8 +20,8 @@ Files = Annotated[
     list[str] | None,
     typer.Option(
         metavar="PATTERN",
-        help="Score only the files that match, such as 'mesh.obj' or 'ours/*/seed*.glb', in each method that has any. "
-        "Repeatable.",
+        help="Score only the files that match, such as 'mesh.obj' or 'ours/*/seed*.glb'. A method with no such file "
+        "is left as it is. Repeatable.",
     ),
 ]
 Group = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")]
@@ -69,7 +69,12 @@ Normalize = Annotated[
     str | None, _option("References", "NAME", "reference: by its box's diagonal (the default); separate; or none.")
 ]
 DistancesTo = Annotated[
-    str | None, _option("References", "NAME", "surface (the default), or points to measure between samples of meshes.")
+    str | None,
+    _option(
+        "References",
+        "surface|points",
+        "Measure to the other mesh's surface (the default), or to points sampled from it.",
+    ),
 ]
 Icp = Annotated[
     bool | None,

@@ -17,7 +17,7 @@ def render(
     level: options.Level = None,
     fov: options.Fov = None,
     prompt: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="With any prompt, the up axis is checked as in a run.")
+        str | None, typer.Option(metavar="TEXT", help="Check the up axis, as a run would. Any text will do.")
     ] = None,
     scorer: options.Scorer = None,
     renderer: options.Renderer = None,

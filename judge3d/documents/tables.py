@@ -131,7 +131,7 @@ class _PromptCuts:
         place, whole = suspects[0]
         raise RunError(
             f"{place}: {whole!r} is read as a prompt and another cell. If it is one prompt, put it in quotes. "
-            "If not, put the first part in quotes."
+            "If they are two cells, put the prompt alone in quotes."
         )
 
 

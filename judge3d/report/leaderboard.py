@@ -161,13 +161,15 @@ def legend(boards: Sequence[Board]) -> str:
         'Missing and invalid assets count against a method; "found" is the mean without them.': any(
             note.startswith("found") for result in results for note in cell(result)[1]
         ),
-        '"Left out" counts missing and invalid assets, which have no such score. A method with more ranks lower.': any(
+        '"Left out" counts missing and invalid assets, which get no such score and lower the rank.': any(
             result.get("left_out") for result in results
         ),
         "Unscored samples are in no mean.": any(result["counts"][Status.UNSCORED] for result in results),
-        'Methods are ranked on the same prompts, those that could be scored for all; "ranked as" gives the mean on '
-        "them, and their number. A failure counts on any prompt.": any(map(_is_ranked_on_fewer, results)),
-        "The methods have different numbers of samples, which is fair only if no seeds were picked.": any(
+        'Methods are ranked on the same prompts: those that could be scored for all of them. "Ranked as 40 on 5" '
+        "means a mean of 40 on 5 such prompts. A missing or invalid asset counts on any prompt.": any(
+            map(_is_ranked_on_fewer, results)
+        ),
+        "The methods have different numbers of samples, so check that none left out its worst seeds.": any(
             len(totals) > 1 for totals in samples_by_group.values()
         ),
         "A method is not ranked where too little of it could be scored.": any(not result["rank"] for result in results),

@@ -149,11 +149,11 @@ def _placing(fields: Fields, key: str) -> str:
 
 def _geometry(fields: Fields) -> str:
     solver, _, count = fields["emd"].partition("/")
-    nearest = "the other mesh's surface, or cloud's" if fields.get("to") == "surface" else "the other set's"
+    nearest = "surface, or point if it is a cloud" if fields.get("to") == "surface" else "point"
     return (
         f"Distances to the references use {int(fields['sampling.points']):,} points sampled evenly by area from each "
         f"mesh (seed {fields['sampling.seed']}) and point clouds as given, with both shapes "
-        f"{_placing(fields, 'sampling')}. Each point is measured to {nearest} nearest point. "
+        f"{_placing(fields, 'sampling')}. Each point is measured to the other shape's nearest {nearest}. "
         "Chamfer-L1 is the mean of the two mean distances, and Chamfer-L2 the sum of "
         f"the two mean squared distances; F-scores are at {fields['thresholds'].replace(',', ', ')}; EMD is "
         f"{'exact' if solver == 'exact' else 'by Sinkhorn'}, after pooling to at most {int(count):,} points."

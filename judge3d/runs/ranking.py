@@ -77,7 +77,8 @@ def _rounded(*values: float) -> tuple[float, ...]:
 def _fair_mean(prompts: _ByPrompt, shared: Collection[Prompt], value: _Value) -> float | None:
     """Return the mean on the shared prompts, lowered by the method's failures on the others.
 
-    There, whatever it delivered counts as that mean. Or its failures would vanish with another's lost texture.
+    On those other prompts, a delivered asset counts as that mean. Dropping them whole would hide a method's failures
+    wherever a rival had lost a texture.
     """
     on_shared = _group_means({prompt: prompts[prompt] for prompt in shared}, value)
     overall = _overall(on_shared)
