@@ -62,6 +62,35 @@ def test_a_ground_does_not_shrink_the_object(kind, side):
     assert (found.size, found.flags) == (pytest.approx(1, abs=0.1), ("ground_not_framed",))
 
 
+def wall(side, axis):
+    """A sheet that stands on the far edge of the ground of this side."""
+    sheet = ground("sheet", side).apply_translation((0, 0, 1))
+    sheet.vertices = np.roll(sheet.vertices, axis + 1, axis=1)
+    return sheet.apply_translation(np.eye(3)[axis] * side / 2 + (0, 0, side / 2 - 1))
+
+
+@pytest.mark.parametrize("side", [8, 200])
+@pytest.mark.parametrize("axes", [[0], [1], [0, 1]])
+def test_a_floor_with_walls_does_not_shrink_the_object(side, axes):
+    scene = trimesh.util.concatenate(red_ball(), ground("sheet", side))
+    found = framing(trimesh.util.concatenate([scene, *(wall(side, axis) for axis in axes)]))
+    assert (found.size, found.flags) == (pytest.approx(1, abs=0.1), ("ground_not_framed",))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        trimesh.creation.box((8, 8, 8)),
+        ground("sheet", 8) + wall(8, 0).apply_translation((-6, 0, -4)),
+        (ground("sheet", 8) + wall(8, 0)).apply_translation((0, 0, 3)),
+    ],
+    ids=["crate", "crossed leaves", "roof"],
+)
+def test_flat_sides_that_are_no_backdrop_are_framed(shape):
+    found = framing(red_ball() + shape)
+    assert "ground_not_framed" not in found.flags and found.size > 3
+
+
 def test_the_object_and_its_ground_both_show():
     scene = red_ball() + painted(ground("sheet", 12), WHITE)
     assert shares(scene, RED).max() > 0.4 and shares(scene, WHITE).max() > 0.4

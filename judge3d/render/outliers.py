@@ -33,6 +33,9 @@ _SLAB, _SHEET = 0.1, 0.002
 """The greatest thickness of a ground, and of a backdrop at any other angle, as shares of their radius."""
 _LEVEL = np.cos(np.radians(20))
 _LEAST_ON_GROUND = 0.005
+_WALL_SHARE, _MOST_WALLS, _PLANES_TRIED = 0.1, 3, 32
+_OPEN_CORNER = 1.2
+"""The least length of the sum of a backdrop's normals. A right angle gives 1.41, and a tent or a sandwich 1 or less."""
 
 _TAIL_SHARES = (0.2, 0.1, 0.03)
 _TAIL_WIDENS = 2.0
@@ -68,12 +71,16 @@ class Surface:
         corners = rest.positions[rest.used]
         return rest if len(corners) and np.ptp(corners, axis=0).any() else self
 
+    def spread_corners(self, count: int) -> Floats:
+        """The corners of this many faces, spread by weight."""
+        running = np.cumsum(self.weights)
+        chosen = np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])
+        return np.asarray(self.positions[self.faces[chosen]])
+
     def sample(self) -> Floats:
         """Points spread by weight, the same on every call."""
-        running = np.cumsum(self.weights)
-        chosen = np.searchsorted(running, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * running[-1])
         shares = np.random.default_rng(0).dirichlet(np.ones(self.faces.shape[1]), _SAMPLE)
-        return np.asarray(np.einsum("nc,ncx->nx", shares, self.positions[self.faces[chosen]]))
+        return np.asarray(np.einsum("nc,ncx->nx", shares, self.spread_corners(_SAMPLE)))
 
     def pieces(self) -> list[Indices]:
         """The faces a few at a time: all corners of ten million faces at once would take gigabytes."""
@@ -211,24 +218,74 @@ def find_ground(surface: Surface) -> Ground | None:
     bottom, top = np.quantile((rim - origin) @ normal, [0.05, 0.95])
     thickness = top - bottom
     if thickness > _SLAB * radius:
-        return None
+        return _find_floor_and_walls(surface, points, radius)
     heights = (surface.positions - origin) @ normal - (bottom + top) / 2
     ground = (np.abs(heights) <= 1.5 * thickness + 1e-4 * radius)[surface.faces].all(axis=1) & (surface.weights > 0)
+    standing = _narrow_rest(surface, ground, radius)
+    if standing is None:
+        return _find_floor_and_walls(surface, points, radius)
+
+    upward = normal if (np.median(standing, axis=0) - origin) @ normal >= 0 else -normal
+    on_one_side = np.mean((standing - origin) @ upward > 0) > 0.8
+    sheet = bool(thickness < _SHEET * radius)
+    below = on_one_side and upward[2] > _LEVEL
+    return Ground(ground, upward, sheet) if sheet or below else None
+
+
+def _narrow_rest(surface: Surface, ground: Mask, radius: float) -> Floats | None:
+    """Return points of what stands on `ground`, if that is an object of its own and far narrower than `radius`."""
     share = surface.weights[ground].sum() / surface.weights.sum()
     # Or a rug would give way to a crumb on it.
     rest_matters = 1 - share >= _LEAST_ON_GROUND or 2 * ground.sum() < np.count_nonzero(surface.weights)
     rest = surface.without(ground)
     if share < _GROUND_SHARE or not rest_matters or rest is surface:
         return None
-
     standing = rest.sample()
-    middle, standing_radius = _ball_around(standing, 0.97)
-    upward = normal if (middle - origin) @ normal >= 0 else -normal
-    on_one_side = np.mean((standing - origin) @ upward > 0) > 0.8
-    narrow = _GROUND_WIDENS * standing_radius < radius
-    sheet = bool(thickness < _SHEET * radius)
-    below = on_one_side and upward[2] > _LEVEL
-    return Ground(ground, upward, sheet) if narrow and (sheet or below) else None
+    _, standing_radius = _ball_around(standing, 0.97)
+    return standing if _GROUND_WIDENS * standing_radius < radius else None
+
+
+def _find_floor_and_walls(surface: Surface, points: Floats, radius: float) -> Ground | None:
+    """Find two or three sheets that form an open corner around the object, as a photographer's backdrop does."""
+    tolerance = _SHEET * radius
+    planes = _large_planes(surface, points, tolerance)
+    if not 2 <= len(planes) <= _MOST_WALLS:
+        return None
+    backdrop = surface.nothing()
+    for origin, normal in planes:
+        backdrop |= (np.abs((surface.positions - origin) @ normal) <= tolerance)[surface.faces].all(axis=1)
+    backdrop &= surface.weights > 0
+    standing = _narrow_rest(surface, backdrop, radius)
+    if standing is None:
+        return None
+
+    middle, opening = np.median(standing, axis=0), np.zeros(3)
+    for origin, normal in planes:
+        inward = normal if (middle - origin) @ normal >= 0 else -normal
+        # Sheets that cross are foliage, and those that bend away from the rest are a roof.
+        if np.mean((points - origin) @ inward >= -tolerance) < 0.9:
+            return None
+        opening += inward
+    length = np.linalg.norm(opening)
+    return Ground(backdrop, opening / length, sheet=True) if length > _OPEN_CORNER else None
+
+
+def _large_planes(surface: Surface, points: Floats, tolerance: float) -> list[tuple[Floats, Floats]]:
+    """Return a point and the normal of each plane that holds a large share of the points."""
+    if surface.faces.shape[1] != 3:
+        return []
+    planes = []
+    unclaimed = np.ones(len(points), bool)
+    for first, second, third in surface.spread_corners(_PLANES_TRIED).astype(float):
+        normal = np.cross(second - first, third - first)
+        if not normal.any():
+            continue
+        normal /= np.linalg.norm(normal)
+        in_plane = unclaimed & (np.abs((points - first) @ normal) <= tolerance)
+        if in_plane.mean() >= _WALL_SHARE:
+            planes.append((first, normal))
+            unclaimed &= ~in_plane
+    return planes
 
 
 def _plane_through(points: Floats) -> tuple[Floats, Floats]:
