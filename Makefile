@@ -19,11 +19,11 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 parity: setup .venv-reference/installed
-	JUDGE3D_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/python $(BIN)/pytest -s tests/test_imagereward.py
+	JUDGE3D_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/python $(BIN)/pytest -s tests/models/test_imagereward.py
 
 bench: setup .venv-pyrender/installed
-	$(BIN)/python benchmarks/quality_speed.py .venv-pyrender/bin/python $(DTYPES)
-	$(BIN)/python benchmarks/peak_memory.py
+	$(BIN)/python -m benchmarks.speed.quality_speed .venv-pyrender/bin/python $(DTYPES)
+	$(BIN)/python -m benchmarks.speed.peak_memory
 
 setup: .venv/installed opengl
 
@@ -50,14 +50,14 @@ browser:
 	fi
 
 # image-reward's training dependencies are left out.
-.venv-reference/installed: tests/reference/requirements.txt
+.venv-reference/installed: tests/models/reference/requirements.txt
 	$(PYTHON) -m venv .venv-reference
 	$(REFERENCE)/pip install --quiet --requirement $<
 	$(REFERENCE)/pip install --quiet --no-deps image-reward==1.5
 	touch $@
 
 # pyrender's pin of PyOpenGL breaks OSMesa.
-.venv-pyrender/installed: benchmarks/requirements-pyrender.txt
+.venv-pyrender/installed: benchmarks/speed/requirements-pyrender.txt
 	@if command -v apt-get >/dev/null && ! dpkg -s libosmesa6 >/dev/null 2>&1; then $(APT_INSTALL) libosmesa6; fi
 	$(PYTHON) -m venv .venv-pyrender
 	.venv-pyrender/bin/pip install --quiet --requirement $<

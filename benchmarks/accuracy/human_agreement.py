@@ -9,16 +9,16 @@ import sys
 from pathlib import Path
 
 from PIL import Image
-from shared_assets import require_data
 
-from judge3d.cache import Key
+from benchmarks.shared_assets import require_data
 from judge3d.cli import execute
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import ModelUnavailable
 from judge3d.core.settings import Settings
+from judge3d.io.cache import Key
+from judge3d.judging.questions import Picture
 from judge3d.metrics.consensus import consensus_of
-from judge3d.metrics.questions import Picture
-from judge3d.toolkit import Toolkit
+from judge3d.pipeline.toolkit import Toolkit
 
 VIEWS = require_data() / "human/mate3d/views.csv"
 OUT = Path("runs/human-agreement")

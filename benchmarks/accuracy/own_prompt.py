@@ -3,12 +3,11 @@
 Each asset is drawn and encoded once, and scored against every prompt.
 """
 
-from shared_assets import real_assets
-
+from benchmarks.shared_assets import real_assets
 from judge3d.assets import AssetFile
+from judge3d.core.cameras import cameras, smooth, view_graph
 from judge3d.core.settings import Settings
-from judge3d.toolkit import Toolkit
-from judge3d.views import cameras, smooth, view_graph
+from judge3d.pipeline.toolkit import Toolkit
 
 
 def main() -> None:

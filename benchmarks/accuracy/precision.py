@@ -8,14 +8,14 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from shared_assets import real_assets
 
 import judge3d
+from benchmarks.shared_assets import real_assets
 from judge3d.assets import AssetFile
+from judge3d.core.cameras import caption_cameras
 from judge3d.core.settings import Settings
 from judge3d.models.local import LocalScorer
-from judge3d.toolkit import Toolkit
-from judge3d.views import caption_cameras
+from judge3d.pipeline.toolkit import Toolkit
 
 DTYPES = ("float32", "float16", "bfloat16", "int8")
 
@@ -30,9 +30,9 @@ def linear(*operands, plain=torch.nn.functional.linear):
 
 def tokens(dtype, asset):
     toolkit = Toolkit(Settings(dtype=dtype))
-    with toolkit.studio.open(AssetFile(asset.path, asset.up).load()) as scene:
+    with toolkit.direct_renderer.open(AssetFile(asset.path, asset.up).load()) as scene:
         frames = list(scene.draw(caption_cameras(2)))
-    toolkit.studio.release()
+    toolkit.direct_renderer.release()
     captioner = toolkit.captioner
     # As in a scorer: the weights stay in float32, and only the products are in low precision.
     with patch("judge3d.models.blip.whole_model_dtype", return_value="float32"):

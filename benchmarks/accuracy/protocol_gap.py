@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import trimesh
 from scipy.stats import spearmanr
-from shared_assets import DATA, real_assets
 
 import judge3d
+from benchmarks.shared_assets import DATA, real_assets
 
 
 def quality(asset, protocol="standard"):

@@ -4,9 +4,9 @@ The exhaustive scores take about an hour on two cores, and are cached.
 """
 
 import numpy as np
-from shared_assets import real_assets
 
 import judge3d
+from benchmarks.shared_assets import real_assets
 
 
 def main():

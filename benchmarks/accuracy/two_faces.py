@@ -11,15 +11,15 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.stats import mannwhitneyu
-from shared_assets import real_assets
 
+from benchmarks.shared_assets import real_assets
 from judge3d.assets import AssetFile
+from judge3d.core.cameras import turntable_cameras
 from judge3d.core.geometry import Mesh, moved
 from judge3d.core.settings import Settings
 from judge3d.core.tiles import tiled
+from judge3d.pipeline.toolkit import Toolkit
 from judge3d.render.framing import framing_of
-from judge3d.toolkit import Toolkit
-from judge3d.views import turntable_cameras
 
 # Model-labelled from pictures: the view of a 12-step turntable that looks each creature in the face.
 FRONTS = {2: 3, 3: 0, 4: 0, 5: 3, 9: 0, 10: 0, 11: 0, 13: 4, 15: 0, 16: 0}
@@ -63,7 +63,7 @@ def main():
             else {"panda" if number == PANDA else "things": shape}
         )
         for kind, own in kinds.items():
-            with toolkit.studio.open(own) as scene:
+            with toolkit.direct_renderer.open(own) as scene:
                 ring = list(scene.draw(turntable_cameras(scene.radius, 12)))
             subject = asset.prompt.lower()
             texts = f"the face of {subject}, seen from the front", f"the back of {subject}, seen from behind"

@@ -3,13 +3,12 @@
 import itertools
 import random
 
-from shared_assets import held_out_assets, real_assets
-
+from benchmarks.shared_assets import held_out_assets, real_assets
 from judge3d.assets import AssetFile
 from judge3d.core.geometry import UPRIGHT
 from judge3d.core.settings import Settings
-from judge3d.metrics.upright import mean_points, verdict
-from judge3d.toolkit import Toolkit
+from judge3d.pipeline.toolkit import Toolkit
+from judge3d.pipeline.up_axis import mean_points, verdict
 
 
 def relative(points, up):

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import trimesh
 import yaml
-from shared_assets import real_assets
 
 import judge3d
+from benchmarks.shared_assets import real_assets
 from judge3d.core.bundled import bundled
 from judge3d.core.settings import DEFAULT_VLM
 

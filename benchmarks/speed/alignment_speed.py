@@ -9,9 +9,8 @@ import time
 from contextlib import ExitStack
 from unittest.mock import patch
 
-from shared_assets import real_assets
-
 import judge3d
+from benchmarks.shared_assets import real_assets
 from judge3d.models.local import LocalModel
 from judge3d.models.local_judge import LocalJudge
 

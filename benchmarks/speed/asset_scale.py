@@ -15,9 +15,9 @@ import trimesh
 from PIL import Image
 
 from judge3d.assets import AssetFile
-from judge3d.protocols import PROTOCOLS
-from judge3d.render.studio import Studio
-from judge3d.views import cameras
+from judge3d.core.cameras import cameras
+from judge3d.core.protocols import PROTOCOLS
+from judge3d.render.renderer import DirectRenderer
 
 FACES = (100_000, 1_000_000, 10_000_000)
 SERIES = 200
@@ -52,7 +52,7 @@ def megabytes(process):
 
 
 def draw(paths):
-    studio = Studio(PROTOCOLS["standard"])
+    studio = DirectRenderer(PROTOCOLS["standard"])
     for number, path in enumerate(paths, 1):
         start = time.perf_counter()
         shape = AssetFile(Path(path)).load()

@@ -16,17 +16,17 @@ from unittest.mock import patch
 
 import numpy as np
 from playwright.sync_api import sync_playwright
-from shared_assets import real_assets
-from timing import run_measured
 
 import judge3d
+from benchmarks.shared_assets import real_assets
+from benchmarks.speed.timing import run_measured
 from judge3d.assets import AssetFile
 from judge3d.assets.stamps import SETTLED_AFTER_S
-from judge3d.cache import Cache
 from judge3d.core.contracts import Reply
 from judge3d.core.geometry import Points
-from judge3d.metrics.inspection import Inspector, _extremes
-from judge3d.suites import load_suite
+from judge3d.inputs.suites import load_suite
+from judge3d.io.cache import Cache
+from judge3d.pipeline.pictures import Inspector, _extremes
 
 SUITE = "judge3d-300.yaml"
 RUN = ["run", "--prompts", SUITE, "--assets", "assets", "--scorer", "siglip", "--up", "z"]

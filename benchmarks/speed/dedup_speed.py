@@ -14,8 +14,8 @@ from pathlib import Path
 
 from rouge_score.rouge_scorer import RougeScorer
 
-from judge3d.cache import Cache
-from judge3d.suites import load_suite
+from judge3d.inputs.suites import load_suite
+from judge3d.io.cache import Cache
 
 COUNT, SAMPLE = 20_000, 40_000
 

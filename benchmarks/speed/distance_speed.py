@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import trimesh
 from scipy.spatial import KDTree
-from timing import best_of, run_measured
 
+from benchmarks.speed.timing import best_of, run_measured
 from judge3d.core.settings import THRESHOLDS
 from judge3d.shapes.distances import distances
 from judge3d.shapes.sampling import Cloud

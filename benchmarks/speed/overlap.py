@@ -7,9 +7,8 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from shared_assets import real_assets
-
 import judge3d
+from benchmarks.shared_assets import real_assets
 
 FRAMES_A_SECOND = 50
 STEPS = 200
@@ -38,7 +37,10 @@ class Device:
 def main():
     for workers in (1, 3):
         device = Device()
-        with tempfile.TemporaryDirectory() as folder, patch("judge3d.toolkit.make_scorer", return_value=device):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            patch("judge3d.pipeline.toolkit.make_scorer", return_value=device),
+        ):
             suite, manifest = Path(folder, "suite.txt"), Path(folder, "manifest.csv")
             suite.write_text("".join(f"asset {number}\n" for number in range(6)))
             lines = [f"ours,asset {number},{real_assets()[number % 3].path}\n" for number in range(6)]

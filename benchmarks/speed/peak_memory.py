@@ -8,8 +8,9 @@ import tempfile
 from pathlib import Path
 
 from random_imagereward import save_checkpoint
-from shared_assets import real_assets
-from timing import run_measured
+
+from benchmarks.shared_assets import real_assets
+from benchmarks.speed.timing import run_measured
 
 
 def main():

@@ -21,18 +21,18 @@ import numpy as np
 import torch
 from PIL import Image
 from random_imagereward import save_checkpoint
-from shared_assets import real_assets
-from timing import best_of
 from torch.utils.flop_counter import FlopCounterMode
 
 import judge3d
-from judge3d import search
+from benchmarks.shared_assets import real_assets
+from benchmarks.speed.timing import best_of
 from judge3d.assets import AssetFile
+from judge3d.core.cameras import cameras, world_to_camera
 from judge3d.core.settings import FOVS, Settings
 from judge3d.models import imagereward
+from judge3d.pipeline.toolkit import Toolkit
 from judge3d.render.opengl import _Scene
-from judge3d.toolkit import Toolkit
-from judge3d.views import cameras, world_to_camera
+from judge3d.stats import view_search as search
 
 FRAMES = 810
 STAGES = ("read", "render", "score", "other")
@@ -111,7 +111,7 @@ def our_way(asset, scorer, adaptive):
 
     options = {} if adaptive else {"protocol": "t3bench", "level": 1, "fov": 45}
     with tempfile.TemporaryDirectory() as cache, ExitStack() as patches:
-        patches.enter_context(patch("judge3d.toolkit.make_scorer", return_value=scorer))
+        patches.enter_context(patch("judge3d.pipeline.toolkit.make_scorer", return_value=scorer))
         patches.enter_context(patch.multiple(scorer, score=clocked("score", score), release=lambda: None))
         patches.enter_context(patch.object(AssetFile, "load", clocked("read", AssetFile.load)))
         patches.enter_context(patch.object(_Scene, "draw", clocked("render", _Scene.draw)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-REFERENCE = Path(__file__).resolve().parents[1] / "tests/reference"
+REFERENCE = Path(__file__).resolve().parents[2] / "tests/models/reference"
 sys.path.insert(0, str(REFERENCE))
 
 from imagereward_inputs import weight  # noqa: E402

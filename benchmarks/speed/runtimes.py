@@ -12,9 +12,9 @@ import onnxruntime
 import openvino
 import torch
 from onnxruntime.quantization import quantize_dynamic
-from timing import best_of
 from transformers import BlipVisionConfig, BlipVisionModel
 
+from benchmarks.speed.timing import best_of
 from judge3d.models.tuning import tune
 
 

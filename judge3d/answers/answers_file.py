@@ -13,14 +13,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from judge3d.core.atomic import naming
+from judge3d.answers.trial import Trial
 from judge3d.core.errors import RunError
 from judge3d.core.text import name_key
-from judge3d.documents.grids import Grid
-from judge3d.documents.json_tables import grid_of
-from judge3d.documents.text import read_text
-from judge3d.documents.trees import parse_json
-from judge3d.rating.trials import Trial
+from judge3d.io.atomic import naming
+from judge3d.io.documents.grids import Grid
+from judge3d.io.documents.json_tables import grid_of
+from judge3d.io.documents.text import read_text
+from judge3d.io.documents.trees import parse_json
 
 FORMAT = 1
 MAX_FAILED_CHECKS = 1 / 3

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from judge3d.answers.tables import PEOPLE, RoleTable, each_distinct
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import name_key, one_line, text_key, words
-from judge3d.documents.numbers import Numbers, is_blank, is_number
-from judge3d.study.sheets import PEOPLE, Sheet, each_distinct
+from judge3d.io.documents.numbers import Numbers, is_blank, is_number
 
 KEYS = ("method", "prompt", "prompt_id", "id", "sample", "group")
 TEXTS = (*KEYS, "digest", "picture", "rater", "criterion", "status", "signature")
@@ -64,7 +64,7 @@ def method_key(method: str) -> str:
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", name_key(method))
 
 
-def keyed_rows(sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
+def keyed_rows(sheet: RoleTable) -> tuple[pd.DataFrame, list[str]]:
     """The role columns of the rows that name an asset, and a list of the others: totals, units and notes."""
     rows = pd.DataFrame({role: sheet.column(role) for role in sheet.roles}).assign(place=sheet.grid.places)
     naming = [role for role in ("prompt", "prompt_id", "id") if role in rows][:1]
@@ -96,7 +96,7 @@ def keyed_rows(sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
 
 
 def read_values(
-    sheet: Sheet, *, people: bool, wanted: Sequence[str], raters: Sequence[str] = (), methods: Collection[str] = ()
+    sheet: RoleTable, *, people: bool, wanted: Sequence[str], raters: Sequence[str] = (), methods: Collection[str] = ()
 ) -> Observations:
     """A column of numbers may stand for a criterion, for one of `methods`, or among people for a rater."""
     rows, left_out = keyed_rows(sheet)
@@ -140,7 +140,7 @@ def read_values(
     return Observations(str(sheet.path), completed(frame), left_out, unused_columns(sheet, used))
 
 
-def unused_columns(sheet: Sheet, used: Collection[int] = ()) -> list[str]:
+def unused_columns(sheet: RoleTable, used: Collection[int] = ()) -> list[str]:
     idle = (column for column in sheet.cells if column not in {*used, *sheet.roles.values()})
     return [one_line(sheet.grid.header[c]) or f"column {c + 1}" for c in idle if sheet.cells[c].any()]
 
@@ -156,7 +156,7 @@ def _holds_values(title: str, cells: pd.Series) -> bool:
 
 
 def _meanings(
-    titles: list[str], sheet: Sheet, people: bool, raters: Sequence[str], methods: Collection[str]
+    titles: list[str], sheet: RoleTable, people: bool, raters: Sequence[str], methods: Collection[str]
 ) -> list[dict[str, str]]:
     """What each column's title says of its values."""
     plain = "rating" if people else "score"
@@ -176,7 +176,7 @@ def _meanings(
     ]
 
 
-def _is_wanted(meaning: dict[str, str], wanted: Sequence[str], sheet: Sheet) -> bool:
+def _is_wanted(meaning: dict[str, str], wanted: Sequence[str], sheet: RoleTable) -> bool:
     """A column that was not asked for is not read, so a slip in it stops nothing."""
     return not wanted or "criterion" in sheet.roles or name_key(meaning["criterion"]) in map(name_key, wanted)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from judge3d.answers.observations import Observations
 from judge3d.core.errors import RunError
-from judge3d.study.observations import Observations
 
 _ENOUGH_FOR_A_GAP = 30
 

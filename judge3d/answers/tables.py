@@ -10,10 +10,10 @@ import pandas as pd
 
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import from_spreadsheet_cell, name_key, one_line, text_key
-from judge3d.documents import json_tables, workbooks
-from judge3d.documents.grids import Grid
-from judge3d.documents.numbers import is_blank, is_number
-from judge3d.documents.tables import read_delimited
+from judge3d.io.documents import json_tables, workbooks
+from judge3d.io.documents.grids import Grid
+from judge3d.io.documents.numbers import is_blank, is_number
+from judge3d.io.documents.tables import read_delimited
 
 MAX_BYTES = 256 * 2**20
 PEOPLE = ("rater", "annotator", "worker", "participant", "subject", "user", "judge", "reviewer", "evaluator")
@@ -64,7 +64,7 @@ _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RoleTable:
     """`roles` gives the position of the column that plays each role."""
 
     path: Path
@@ -128,7 +128,7 @@ def parse_named_columns(given: Sequence[str] | Mapping[str, str]) -> list[tuple[
     return pairs
 
 
-def read_sheet(path: Path, named: Sequence[tuple[str, str]], *, people: bool, sheet: str | None) -> Sheet:
+def read_role_table(path: Path, named: Sequence[tuple[str, str]], *, people: bool, sheet: str | None) -> RoleTable:
     known = _OF_ASSETS | (_OF_PEOPLE if people else _OF_SCORES)
     columns = {role: (*(text_key(name) for r, name in named if r == role), *own) for role, own in known.items()}
     suffix = path.suffix.lower()
@@ -140,10 +140,10 @@ def read_sheet(path: Path, named: Sequence[tuple[str, str]], *, people: bool, sh
         raise RunError(f"{path}: save it as CSV, TSV, XLSX, JSON or JSON Lines.")
     else:
         grid = read_delimited(path, columns, limit=MAX_BYTES)
-    return sheet_of(path, grid, named, people=people)
+    return table_of(path, grid, named, people=people)
 
 
-def sheet_of(path: Path, grid: Grid, named: Sequence[tuple[str, str]] = (), *, people: bool) -> Sheet:
+def table_of(path: Path, grid: Grid, named: Sequence[tuple[str, str]] = (), *, people: bool) -> RoleTable:
     if not grid.rows:
         raise RunError(f"{path} has no rows below its header.")
     known = _OF_ASSETS | (_OF_PEOPLE if people else _OF_SCORES)
@@ -154,7 +154,7 @@ def sheet_of(path: Path, grid: Grid, named: Sequence[tuple[str, str]] = (), *, p
         if title and title in titles[:position]:
             raise RunError(f"{grid.header_place}: the column {grid.header[position]!r} appears twice.")
     keys = list(map(text_key, grid.header))
-    sheet = Sheet(path, grid, {})
+    sheet = RoleTable(path, grid, {})
     chosen = [(role, text_key(without_prefix(name)), True) for role, name in named if role in known]
     usual = [(role, key, False) for role, spellings in known.items() for key in spellings]
     for role, key, by_user in [*chosen, *usual]:

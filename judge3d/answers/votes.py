@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from judge3d.answers.observations import Observations, completed, keyed_rows, method_key, unused_columns
+from judge3d.answers.tables import RoleTable, each_distinct
 from judge3d.core.errors import RunError
 from judge3d.core.text import text_key
-from judge3d.documents.grids import check_size
-from judge3d.documents.numbers import is_blank
-from judge3d.study.observations import Observations, completed, keyed_rows, method_key, unused_columns
-from judge3d.study.sheets import Sheet, each_distinct
+from judge3d.io.documents.grids import check_size
+from judge3d.io.documents.numbers import is_blank
 
 _WORDS = {
     **dict.fromkeys(("a", "left", "first", "methoda", "modela", "m1", "leftisbetter"), 1.0),
@@ -18,7 +18,7 @@ _SIGNED = {"-1": 1.0, "1": 0.0, "0": 0.5}  # GPTEval3D's
 _NUMBERED = {"1": 1.0, "2": 0.0, "3": 0.5}
 
 
-def read_votes(sheet: Sheet) -> Observations:
+def read_votes(sheet: RoleTable) -> Observations:
     """Two rows a vote, one for each `side`, with the same `vote`. `value` is that side's share of the win."""
     rows, left_out = keyed_rows(sheet)
     if "winner" not in rows:
@@ -64,7 +64,7 @@ def _counts(rows: pd.DataFrame) -> pd.Series:
     return counts
 
 
-def _first_share(rows: pd.DataFrame, sheet: Sheet) -> pd.Series:
+def _first_share(rows: pd.DataFrame, sheet: RoleTable) -> pd.Series:
     winner, first, second = (each_distinct(rows[role], method_key) for role in ("winner", "method_a", "method_b"))
     named = (first != second) & ((winner == first) | (winner == second))
     codes = winner[~named].str.replace("\u2212", "-").str.removesuffix(".0")
@@ -86,7 +86,7 @@ def _first_share(rows: pd.DataFrame, sheet: Sheet) -> pd.Series:
     return (winner == first).astype(float).where(named, others)
 
 
-def _has_gpteval3d_columns(sheet: Sheet) -> bool:
+def _has_gpteval3d_columns(sheet: RoleTable) -> bool:
     titles = [text_key(sheet.grid.header[sheet.roles.get(role, 0)]) for role in ("method_a", "method_b", "winner")]
     return titles == ["m1", "m2", "result"]
 

@@ -14,15 +14,15 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt, Sample, Status
 from judge3d.core.settings import BY_FORMAT, Settings
 from judge3d.core.text import file_name, id_key, one_line
-from judge3d.evaluation import Evaluation
-from judge3d.metric_table import Material, make_metrics
-from judge3d.outputs import OutputFolder
-from judge3d.running import signatures_of, warn_of_faults
-from judge3d.runs import folder
-from judge3d.runs.discovery import asset_files
-from judge3d.runs.references import ReferenceSet
-from judge3d.runs.summary import summarise
-from judge3d.toolkit import Toolkit
+from judge3d.inputs.discovery import asset_files
+from judge3d.inputs.references import ReferenceSet
+from judge3d.io.outputs import OutputFolder
+from judge3d.pipeline.metric_table import Material, make_metrics
+from judge3d.pipeline.run import Evaluation
+from judge3d.pipeline.toolkit import Toolkit
+from judge3d.pipeline.writing import signatures_of, warn_of_faults
+from judge3d.results import folder
+from judge3d.results.summary import summarise
 
 _ANY_SHAPE = re.compile(
     r"(raw|textured)?_?(model|mesh|shape|scene|points?_?(cloud)?|output|result|pred|gt)(_normalized)?"

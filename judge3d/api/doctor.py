@@ -10,7 +10,7 @@ from judge3d.core.contracts import Tool
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.geometry import Camera, Material, Mesh, Part
 from judge3d.core.settings import Settings
-from judge3d.toolkit import Toolkit
+from judge3d.pipeline.toolkit import Toolkit
 
 _RED = (255, 0, 0)
 
@@ -48,13 +48,13 @@ def _rendering(toolkit: Toolkit) -> str:
     corners = np.array([[-1.0, 0, -1], [1, 0, -1], [0, 0, 1]])
     material = Material(texture=Image.new("RGBA", (2, 2), _RED))
     triangle = Mesh([Part(corners, np.array([[0, 1, 2]]), material, uv=np.zeros((3, 2)))])
-    with toolkit.studio.open(triangle) as scene:
+    with toolkit.direct_renderer.open(triangle) as scene:
         frame = next(scene.draw([Camera((0, -2.2, 0), 60)]))
-    driver = toolkit.studio.driver
-    toolkit.studio.release()
+    driver = toolkit.direct_renderer.driver
+    toolkit.direct_renderer.release()
     if frame.getpixel((frame.width // 2, frame.height // 2)) != _RED:
         raise RunError(f"{driver} drew a test triangle wrongly. Update the driver, or set LIBGL_ALWAYS_SOFTWARE=1.")
-    slower = toolkit.studio.why_no_opengl
+    slower = toolkit.direct_renderer.why_no_opengl
     return f"{driver}, which is slower and draws no splats, because judge3d {slower}" if slower else driver
 
 

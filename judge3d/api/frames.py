@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+from judge3d.core.cameras import cameras
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.settings import Settings
 from judge3d.core.text import one_line
 from judge3d.core.tiles import encoded
-from judge3d.evaluation import Evaluation
-from judge3d.outputs import OutputFolder
-from judge3d.render.sheet import ContactSheet
-from judge3d.toolkit import Toolkit
-from judge3d.views import cameras
+from judge3d.io.outputs import OutputFolder
+from judge3d.pipeline.run import Evaluation
+from judge3d.pipeline.toolkit import Toolkit
+from judge3d.render.contact_sheet import ContactSheet
 
 SHEET = "sheet.jpg"
 
@@ -35,7 +35,7 @@ def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, 
         (case,) = evaluation.cases
         if not case.asset:
             raise SampleError(case.reason)
-        with toolkit.studio.open(case.asset.load()) as scene:
+        with toolkit.direct_renderer.open(case.asset.load()) as scene:
             advance = progress("Rendering", len(shots))
             for name, frame in zip(shots, scene.draw(list(shots.values())), strict=True):
                 files[f"{name}.png"] = encoded(frame, "PNG", compress_level=1)
@@ -44,13 +44,13 @@ def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, 
     except SampleError as error:
         raise RunError(f"cannot render {asset}: {error}.") from error
     finally:
-        toolkit.studio.release()
+        toolkit.direct_renderer.release()
     output.write({**files, SHEET: encoded(sheet.image, "JPEG", quality=90)})
     return {
         "frames": len(files),
         "sheet": str(out / SHEET),
         "protocol": settings.protocol,
-        "renderer": toolkit.studio.fingerprint["renderer"],
+        "renderer": toolkit.direct_renderer.fingerprint["renderer"],
         **case.facts,
         "orientation": next(iter(evaluation.orientations), None),
         "flags": list(scene.flags),

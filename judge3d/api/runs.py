@@ -12,18 +12,16 @@ from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import signature
 from judge3d.core.errors import RunError
 from judge3d.core.meter import Meter
-from judge3d.core.parallel import in_order
 from judge3d.core.records import Prompt, Sample, Status
-from judge3d.core.settings import Names, Settings
+from judge3d.core.settings import DEFAULT_ASSETS, Names, Settings
 from judge3d.core.text import one_line, text_key
-from judge3d.evaluation import Evaluation
-from judge3d.metric_table import make_metrics
-from judge3d.running import execute, material_of, run_folder, set_up, signatures_of, warn_of_faults
-from judge3d.runs import folder, t3bench_files
-from judge3d.runs.summary import with_answering_models
-from judge3d.toolkit import Toolkit
-
-DEFAULT_ASSETS = "outputs_mesh_t3"
+from judge3d.io.parallel import in_order
+from judge3d.pipeline.metric_table import make_metrics
+from judge3d.pipeline.run import Evaluation
+from judge3d.pipeline.toolkit import Toolkit
+from judge3d.pipeline.writing import execute, material_of, run_folder, set_up, signatures_of, warn_of_faults
+from judge3d.results import folder, t3bench_files
+from judge3d.results.summary import with_answering_models
 
 
 def evaluate(

@@ -13,10 +13,10 @@ from judge3d.assets.contents import refuse_other_format
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.formats import SUFFIXES, format_of
 from judge3d.assets.stamps import settled_stamps, unchanged
-from judge3d.cache import Cache, Key
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError, SampleError, Unscorable, brief
 from judge3d.core.geometry import Shape, declared_up, moved
+from judge3d.io.cache import Cache, Key
 
 READER_VERSION = 3
 """Raise this when a reader gives another shape for the same files: it is part of cache keys and signatures."""

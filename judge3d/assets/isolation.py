@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from judge3d.core.errors import Unscorable
-from judge3d.core.workers import Pool, WorkerLost
+from judge3d.io.workers import Pool, WorkerLost
 
 SECONDS = 120.0
 SECONDS_A_MEGABYTE = 1.0

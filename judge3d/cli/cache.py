@@ -21,8 +21,8 @@ def cache(
     debug: options.Debug = False,
 ) -> None:
     """Show what the cache holds, or prune it. Only files that judge3d wrote are deleted."""
-    from judge3d.cache import Cache
     from judge3d.core.settings import Settings
+    from judge3d.io.cache import Cache
 
     if action not in ("info", "prune"):
         raise RunError(unknown("action", action, ["info", "prune"]))

@@ -28,8 +28,8 @@ def demo(
     debug: options.Debug = False,
 ) -> int:
     """Build example assets from a careful and a sloppy method, and score them with local models."""
+    from judge3d.api.demo import run_demo
     from judge3d.cli.progress import progress_shown
-    from judge3d.demo import run_demo
 
     note("Scoring 3 prompts for 2 methods, on fewer frames than a real run. The models are a 3.7 GB download.")
     with progress_shown() as progress:

@@ -26,8 +26,8 @@ def doctor(
     debug: options.Debug = False,
 ) -> int:
     """Check rendering, the device, the models (downloading them) and the endpoint, and say how to mend each."""
+    from judge3d.api.doctor import run_checks
     from judge3d.core.settings import Settings
-    from judge3d.doctor import run_checks
 
     checks = []
     for check in run_checks(Settings.parse(options.settings_from(context))):

@@ -29,7 +29,7 @@ def geometry(
     debug: options.Debug = False,
 ) -> int:
     """Measure distances between two shapes, or two folders of them: Chamfer, F-score, EMD and more."""
-    from judge3d import pairs
+    from judge3d.api import distances as pairs
     from judge3d.cli.progress import progress_shown
 
     with progress_shown() as progress:

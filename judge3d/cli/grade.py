@@ -25,7 +25,7 @@ def grade(
     debug: options.Debug = False,
 ) -> int:
     """Grade captions against their prompts."""
-    from judge3d import api
+    from judge3d.api import runs as api
     from judge3d.cli.progress import progress_shown
 
     with progress_shown() as progress:

@@ -41,7 +41,7 @@ def rate(
     """Serve a page on which people rate a run's assets, blind to the methods."""
     from judge3d.cli.progress import progress_shown
     from judge3d.rating.server import chosen_samples, rating_server
-    from judge3d.runs.stored import read_run
+    from judge3d.results.stored import read_run
 
     stored = read_run(run, assets)
     samples = chosen_samples(stored, method or (), group or (), limit)

@@ -26,10 +26,10 @@ def render(
     debug: options.Debug = False,
 ) -> None:
     """Save the frames that the models see, and a contact sheet."""
+    from judge3d.api.frames import save_frames
     from judge3d.cli.progress import progress_shown
     from judge3d.core.records import FLAGS
     from judge3d.core.settings import Settings
-    from judge3d.frames import save_frames
 
     with progress_shown() as progress:
         result = save_frames(asset, out, prompt, Settings.parse(options.settings_from(context)), progress)

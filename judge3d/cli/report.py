@@ -18,7 +18,7 @@ def report(
     debug: options.Debug = False,
 ) -> None:
     """Rebuild a run's report and its tables for a paper, or join several runs in one. No model is loaded."""
-    from judge3d.reporting import make_report
+    from judge3d.report.rebuilding import make_report
 
     show_result(make_report(runs, out), json, _show)
 

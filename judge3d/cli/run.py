@@ -62,9 +62,9 @@ def run(
     debug: options.Debug = False,
 ) -> int:
     """Score every method in a folder on a suite of prompts."""
-    from judge3d import api
+    from judge3d.api import runs as api
     from judge3d.cli.progress import progress_shown
-    from judge3d.sharing import Launch
+    from judge3d.io.sharing import Launch
 
     given = {"method": method, "group": group, "limit": limit, **options.settings_from(context)}
     if Launch.current().rank > 0:  # the first process speaks for all, and an exit with 1 would have it killed

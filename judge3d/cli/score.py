@@ -54,7 +54,7 @@ def score(
     debug: options.Debug = False,
 ) -> int:
     """Score one asset against one prompt."""
-    from judge3d import api
+    from judge3d.api import runs as api
     from judge3d.cli.progress import progress_shown
 
     with progress_shown() as progress:

@@ -44,15 +44,15 @@ def validate(
 ) -> None:
     """Measure how well scores agree with people, and how well people agree with each other."""
     from judge3d.cli.progress import progress_shown
-    from judge3d.study import validation
+    from judge3d.validation import validating
 
     with progress_shown() as progress:
-        result = validation.validate(progress=progress, **options.arguments_from(context))
+        result = validating.validate(progress=progress, **options.arguments_from(context))
     show_result(result, json, _show)
 
 
 def _show(result: dict[str, Any]) -> None:
-    from judge3d.study.tables import main_tables, matching_line
+    from judge3d.validation.tables import main_tables, matching_line
 
     say(matching_line(result))
     for table in main_tables(result):

@@ -126,7 +126,7 @@ def moved(shape: S, *, centre: Floats | float = 0.0, size: float = 1.0, up: str 
     return replace(shape, **changes)
 
 
-def whole(mesh: Mesh) -> Part:
+def merged(mesh: Mesh) -> Part:
     """All the parts as one, without colour."""
     starts = np.cumsum([0, *(len(part.vertices) for part in mesh.parts)]).tolist()
     faces = np.concatenate([part.faces + start for part, start in zip(mesh.parts, starts, strict=False)])

@@ -13,6 +13,7 @@ from judge3d.core.errors import RunError, unknown
 AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
 DEFAULT_JUDGE = "hf:google/flan-t5-base"
 DEFAULT_VLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
+DEFAULT_ASSETS = "outputs_mesh_t3"
 BY_FORMAT = "format"
 MAX_WORKERS = 64
 THRESHOLDS = (0.01, 0.02, 0.05)

@@ -6,7 +6,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import ImageScorer, Progress, no_progress
 from judge3d.core.errors import ModelUnavailable, Unscorable
 from judge3d.core.records import FLAGS
@@ -15,10 +14,11 @@ from judge3d.core.text import text_key, words
 from judge3d.curation.names import proper_nouns
 from judge3d.curation.overlap import Overlap
 from judge3d.curation.selection import THRESHOLD
-from judge3d.suites.lists import Entry
-from judge3d.suites.reading import read_suite
-from judge3d.suites.suite import folder_clashes
-from judge3d.toolkit import Toolkit
+from judge3d.inputs.suites.lists import Entry
+from judge3d.inputs.suites.reading import read_suite
+from judge3d.inputs.suites.suite import folder_clashes
+from judge3d.io.cache import Cache
+from judge3d.pipeline.toolkit import Toolkit
 
 _MAX_NAME_BYTES = 255 - len("@20240101-000000")  # threestudio adds the time to a prompt's folder
 _GRAMMAR = frozenset(

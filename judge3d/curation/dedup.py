@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.settings import Names, Settings, as_list
 from judge3d.curation.overlap import Overlap
 from judge3d.curation.selection import THRESHOLD, Match, most_varied
-from judge3d.suites.reading import read_suite
-from judge3d.suites.suite import folder_clashes
-from judge3d.suites.writing import SuiteOutput
+from judge3d.inputs.suites.reading import read_suite
+from judge3d.inputs.suites.suite import folder_clashes
+from judge3d.inputs.suites.writing import SuiteOutput
+from judge3d.io.cache import Cache
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from judge3d import __version__
-from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Judge, Progress, no_progress
 from judge3d.core.errors import RunError, Unscorable, choose
 from judge3d.core.notices import warn_of
@@ -19,12 +18,13 @@ from judge3d.core.text import file_name, name_key, one_line, text_key
 from judge3d.curation.names import proper_nouns
 from judge3d.curation.rouge import Rouge, tokens
 from judge3d.curation.selection import THRESHOLD, check_threshold, first_of_each
-from judge3d.rubrics.proposing import PER_REQUEST, Level, ProposingRubric, load_proposing_rubric
-from judge3d.rubrics.replies import parse_list
-from judge3d.suites.lists import Entry
-from judge3d.suites.reading import SuiteFile, read_suite
-from judge3d.suites.writing import SuiteOutput
-from judge3d.toolkit import Toolkit
+from judge3d.inputs.suites.lists import Entry
+from judge3d.inputs.suites.reading import SuiteFile, read_suite
+from judge3d.inputs.suites.writing import SuiteOutput
+from judge3d.io.cache import Cache, Key
+from judge3d.judging.proposing import PER_REQUEST, Level, ProposingRubric, load_proposing_rubric
+from judge3d.judging.replies import parse_list
+from judge3d.pipeline.toolkit import Toolkit
 
 DEFAULT_WRITER = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 """The default judge of captions is too small to write prompts."""

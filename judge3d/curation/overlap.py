@@ -7,8 +7,8 @@ from judge3d.core.contracts import Progress
 from judge3d.core.records import OVERALL
 from judge3d.curation.rouge import Rouge
 from judge3d.curation.selection import Match, check_threshold, first_of_each
-from judge3d.suites.lists import Entry
-from judge3d.suites.reading import SuiteFile
+from judge3d.inputs.suites.lists import Entry
+from judge3d.inputs.suites.reading import SuiteFile
 
 
 class Overlap:

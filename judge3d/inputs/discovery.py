@@ -15,10 +15,10 @@ from judge3d.assets.views import pictures_in
 from judge3d.core.errors import RunError, choose
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.text import name_key, one_line
-from judge3d.runs.layouts import LAYOUTS, Candidate, by_method, candidates_of
-from judge3d.runs.manifest import read_manifest
-from judge3d.runs.matching import PromptIndex
-from judge3d.runs.stages import choose_references, choose_samples, suffix_of
+from judge3d.inputs.layouts import LAYOUTS, Candidate, by_method, candidates_of
+from judge3d.inputs.manifest import read_manifest
+from judge3d.inputs.matching import PromptIndex
+from judge3d.inputs.stages import choose_references, choose_samples, suffix_of
 
 _MIN_VIEWS = 2
 _SIDE_ARRAY = re.compile(r"cam|pose|latent|trinsic|embed|feat|depth|normal|mask|transform", re.IGNORECASE)

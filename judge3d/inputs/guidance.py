@@ -14,8 +14,8 @@ from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.records import OVERALL, Prompt, Row, Status
 from judge3d.core.text import name_key
-from judge3d.runs.matching import PromptIndex
-from judge3d.runs.summary import prompt_means
+from judge3d.inputs.matching import PromptIndex
+from judge3d.results.summary import prompt_means
 
 
 def find_images(folder: Path, prompts: Sequence[Prompt]) -> dict[Prompt, list[PictureFile]]:

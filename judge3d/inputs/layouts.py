@@ -10,7 +10,7 @@ from pathlib import Path
 from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, T3BENCH_GROUPS, Prompt
 from judge3d.core.text import name_key, one_line
-from judge3d.runs.matching import SEED_NAME, PromptIndex, may_be_another_prompt, numbering_of
+from judge3d.inputs.matching import SEED_NAME, PromptIndex, may_be_another_prompt, numbering_of
 
 LAYOUTS = """Assets are found in any of these layouts:
   <method>_<group>/<Prompt_with_underscores>@<time>/save/it<N>-export/model.obj

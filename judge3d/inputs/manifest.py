@@ -9,8 +9,8 @@ from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, Sample
 from judge3d.core.settings import parse_axis
 from judge3d.core.text import name_key, one_line
-from judge3d.documents.tables import Record, read_table
-from judge3d.runs.matching import PromptIndex
+from judge3d.inputs.matching import PromptIndex
+from judge3d.io.documents.tables import Record, read_table
 
 REFERENCE_NAMES = ("reference", "ref", "groundtruth", "gt")
 _COLUMNS = {

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from judge3d.assets import AssetFile
 from judge3d.assets.formats import format_of
-from judge3d.cache import Cache
 from judge3d.core.contracts import Asset, Subject
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, SampleError, Unscorable
@@ -18,7 +17,8 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.settings import BY_FORMAT, Settings
 from judge3d.core.text import text_key
-from judge3d.runs.discovery import find_samples
+from judge3d.inputs.discovery import find_samples
+from judge3d.io.cache import Cache
 
 
 def find_references(folder: Path, prompts: Sequence[Prompt]) -> list[Sample]:

@@ -14,9 +14,9 @@ from judge3d.core.errors import RunError, SampleError
 from judge3d.core.geometry import Mesh, Part
 from judge3d.core.records import Prompt
 from judge3d.core.text import words
-from judge3d.runs.layouts import Candidate
-from judge3d.runs.manifest import REFERENCE_NAMES
-from judge3d.runs.matching import COLOUR_WORD, SEED_NAME, numbering_of
+from judge3d.inputs.layouts import Candidate
+from judge3d.inputs.manifest import REFERENCE_NAMES
+from judge3d.inputs.matching import COLOUR_WORD, SEED_NAME, numbering_of
 
 # What Hunyuan3D, 3DGS and GaussianDreamer leave beside their result. Other files are told by their contents.
 _WORKING_FILE = re.compile(r"white_mesh|input|init|points3d|it\d+-test.*", re.IGNORECASE)

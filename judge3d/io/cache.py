@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from judge3d.core.atomic import remove_abandoned, write_atomically
-from judge3d.core.cache_values import is_sound
 from judge3d.core.digests import digest_bytes, digest_json
 from judge3d.core.errors import RunError
-from judge3d.core.locks import try_lock
+from judge3d.io.atomic import remove_abandoned, write_atomically
+from judge3d.io.cache_values import is_sound
+from judge3d.io.locks import try_lock
 
 FORMAT = 1
 FILE_NAME = re.compile(r"[0-9a-f]{32}\.(jpg|ply)")

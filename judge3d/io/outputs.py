@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from judge3d.core.atomic import remove_abandoned, staged, write_atomically
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError
+from judge3d.io.atomic import remove_abandoned, staged, write_atomically
 
 FORMAT = 1
 

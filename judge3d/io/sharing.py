@@ -12,9 +12,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Metric, Subject
-from judge3d.core.locks import POLL_S
+from judge3d.io.cache import Cache, Key
+from judge3d.io.locks import POLL_S
 
 T = TypeVar("T")
 R = TypeVar("R")

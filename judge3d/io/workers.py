@@ -18,9 +18,7 @@ from typing import TypeVar
 from judge3d.core.errors import RunError, SampleError
 
 T = TypeVar("T")
-_START = (
-    "import sys; sys.path[:] = sys.argv[3:]; from judge3d.core.workers import serve; serve(*map(int, sys.argv[1:3]))"
-)
+_START = "import sys; sys.path[:] = sys.argv[3:]; from judge3d.io.workers import serve; serve(*map(int, sys.argv[1:3]))"
 
 
 class WorkerLost(Exception):

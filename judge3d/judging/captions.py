@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import Judge
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Unscorable
 from judge3d.core.records import Outcome
 from judge3d.core.text import words
-from judge3d.metrics.questions import Answer, Question, ask_all, expected_value
-from judge3d.rubrics import Choice, Rubric, Text
-from judge3d.rubrics.replies import parse_caption, parse_grade
+from judge3d.io.cache import Cache
+from judge3d.judging import Choice, Rubric, Text
+from judge3d.judging.questions import Answer, Question, ask_all, expected_value
+from judge3d.judging.replies import parse_caption, parse_grade
 
 _FILLER = frozenset(
     """a an the of on in with and is are it its there that this to at by from up some top middle image picture photo

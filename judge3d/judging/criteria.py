@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from judge3d.core.text import one_line
-from judge3d.rubrics.rubric import (
+from judge3d.judging.rubric import (
     Choice,
     Identity,
     Scale,
@@ -13,7 +13,7 @@ from judge3d.rubrics.rubric import (
     read_fields,
     read_template,
 )
-from judge3d.rubrics.templates import Template
+from judge3d.judging.templates import Template
 
 
 @dataclass(frozen=True)

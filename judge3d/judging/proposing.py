@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from judge3d.documents.trees import Node
-from judge3d.rubrics.rubric import Identity, identity, read_fields, read_pattern, read_template
-from judge3d.rubrics.templates import Template
+from judge3d.io.documents.trees import Node
+from judge3d.judging.rubric import Identity, identity, read_fields, read_pattern, read_template
+from judge3d.judging.templates import Template
 
 PER_REQUEST = 5
 

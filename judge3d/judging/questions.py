@@ -9,12 +9,12 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from PIL.Image import Image
 
-from judge3d.cache import Cache, Key
 from judge3d.core.contracts import BatchJudge, Judge, Reply
 from judge3d.core.errors import Unscorable
 from judge3d.core.text import one_line
-from judge3d.rubrics import Choice, Scale, Text
-from judge3d.rubrics.replies import parse_option
+from judge3d.io.cache import Cache, Key
+from judge3d.judging import Choice, Scale, Text
+from judge3d.judging.replies import parse_option
 
 VERSION = 1
 MIN_OPTION_PROBABILITY = 0.1

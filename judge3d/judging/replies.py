@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from judge3d.core.text import one_line, text_key, words
-from judge3d.rubrics.rubric import Scale
+from judge3d.judging.rubric import Scale
 
 MAX_CAPTION_WORDS = 80
 _VALUE = r"(?P<value>\d+(?:\.\d+)?)(?:\s*(?:/|out of)\s*(?P<top>\d+))?"

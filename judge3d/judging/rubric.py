@@ -10,8 +10,8 @@ from judge3d.core.bundled import bundled
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import name_key, one_line, words
-from judge3d.documents.trees import Node, check_format, read_yaml
-from judge3d.rubrics.templates import Template
+from judge3d.io.documents.trees import Node, check_format, read_yaml
+from judge3d.judging.templates import Template
 
 FORMAT = 1
 # The fusing judge must not see the prompt, or it would describe what was asked for and not what was made.

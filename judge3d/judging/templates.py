@@ -12,7 +12,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from judge3d.core.errors import RunError, brief
 from judge3d.core.text import one_line
-from judge3d.core.workers import Pool, WorkerLost
+from judge3d.io.workers import Pool, WorkerLost
 
 MAX_SOURCE_LENGTH = 100_000
 MAX_QUESTION_LENGTH = 1_000_000

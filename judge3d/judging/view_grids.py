@@ -5,11 +5,11 @@ from dataclasses import astuple, dataclass
 
 from PIL.Image import Image
 
+from judge3d.core.cameras import turntable_cameras
 from judge3d.core.contracts import Asset, Renderer
 from judge3d.core.digests import Fingerprint
 from judge3d.core.tiles import tiled
-from judge3d.metrics.questions import Picture
-from judge3d.views import turntable_cameras
+from judge3d.judging.questions import Picture
 
 VERSION = 1
 
@@ -32,7 +32,7 @@ class Layout:
         return f"{self.views}x{self.tile},{'+'.join(self.passes)}"
 
 
-class Sheets:
+class ViewGrids:
     def __init__(self, renderer: Renderer, reading: Fingerprint) -> None:
         self.renderer, self._reading = renderer, reading
 

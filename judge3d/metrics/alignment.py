@@ -6,17 +6,17 @@ from dataclasses import astuple
 from itertools import islice
 from typing import Any
 
-from judge3d.cache import Cache, Key
+from judge3d.core.cameras import caption_cameras
 from judge3d.core.contracts import Asset, Captioner, Progress, Renderer, Subject, Tool
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError, Unscorable
 from judge3d.core.geometry import Views
 from judge3d.core.records import Outcome
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out, subject_claim
+from judge3d.judging.captions import Fuser, Grader
+from judge3d.judging.questions import Answer
 from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.captions import Fuser, Grader
-from judge3d.metrics.questions import Answer
-from judge3d.sharing import share_out, subject_claim
-from judge3d.views import caption_cameras
 
 VERSION = 1
 _TYPICAL_CAPTION = "a caption of about the usual length, to estimate with"

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import Judge
 from judge3d.core.records import Outcome
 from judge3d.core.text import words
-from judge3d.metrics.looking import Looking
-from judge3d.metrics.questions import Answer, Picture, Question, expected_value
-from judge3d.metrics.sheets import Layout, Sheets
-from judge3d.rubrics import Choice
-from judge3d.rubrics.criteria import CriteriaRubric
-from judge3d.rubrics.replies import parse_named_grades, reasons_for
+from judge3d.io.cache import Cache
+from judge3d.judging import Choice
+from judge3d.judging.criteria import CriteriaRubric
+from judge3d.judging.questions import Answer, Picture, Question, expected_value
+from judge3d.judging.replies import parse_named_grades, reasons_for
+from judge3d.judging.view_grids import Layout, ViewGrids
+from judge3d.metrics.vision_judged import Looking
 
 
 class Criteria(Looking):
     name, version, layout = "criteria", 1, Layout(6, 3, 256, ("rgb", "normal"))
 
-    def __init__(self, sheets: Sheets, judge: Judge, rubric: CriteriaRubric, cache: Cache) -> None:
+    def __init__(self, sheets: ViewGrids, judge: Judge, rubric: CriteriaRubric, cache: Cache) -> None:
         super().__init__(sheets, judge, rubric.label, cache)
         self._rubric, self._names = rubric, list(rubric.criteria)
         self.parts = tuple("_".join([self.name, *words(name)]) for name in self._names)

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from judge3d.cache import Cache, Key
+from judge3d.core.cameras import turntable_cameras
 from judge3d.core.contracts import Asset, Embedder, Progress, Renderer, Tool
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, SampleError, Unscorable
 from judge3d.core.geometry import Floats, Views
-from judge3d.sharing import share_out
-from judge3d.views import turntable_cameras
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out
 
 VERSION = 1
 VIEWS = 12

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
-from judge3d.cache import Cache, Key
+from judge3d.core.cameras import cameras, view_graph
 from judge3d.core.contracts import Asset, ImageScorer, Renderer, Scene
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Floats, Indices
-from judge3d.views import cameras, view_graph
+from judge3d.io.cache import Cache, Key
 
 VERSION = 1
 
@@ -46,7 +46,7 @@ def one_score(
 
 
 @dataclass(frozen=True)
-class Rig:
+class FrameSetup:
     """What draws and scores the frames, and from where."""
 
     renderer: Renderer
@@ -66,7 +66,7 @@ class FrameScores:
     """A frame is known by its place in the flattened (views, focals) table. The cache has an entry a focal length,
     with null for a frame that nobody has scored, and it is written after each batch."""
 
-    def __init__(self, rig: Rig, asset: Asset, prompt: str) -> None:
+    def __init__(self, rig: FrameSetup, asset: Asset, prompt: str) -> None:
         self._rig, self._asset, self._prompt = rig, asset, prompt
         self.identity = {
             "prompt": prompt,

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from judge3d.cache import Cache, Key
 from judge3d.core.columns import column, columns_of
 from judge3d.core.contracts import Subject
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.geometry import UPRIGHT, Mesh, Splats
 from judge3d.core.records import Outcome
-from judge3d.metrics.measuring import Measuring, shape_flags
+from judge3d.io.cache import Cache, Key
 from judge3d.metrics.pairing import Pair, Pairing
+from judge3d.metrics.per_asset import Measuring, shape_flags
 from judge3d.shapes.distances import Distances, distances
 from judge3d.shapes.errors import error_ply
 from judge3d.shapes.placing import Placement

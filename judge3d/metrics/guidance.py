@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from judge3d.cache import Cache, Key
 from judge3d.core.contracts import ImageFile, ImageScorer, Progress, Subject, Tool
 from judge3d.core.digests import SHORT, digest_json, signature
 from judge3d.core.errors import SampleError
 from judge3d.core.records import Outcome, Prompt
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out
 from judge3d.metrics.base import BaseMetric
 from judge3d.metrics.frame_scores import one_score
-from judge3d.sharing import share_out
 
 VERSION = 1
 

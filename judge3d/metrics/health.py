@@ -1,13 +1,13 @@
 """Mesh health, which needs no reference and no model."""
 
-from judge3d.cache import Cache, Key
 from judge3d.core.columns import columns_of
 from judge3d.core.contracts import Subject
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Mesh
 from judge3d.core.records import Outcome
-from judge3d.metrics.measuring import Measuring, shape_flags
+from judge3d.io.cache import Cache, Key
+from judge3d.metrics.per_asset import Measuring, shape_flags
 from judge3d.shapes.health import Welded
 
 VERSION = 1

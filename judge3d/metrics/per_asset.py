@@ -4,13 +4,13 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Progress, Subject, Tool
 from judge3d.core.errors import SampleError
 from judge3d.core.geometry import Shape
 from judge3d.core.records import Outcome
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out
 from judge3d.metrics.base import BaseMetric
-from judge3d.sharing import share_out
 
 
 def shape_flags(*shapes: Shape) -> tuple[str, ...]:

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from judge3d import search
-from judge3d.cache import Key
+from judge3d.core.cameras import SMOOTHING_ROUNDS, smooth, view_graph
 from judge3d.core.contracts import Progress, Subject, Tool
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError
 from judge3d.core.geometry import Floats
+from judge3d.core.protocols import FRAME_SIZE
 from judge3d.core.records import Outcome
+from judge3d.io.cache import Key
+from judge3d.io.sharing import share_out
 from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.frame_scores import VERSION, FrameScores, Rig, one_score, with_nulls
-from judge3d.protocols import FRAME_SIZE
-from judge3d.sharing import share_out
-from judge3d.views import SMOOTHING_ROUNDS, smooth, view_graph
+from judge3d.metrics.frame_scores import VERSION, FrameScores, FrameSetup, one_score, with_nulls
+from judge3d.stats import view_search as search
 
 _LUCKY_DROP = 20.0
 _BLACK = Image.new("RGB", (FRAME_SIZE, FRAME_SIZE))
@@ -27,7 +27,7 @@ class Quality(BaseMetric):
     name = "quality"
     columns = (name,)
 
-    def __init__(self, rig: Rig, *, adaptive: bool, missing: str, reading: Fingerprint) -> None:
+    def __init__(self, rig: FrameSetup, *, adaptive: bool, missing: str, reading: Fingerprint) -> None:
         self._rig, self._adaptive, self._missing, self._reading = rig, adaptive, missing, reading
         self._graph = view_graph(rig.level)
 

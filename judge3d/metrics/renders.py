@@ -8,15 +8,15 @@ from statistics import fmean
 import numpy as np
 from PIL.Image import Image
 
-from judge3d.cache import Cache, Key
+from judge3d.core.cameras import cameras
 from judge3d.core.columns import columns_of
 from judge3d.core.contracts import ImageDistance, Renderer, Subject
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import Unscorable
 from judge3d.core.records import Outcome
-from judge3d.metrics.measuring import Measuring
+from judge3d.io.cache import Cache, Key
 from judge3d.metrics.pairing import Pairing
-from judge3d.views import cameras
+from judge3d.metrics.per_asset import Measuring
 
 VERSION = 2
 MAX_PSNR = 100.0

@@ -8,15 +8,15 @@ from typing import Any
 
 from PIL.Image import Image
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import Judge, Progress, Subject, Tool
 from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.errors import SampleError
 from judge3d.core.records import Outcome
+from judge3d.io.cache import Cache
+from judge3d.io.sharing import share_out, subject_claim
+from judge3d.judging.questions import Answer, Picture, Question, ask_all
+from judge3d.judging.view_grids import Layout, ViewGrids
 from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.questions import Answer, Picture, Question, ask_all
-from judge3d.metrics.sheets import Layout, Sheets
-from judge3d.sharing import share_out, subject_claim
 
 _Drawn = tuple[Image | None, tuple[str, ...]]
 
@@ -27,7 +27,7 @@ class Looking(BaseMetric):
     layout: Layout
     parts: tuple[str, ...] = ()
 
-    def __init__(self, sheets: Sheets, judge: Judge, rubric_label: str, cache: Cache) -> None:
+    def __init__(self, sheets: ViewGrids, judge: Judge, rubric_label: str, cache: Cache) -> None:
         self._sheets, self._judge, self._rubric_label, self._cache = sheets, judge, rubric_label, cache
 
     @abstractmethod

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import Judge
 from judge3d.core.errors import RunError
 from judge3d.core.records import Outcome
-from judge3d.metrics.looking import Looking
-from judge3d.metrics.phrases import parts_of
-from judge3d.metrics.questions import Answer, Picture, Question, expected_value
-from judge3d.metrics.sheets import Layout, Sheets
-from judge3d.rubrics import Choice, Rubric
+from judge3d.io.cache import Cache
+from judge3d.judging import Choice, Rubric
+from judge3d.judging.phrases import parts_of
+from judge3d.judging.questions import Answer, Picture, Question, expected_value
+from judge3d.judging.view_grids import Layout, ViewGrids
+from judge3d.metrics.vision_judged import Looking
 
 
 class Vqa(Looking):
     name, version, layout = "vqa", 1, Layout(4, 2, 256)
 
-    def __init__(self, sheets: Sheets, judge: Judge, rubric: Rubric, cache: Cache) -> None:
+    def __init__(self, sheets: ViewGrids, judge: Judge, rubric: Rubric, cache: Cache) -> None:
         if not isinstance(rubric.answer, Choice):
             raise RunError(f"the rubric {rubric.id} must have an answer of type `choice`, such as yes and no.")
         super().__init__(sheets, judge, rubric.label, cache)

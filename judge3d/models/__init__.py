@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import Captioner, Embedder, ImageScorer, Judge
 from judge3d.core.errors import RunError, nearest, unknown
 from judge3d.core.settings import Settings
+from judge3d.io.cache import Cache
 from judge3d.models import imagereward
 from judge3d.models.blip import BlipCaptioner
 from judge3d.models.checkpoints import Checkpoint

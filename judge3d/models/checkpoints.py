@@ -5,9 +5,9 @@ import json
 from functools import cached_property, partial
 from pathlib import Path
 
-from judge3d.cache import Cache, Key
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import ModelUnavailable, brief, nearest
+from judge3d.io.cache import Cache, Key
 
 _MODEL_FILES = {".safetensors", ".bin", ".pt", ".json", ".txt", ".model", ".jinja"}
 _KNOWN = (

@@ -8,9 +8,9 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from judge3d.cache import Cache, Key
 from judge3d.core.errors import RunError, unknown
-from judge3d.sharing import Launch
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import Launch
 
 _MAX_HELPERS = 8
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from judge3d.cache import Cache
+from judge3d.io.cache import Cache
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.encodings import RecentEncodings
 from judge3d.models.hardware import Hardware

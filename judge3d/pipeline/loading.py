@@ -7,12 +7,12 @@ from typing import Any
 
 from judge3d.assets import AssetFile
 from judge3d.assets.asset import READER_VERSION
-from judge3d.cache import Cache, Key
 from judge3d.core.contracts import Progress, Subject
 from judge3d.core.errors import InvalidAsset, SampleError
 from judge3d.core.geometry import description
 from judge3d.core.records import Sample, Status
-from judge3d.sharing import share_out
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from judge3d.core.contracts import Combination, ImageFile, Metric
 from judge3d.core.errors import RunError
 from judge3d.core.records import Prompt
+from judge3d.inputs.references import ReferenceSet
+from judge3d.judging import load_rubric
+from judge3d.judging.criteria import load_criteria_rubric
 from judge3d.metrics.alignment import Alignment
 from judge3d.metrics.clip import Clip
 from judge3d.metrics.consensus import Consensus
 from judge3d.metrics.criteria import Criteria
 from judge3d.metrics.diversity import Diversity
 from judge3d.metrics.embeddings import Embeddings
-from judge3d.metrics.frame_scores import Rig
+from judge3d.metrics.frame_scores import FrameSetup
 from judge3d.metrics.geometry import Geometry
 from judge3d.metrics.guidance import Guidance
 from judge3d.metrics.health import Health
@@ -21,10 +24,7 @@ from judge3d.metrics.quality import Quality
 from judge3d.metrics.renders import Images, Lpips
 from judge3d.metrics.vqa import Vqa
 from judge3d.models import is_api
-from judge3d.rubrics import load_rubric
-from judge3d.rubrics.criteria import load_criteria_rubric
-from judge3d.runs.references import ReferenceSet
-from judge3d.toolkit import Toolkit
+from judge3d.pipeline.toolkit import Toolkit
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def make_combinations(toolkit: Toolkit, metrics: Sequence[Metric]) -> list[Combi
 
 def _quality(kit: Toolkit, material: Material) -> Metric:
     settings = kit.settings
-    rig = Rig(kit.renderer, kit.scorer, kit.cache, settings.level, settings.fov, settings.batch_size, kit.reader)
+    rig = FrameSetup(kit.renderer, kit.scorer, kit.cache, settings.level, settings.fov, settings.batch_size, kit.reader)
     return Quality(rig, adaptive=settings.search == "adaptive", missing=kit.protocol.missing, reading=kit.reading)
 
 
@@ -104,8 +104,10 @@ _TABLE: dict[str, Callable[[Toolkit, Material], Metric]] = {
     "criteria": _criteria,
     "vqa": _vqa,
     "geometry": _geometry,
-    "images": lambda kit, given: Images(_pairing(kit, given), kit.studio, kit.cache, kit.unchecked_reading),
-    "lpips": lambda kit, given: Lpips(_pairing(kit, given), kit.studio, kit.cache, kit.unchecked_reading, kit.lpips),
+    "images": lambda kit, given: Images(_pairing(kit, given), kit.direct_renderer, kit.cache, kit.unchecked_reading),
+    "lpips": lambda kit, given: Lpips(
+        _pairing(kit, given), kit.direct_renderer, kit.cache, kit.unchecked_reading, kit.lpips
+    ),
     "clip": lambda kit, given: Clip(_embeddings(kit), given.prompts),
     "diversity": lambda kit, given: Diversity(_embeddings(kit), given.references),
     "health": lambda kit, given: Health(kit.cache, kit.unchecked_reading),

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from judge3d.cases import Case
 from judge3d.core.contracts import Asset, Progress, no_progress
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.records import Sample
 from judge3d.core.settings import BY_FORMAT
 from judge3d.core.text import name_key
-from judge3d.metrics.upright import ASSETS, UprightCheck
+from judge3d.pipeline.loading import Case
+from judge3d.pipeline.up_axis import ASSETS, UprightCheck
 
 Family = tuple[str, str]
 """A method, and the axis that its files have by default."""

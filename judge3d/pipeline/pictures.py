@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
-from judge3d.cache import Cache, Key
+from judge3d.core.cameras import cameras, caption_cameras, turntable_cameras
 from judge3d.core.contracts import Asset, Progress, Renderer
 from judge3d.core.errors import SampleError
 from judge3d.core.geometry import Camera, Mesh, Points, Shape, Views, moved
 from judge3d.core.tiles import encoded, tiled
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out
 from judge3d.shapes.errors import read_error_ply
 from judge3d.shapes.health import Welded
-from judge3d.sharing import share_out
-from judge3d.views import cameras, caption_cameras, turntable_cameras
 
 VERSION = 1
 TILE, COLUMNS = 256, 8

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from judge3d.cases import Case, open_case, read_cases
 from judge3d.core.contracts import Metric, Progress, Tool
 from judge3d.core.errors import ModelUnavailable
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Row, Sample
-from judge3d.engine import Outcomes, prove, rows_of, run_metrics, tools_needed
-from judge3d.metric_table import make_combinations
-from judge3d.metrics.inspection import Sitting
-from judge3d.orienting import Orienter, spelled, stood_upright, witnesses
-from judge3d.runs.references import ReferenceSet
-from judge3d.toolkit import Toolkit
+from judge3d.inputs.references import ReferenceSet
+from judge3d.pipeline.loading import Case, open_case, read_cases
+from judge3d.pipeline.metric_table import make_combinations
+from judge3d.pipeline.orienting import Orienter, spelled, stood_upright, witnesses
+from judge3d.pipeline.pictures import Sitting
+from judge3d.pipeline.scoring import Outcomes, prove, rows_of, run_metrics, tools_needed
+from judge3d.pipeline.toolkit import Toolkit
 
 log = logging.getLogger(__name__)
 _OF_SHAPE_ALONE = {"geometry", "health"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from judge3d.cache import Cache
-from judge3d.cases import Case
 from judge3d.core.columns import column
 from judge3d.core.contracts import Combination, Metric, Progress, Tool
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Outcome, Row, Status
+from judge3d.io.cache import Cache
+from judge3d.pipeline.loading import Case
 
 Outcomes = dict[str, Outcome]
 """One case's, by column."""

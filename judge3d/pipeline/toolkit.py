@@ -3,24 +3,24 @@
 from functools import cached_property
 
 from judge3d.assets.asset import READER_VERSION
-from judge3d.cache import Cache
 from judge3d.core.contracts import Captioner, Embedder, ImageScorer, Judge
 from judge3d.core.meter import Meter
+from judge3d.core.protocols import PROTOCOLS
 from judge3d.core.settings import BY_FORMAT, Settings
-from judge3d.metrics.captions import Fuser, Grader
-from judge3d.metrics.inspection import Inspector
-from judge3d.metrics.sheets import Sheets
-from judge3d.metrics.upright import VERSION as UPRIGHT_VERSION
-from judge3d.metrics.upright import UprightCheck
+from judge3d.io.cache import Cache
+from judge3d.judging import load_rubric
+from judge3d.judging.captions import Fuser, Grader
+from judge3d.judging.view_grids import ViewGrids
 from judge3d.models import is_api, is_siglip, make_captioner, make_embedder, make_judge, make_scorer
 from judge3d.models.clip import ClipScorer
 from judge3d.models.hardware import Hardware
 from judge3d.models.lpips import LpipsNetwork
 from judge3d.models.openai_judge import OpenAIJudge
-from judge3d.protocols import PROTOCOLS
-from judge3d.render.studio import Studio
-from judge3d.render.studios import Studios
-from judge3d.rubrics import load_rubric
+from judge3d.pipeline.pictures import Inspector
+from judge3d.pipeline.up_axis import VERSION as UPRIGHT_VERSION
+from judge3d.pipeline.up_axis import UprightCheck
+from judge3d.render.parallel import ParallelRenderer
+from judge3d.render.renderer import DirectRenderer
 
 
 class Toolkit:
@@ -33,8 +33,8 @@ class Toolkit:
         self.settings = settings.model_copy(update=defaults)
         self.cache = Cache(settings.cache)
         self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
-        self.studio = Studio(self.protocol, settings.renderer)
-        self.renderer = Studios(self.studio, lambda: settings.workers or self.hardware.helpers())
+        self.direct_renderer = DirectRenderer(self.protocol, settings.renderer)
+        self.renderer = ParallelRenderer(self.direct_renderer, lambda: settings.workers or self.hardware.helpers())
         # A method's own axis is a fact about its files, like a manifest's, and is kept with its samples.
         up = settings.up_rules.get("", f"checked/{UPRIGHT_VERSION}" if self.protocol.checks_up else BY_FORMAT)
         level = {} if settings.grid_level is None else {"grid_level": f"{settings.grid_level:g}"}
@@ -50,8 +50,8 @@ class Toolkit:
         }
         return Meter.total(judge.meter for judge in made.values()) if made else None
 
-    def sheets(self) -> Sheets:
-        return Sheets(self.studio, self.reading)
+    def sheets(self) -> ViewGrids:
+        return ViewGrids(self.direct_renderer, self.reading)
 
     @cached_property
     def scorer(self) -> ImageScorer:

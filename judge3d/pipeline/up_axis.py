@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from judge3d.cache import Cache, Key
+from judge3d.core.cameras import DISTANCE
 from judge3d.core.contracts import Asset, Embedder, Renderer
 from judge3d.core.errors import SampleError, Unscorable
 from judge3d.core.geometry import UPRIGHT, Camera, Floats, Shape, moved
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out
 from judge3d.shapes.sampling import cloud_of
-from judge3d.sharing import share_out
-from judge3d.views import DISTANCE
 
 VERSION = 2
 ASSETS = 5

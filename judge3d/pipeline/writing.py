@@ -8,28 +8,28 @@ from pathlib import Path
 from typing import Any
 
 from judge3d import __version__
-from judge3d.cache import Cache
 from judge3d.core.contracts import Metric, Progress
 from judge3d.core.digests import digest_bytes, digest_json
 from judge3d.core.errors import RunError
-from judge3d.core.locks import locked
 from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS, Prompt, Row, Sample, Status
 from judge3d.core.settings import Names, Settings, as_list
 from judge3d.core.text import file_name
-from judge3d.evaluation import Evaluation
-from judge3d.metric_table import Material, make_combinations, make_metrics
-from judge3d.outputs import OutputFolder
+from judge3d.inputs.discovery import Found, find_samples
+from judge3d.inputs.guidance import find_images, guidance_correlations
+from judge3d.inputs.references import ReferenceSet, find_references
+from judge3d.inputs.suites import Suite, load_suite
+from judge3d.io.cache import Cache
+from judge3d.io.locks import locked
+from judge3d.io.outputs import OutputFolder
+from judge3d.pipeline.metric_table import Material, make_combinations, make_metrics
+from judge3d.pipeline.run import Evaluation
+from judge3d.pipeline.toolkit import Toolkit
 from judge3d.report import Contents, report_file_names, report_files
-from judge3d.runs import folder, t3bench_files
-from judge3d.runs.attachments import attachments_of, replacing_attachments
-from judge3d.runs.discovery import Found, find_samples
-from judge3d.runs.guidance import find_images, guidance_correlations
-from judge3d.runs.references import ReferenceSet, find_references
-from judge3d.runs.stored import validations_in
-from judge3d.runs.summary import summarise, with_answering_models
-from judge3d.suites import Suite, load_suite
-from judge3d.toolkit import Toolkit
+from judge3d.results import folder, t3bench_files
+from judge3d.results.attachments import attachments_of, replacing_attachments
+from judge3d.results.stored import validations_in
+from judge3d.results.summary import summarise, with_answering_models
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from waitress import create_server
 
+from judge3d.answers.answers_file import AnswerFile
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt
-from judge3d.rating.answers import AnswerFile
+from judge3d.inputs.suites import Suite
 from judge3d.rating.questions import OPTIONS, parse_criteria
 from judge3d.rating.site import MAX_REQUEST_BYTES, make_site
 from judge3d.rating.trials import Schedule
 from judge3d.rating.turntables import with_turntables
-from judge3d.runs.stored import StoredRun, StoredSample
-from judge3d.suites import Suite
+from judge3d.results.stored import StoredRun, StoredSample
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from flask import Flask, Response, abort, request
 from pydantic import AfterValidator, BaseModel, Field, StrictInt, ValidationError
 from werkzeug.exceptions import HTTPException
 
+from judge3d.answers.answers_file import AnswerFile
+from judge3d.answers.trial import Trial
 from judge3d.core.text import name_key, one_line, text_key
-from judge3d.rating.answers import AnswerFile
 from judge3d.rating.questions import OPTIONS
-from judge3d.rating.trials import Schedule, Trial
+from judge3d.rating.trials import Schedule
 from judge3d.rating.turntables import GRID, turntable_path
-from judge3d.runs.stored import StoredRun
+from judge3d.results.stored import StoredRun
 
 MAX_REQUEST_BYTES = 2**16
 _HEADERS = {

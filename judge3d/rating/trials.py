@@ -2,26 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
+from judge3d.answers.trial import Trial
 from judge3d.core.digests import digest_json
 from judge3d.rating.questions import OPTIONS
-from judge3d.runs.stored import StoredSample
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One screen. `samples` go from left to right. An attention check has the `expected` answer."""
-
-    id: str
-    samples: tuple[StoredSample, ...]
-    expected: int | None = None
-
-    @property
-    def token(self) -> str:
-        """Names the trial as it is shown, so that an answer from a stale page cannot go to the wrong side."""
-        return digest_json([self.id, self.expected, [sample.method for sample in self.samples]])[:24]
+from judge3d.results.stored import StoredSample
 
 
 class Schedule:

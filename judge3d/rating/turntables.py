@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from judge3d.core.atomic import write_atomically
+from judge3d.core.cameras import turntable_cameras
 from judge3d.core.contracts import Progress
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import SampleError
 from judge3d.core.notices import warn_of
+from judge3d.core.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.core.tiles import tiled_jpeg
-from judge3d.protocols import FRAME_SIZE, PROTOCOLS
-from judge3d.render.studio import Studio
-from judge3d.runs.stored import StoredRun, StoredSample
-from judge3d.views import turntable_cameras
+from judge3d.io.atomic import write_atomically
+from judge3d.render.renderer import DirectRenderer
+from judge3d.results.stored import StoredRun, StoredSample
 
 GRID = 6
 _VERSION = 1
@@ -29,7 +29,7 @@ def with_turntables(run: StoredRun, samples: Sequence[StoredSample], progress: P
     """The samples that have a turntable, after drawing those that are absent."""
     absent = [sample for sample in samples if not turntable_path(run, sample).is_file()]
     advance = progress("Drawing turntables", len(absent))
-    renderer = Studio(_PROTOCOL)
+    renderer = DirectRenderer(_PROTOCOL)
     failures = []
     try:
         for sample in absent:

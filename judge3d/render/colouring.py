@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from judge3d.core.cameras import world_to_camera
 from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part, Points, Solid
-from judge3d.protocols import RenderProtocol
-from judge3d.views import world_to_camera
+from judge3d.core.protocols import RenderProtocol
 
 CLAY = (0.92, 0.86, 0.78)
 AMBIENT = 0.25

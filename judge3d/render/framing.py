@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge3d.core.geometry import Camera, Floats, Mesh, Points, Solid, Splats, whole
+from judge3d.core.cameras import DISTANCE
+from judge3d.core.geometry import Camera, Floats, Mesh, Points, Solid, Splats, merged
+from judge3d.core.protocols import RenderProtocol
 from judge3d.core.settings import FOVS
-from judge3d.protocols import RenderProtocol
 from judge3d.render.outliers import Surface, find_ground, find_second_object, find_specks, find_spikes, find_tails
-from judge3d.views import DISTANCE
 
 _WIDEST_VIEW = DISTANCE * math.sin(math.radians(max(FOVS) / 2))
 _USUAL_STRAYS = 0.01
@@ -118,7 +118,7 @@ def _extent(surface: Surface, used: np.ndarray, centre: Floats) -> tuple[float, 
 
 def _surface(shape: Solid) -> Surface:
     if isinstance(shape, Mesh):
-        surface = whole(shape)
+        surface = merged(shape)
         return Surface(surface.vertices, surface.faces, np.concatenate([part.areas() for part in shape.parts]))
     alone = np.arange(len(shape.positions))[:, None]
     if isinstance(shape, Points):

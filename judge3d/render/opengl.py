@@ -11,14 +11,14 @@ import moderngl
 import numpy as np
 from PIL import Image
 
+from judge3d.core.cameras import world_to_camera, world_to_clip
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
-from judge3d.protocols import FRAME_SIZE, RenderProtocol
+from judge3d.core.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render import shaders
 from judge3d.render.colouring import AMBIENT, Look, light_for
 from judge3d.render.opengl_sprites import SpriteScene
 from judge3d.render.sprites import Sprites
-from judge3d.views import world_to_camera, world_to_clip
 
 _SIZE = (FRAME_SIZE, FRAME_SIZE)
 REMEDY = (

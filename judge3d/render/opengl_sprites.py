@@ -8,11 +8,11 @@ import moderngl
 import numpy as np
 from PIL import Image
 
+from judge3d.core.cameras import NEAR, world_to_camera
 from judge3d.core.geometry import Camera
-from judge3d.protocols import FRAME_SIZE
+from judge3d.core.protocols import FRAME_SIZE
 from judge3d.render import shaders
 from judge3d.render.sprites import Sprites
-from judge3d.views import NEAR, world_to_camera
 
 
 class SpriteScene:

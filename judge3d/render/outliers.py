@@ -262,7 +262,7 @@ def _find_floor_and_walls(surface: Surface, points: Floats, radius: float) -> Gr
     middle, opening = np.median(standing, axis=0), np.zeros(3)
     for origin, normal in planes:
         inward = normal if (middle - origin) @ normal >= 0 else -normal
-        # Sheets that cross are foliage, and those that bend away from the rest are a roof.
+        # ViewGrids that cross are foliage, and those that bend away from the rest are a roof.
         if np.mean((points - origin) @ inward >= -tolerance) < 0.9:
             return None
         opening += inward

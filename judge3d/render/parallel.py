@@ -13,9 +13,9 @@ from PIL.Image import Image
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Camera, Shape, Views
-from judge3d.core.workers import Pool, Worker, WorkerLost
-from judge3d.protocols import RenderProtocol
-from judge3d.render.studio import Scene, Studio
+from judge3d.core.protocols import RenderProtocol
+from judge3d.io.workers import Pool, Worker, WorkerLost
+from judge3d.render.renderer import DirectRenderer, Scene
 
 T = TypeVar("T")
 _SECONDS = 1800.0
@@ -23,10 +23,10 @@ _FRAMES_A_CALL = 8
 _artists = Pool()
 
 
-class Studios:
+class ParallelRenderer:
     """Draws the frames that `studio` would, for `width()` threads at once. For one, it needs no other process."""
 
-    def __init__(self, studio: Studio, width: Callable[[], int]) -> None:
+    def __init__(self, studio: DirectRenderer, width: Callable[[], int]) -> None:
         self._studio, self._width = studio, cache(width)
 
     @property
@@ -77,7 +77,7 @@ def _call(artist: Worker, function: Callable[..., T], *arguments: object) -> T:
 
 
 # The rest runs in the worker.
-_studio = cache(Studio)
+_studio = cache(DirectRenderer)
 _uploads = ExitStack()
 _scenes: list[Scene] = []
 

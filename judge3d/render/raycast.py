@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from judge3d.core.cameras import NEAR, world_to_camera
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Floats, Indices, Mesh, Part
-from judge3d.protocols import FRAME_SIZE, RenderProtocol
+from judge3d.core.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render.colouring import Look, brightness, normal_colours
 from judge3d.render.mipmaps import Mipmaps
 from judge3d.render.sprites import Sprites
-from judge3d.views import NEAR, world_to_camera
 
 # Where in a pixel OpenGL takes its samples, from the top left.
 _SAMPLES = {0: [(0.5, 0.5)], 4: [(0.375, 0.875), (0.875, 0.625), (0.125, 0.375), (0.625, 0.125)]}

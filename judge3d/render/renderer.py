@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Mesh, Points, Shape, Views, moved
-from judge3d.protocols import FRAME_SIZE, RenderProtocol
+from judge3d.core.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render.colouring import Look, coloured, with_trimesh_colours_mended
 from judge3d.render.framing import framing_of
 from judge3d.render.opengl import OpenGL
@@ -28,7 +28,7 @@ class Scene:
     radius: float = 1.0
 
 
-class Studio:
+class DirectRenderer:
     concurrency = 1
 
     def __init__(self, protocol: RenderProtocol, backend: str = "auto") -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from judge3d.core.geometry import Camera, Floats, Indices, Points, Splats
-from judge3d.protocols import RenderProtocol
+from judge3d.core.protocols import RenderProtocol
 from judge3d.render.colouring import CLAY, brightness, normal_colours
 
 _NEIGHBOURS = 12

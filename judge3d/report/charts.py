@@ -11,7 +11,7 @@ from judge3d.core.records import OVERALL
 from judge3d.report.leaderboard import Board, heading, headlines
 from judge3d.report.standings import Standing
 from judge3d.report.templates import render_page
-from judge3d.runs.summary import AVERAGE
+from judge3d.results.summary import AVERAGE
 
 _LONGEST_NAME = 22
 _MOST_AXES = 12

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from judge3d.core.cameras import DISTANCE, view_graph
 from judge3d.core.columns import column
 from judge3d.core.digests import read_signature
 from judge3d.core.records import FLAGS, Status, sample_status
 from judge3d.metrics.frame_scores import with_nulls
 from judge3d.report.contents import Contents
 from judge3d.report.leaderboard import Board, deciding_metric
-from judge3d.runs.attachments import FOLDER
-from judge3d.runs.summary import AVERAGE, AVERAGED
-from judge3d.views import DISTANCE, view_graph
+from judge3d.results.attachments import FOLDER
+from judge3d.results.summary import AVERAGE, AVERAGED
 
 Record = Mapping[str, Any]
 

@@ -11,7 +11,7 @@ import networkx as nx
 
 from judge3d.core.columns import column
 from judge3d.core.records import FLAGS, OVERALL, Status
-from judge3d.runs.summary import AVERAGE, AVERAGED
+from judge3d.results.summary import AVERAGE, AVERAGED
 from judge3d.stats.resampling import MIN_PROMPTS
 
 _MOST_COLUMNS = 5

@@ -5,15 +5,15 @@ from statistics import fmean
 from typing import Any
 
 from judge3d import __version__
+from judge3d.core.cameras import DISTANCE
 from judge3d.core.columns import column
 from judge3d.core.digests import read_signature
+from judge3d.core.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.core.records import OVERALL
 from judge3d.core.settings import FOVS
-from judge3d.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.report.contents import Contents
-from judge3d.runs.summary import AVERAGE, with_average
+from judge3d.results.summary import AVERAGE, with_average
 from judge3d.stats.resampling import RESAMPLES
-from judge3d.views import DISTANCE
 
 Fields = Mapping[str, str]
 

@@ -16,7 +16,7 @@ from judge3d.report.standings import standings
 from judge3d.report.tables import comparisons_table, guidance_table
 from judge3d.report.templates import PALETTE, render_page
 from judge3d.report.verdict import verdict
-from judge3d.runs.summary import AVERAGE
+from judge3d.results.summary import AVERAGE
 
 PAGE = "report.html"
 _SCRIPTS = ("elements.js", "sphere.js", "asset.js", "gallery.js")

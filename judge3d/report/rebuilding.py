@@ -9,12 +9,12 @@ from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.settings import Names, as_list
 from judge3d.core.text import file_name
-from judge3d.outputs import OutputFolder
+from judge3d.io.outputs import OutputFolder
 from judge3d.report import PAGE, Contents, is_report_file, report_files
-from judge3d.runs.attachments import FOLDER, attachments_of, replacing_attachments
-from judge3d.runs.joining import Written, join_runs, rows_of_records
-from judge3d.runs.stored import read_json, read_records, scores_digest, validations_in
-from judge3d.runs.summary import summarise
+from judge3d.results.attachments import FOLDER, attachments_of, replacing_attachments
+from judge3d.results.joining import Written, join_runs, rows_of_records
+from judge3d.results.stored import read_json, read_records, scores_digest, validations_in
+from judge3d.results.summary import summarise
 
 MAX_EMBEDDED_BYTES = 100 * 2**20
 _WRITERS = ("run", "compare", "rank")

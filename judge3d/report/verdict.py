@@ -6,7 +6,7 @@ from typing import Any
 from judge3d.core.columns import column
 from judge3d.core.records import Status
 from judge3d.report.leaderboard import Board, deciding_metric, in_rank_order
-from judge3d.runs.summary import AVERAGE
+from judge3d.results.summary import AVERAGE
 from judge3d.stats.resampling import MIN_PROMPTS
 
 Result = dict[str, Any]

@@ -1,1 +1,1 @@
-"""Finding assets, summarising scores, and writing run folders."""
+"""Run folders: summarising scores, writing them, reading them back and joining runs."""

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from judge3d.cache import FILE_NAME
-from judge3d.core.atomic import write_atomically
 from judge3d.core.digests import digest_bytes
-from judge3d.core.parallel import in_order
-from judge3d.outputs import writing
+from judge3d.io.atomic import write_atomically
+from judge3d.io.cache import FILE_NAME
+from judge3d.io.outputs import writing
+from judge3d.io.parallel import in_order
 
 FOLDER = "attachments"
 _COPIERS = 4

@@ -9,8 +9,8 @@ from typing import Any
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.records import Prompt, Row, Sample, Status
-from judge3d.runs.guidance import guidance_correlations
-from judge3d.runs.summary import summarise
+from judge3d.inputs.guidance import guidance_correlations
+from judge3d.results.summary import summarise
 
 Record = dict[str, Any]
 _NOT_RUN: Record = {"score": None, "status": "unscored", "reason": "none of these runs measured it", "flags": []}

@@ -14,7 +14,7 @@ from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Status
-from judge3d.runs.folder import FORMAT
+from judge3d.results.folder import FORMAT
 
 
 class StoredResult(BaseModel):

@@ -9,7 +9,7 @@ from typing import Any
 from judge3d.core.columns import Column, column
 from judge3d.core.errors import RunError
 from judge3d.core.records import DESCRIPTIVE_FLAGS, OVERALL, Prompt, Row, Sample, Status, sample_status
-from judge3d.runs.ranking import places, unscored_groups
+from judge3d.results.ranking import places, unscored_groups
 from judge3d.stats.resampling import RESAMPLES, SEED, mean_interval
 
 AVERAGE = "average"
@@ -83,7 +83,9 @@ def _counts(rows: Sequence[Row]) -> list[dict[str, Any]]:
 def _comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
     if len({row.sample.method for row in rows}) < 2:
         return []
-    from judge3d.runs.comparisons import compare_methods  # SciPy's tests take a third of a cached run's time to import
+    from judge3d.results.comparisons import (
+        compare_methods,  # SciPy's tests take a third of a cached run's time to import
+    )
 
     cells: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in (row for row in rows if row.metric != "guidance"):  # which is the same for every method

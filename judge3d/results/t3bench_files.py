@@ -9,9 +9,9 @@ from pathlib import Path
 from judge3d.core.errors import RunError
 from judge3d.core.records import Row, Sample
 from judge3d.core.text import file_name, one_line
-from judge3d.documents.text import read_text
-from judge3d.rubrics.replies import unquoted
-from judge3d.runs.summary import AVERAGED, prompt_means
+from judge3d.io.documents.text import read_text
+from judge3d.judging.replies import unquoted
+from judge3d.results.summary import AVERAGED, prompt_means
 
 log = logging.getLogger(__name__)
 _SEPARATOR = re.compile(r"(?<!\\):")

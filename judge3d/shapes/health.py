@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage, sparse
 
-from judge3d.core.geometry import Indices, Mesh, Part, whole
+from judge3d.core.geometry import Indices, Mesh, Part, merged
 from judge3d.shapes.sampling import surface_points
 
 _WELD_STEPS = 2**21 - 1
@@ -19,7 +19,7 @@ class Welded:
     """A mesh whose vertices are one wherever they coincide, since files split them along seams and between parts."""
 
     def __init__(self, mesh: Mesh) -> None:
-        surface = whole(mesh)
+        surface = merged(mesh)
         used = np.zeros(len(surface.vertices), bool)
         used[surface.faces] = True
         vertices = surface.vertices[used].astype(float)

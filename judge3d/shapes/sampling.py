@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judge3d.core.errors import Unscorable
-from judge3d.core.geometry import Floats, Indices, Mesh, Part, Shape, Splats, Views, whole
+from judge3d.core.geometry import Floats, Indices, Mesh, Part, Shape, Splats, Views, merged
 
 _SOLID_OPACITY = 0.5
 
@@ -51,7 +51,7 @@ def cloud_of(shape: Shape, count: int, seed: int) -> Cloud:
         return Cloud.of(centres)
     if not isinstance(shape, Mesh):
         return Cloud.of(shape.positions)
-    surface = whole(shape)
+    surface = merged(shape)
     points, faces = surface_points(surface, count, _generator(surface.vertices, seed, surface.faces))
     first, second, third = (surface.vertices[corner] for corner in surface.faces[faces].T)
     normals = np.cross(second - first, third - first)

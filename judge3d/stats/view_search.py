@@ -11,8 +11,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from judge3d.core.cameras import DISTANCE, smooth, view_graph
 from judge3d.core.geometry import Floats, Indices
-from judge3d.views import DISTANCE, smooth, view_graph
 
 VERSION = 1
 BATCH = 6

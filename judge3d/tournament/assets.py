@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from PIL.Image import Image
 
 from judge3d.assets import AssetFile
-from judge3d.cases import Case
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Status
-from judge3d.metrics.questions import Picture
-from judge3d.metrics.sheets import Layout, Sheets
-from judge3d.rubrics.criteria import CriteriaRubric
-from judge3d.suites import Suite
+from judge3d.inputs.suites import Suite
+from judge3d.judging.criteria import CriteriaRubric
+from judge3d.judging.questions import Picture
+from judge3d.judging.view_grids import Layout, ViewGrids
+from judge3d.pipeline.loading import Case
 from judge3d.tournament.field import Ensemble, Entry, Field, square_layout
 
 
 @dataclass(frozen=True)
 class _Drawn:
     asset: AssetFile
-    sheets: Sheets
+    sheets: ViewGrids
 
     def picture(self, layout: Layout) -> Picture:
         return self.sheets.picture(self.asset, layout)
@@ -35,7 +35,7 @@ def cannot_play(case: Case) -> str:
     return case.reason if case.status == Status.UNSCORED else ""
 
 
-def field_of(suite: Suite, cases: Sequence[Case], sheets: Sheets, rubric: CriteriaRubric, views: int) -> Field:
+def field_of(suite: Suite, cases: Sequence[Case], sheets: ViewGrids, rubric: CriteriaRubric, views: int) -> Field:
     number = {prompt: place for place, prompt in enumerate(suite.prompts)}
     entries: dict[str, dict[int, list[Entry | None]]] = {}
     for case in cases:

@@ -8,22 +8,21 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from judge3d.api import DEFAULT_ASSETS
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import digest_json, signature
 from judge3d.core.errors import RunError
 from judge3d.core.meter import Meter
 from judge3d.core.notices import warn_of
 from judge3d.core.records import FLAGS
-from judge3d.core.settings import Names, Settings, as_list
+from judge3d.core.settings import DEFAULT_ASSETS, Names, Settings, as_list
 from judge3d.core.text import file_name
+from judge3d.io.outputs import OutputFolder
+from judge3d.judging.criteria import load_criteria_rubric
 from judge3d.models import is_api
-from judge3d.outputs import OutputFolder
+from judge3d.pipeline.toolkit import Toolkit
+from judge3d.pipeline.writing import set_up
 from judge3d.report import Contents, report_files
-from judge3d.rubrics.criteria import load_criteria_rubric
-from judge3d.running import set_up
-from judge3d.runs.summary import with_answering_models
-from judge3d.toolkit import Toolkit
+from judge3d.results.summary import with_answering_models
 from judge3d.tournament import assets as from_assets
 from judge3d.tournament import files, folder
 from judge3d.tournament.diagnostics import diagnose

@@ -8,8 +8,8 @@ from typing import Protocol
 from PIL.Image import Image
 
 from judge3d.core.digests import Fingerprint
-from judge3d.metrics.questions import Asking, Picture
-from judge3d.metrics.sheets import Layout
+from judge3d.judging.questions import Asking, Picture
+from judge3d.judging.view_grids import Layout
 
 _HALF_WIDTH = 512
 

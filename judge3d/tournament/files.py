@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from judge3d.answers.tables import MAX_BYTES
 from judge3d.core.errors import RunError
 from judge3d.core.text import one_line, text_key
-from judge3d.documents.text import read_text
-from judge3d.documents.trees import parse_json
-from judge3d.study.sheets import MAX_BYTES
+from judge3d.io.documents.text import read_text
+from judge3d.io.documents.trees import parse_json
 from judge3d.tournament.elo import Vote
 
 FORMAT = 1

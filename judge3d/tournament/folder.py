@@ -15,11 +15,11 @@ from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
 from judge3d.core.text import one_line
 from judge3d.core.tiles import tiled
-from judge3d.documents.text import read_text
-from judge3d.documents.trees import Node, read_json
-from judge3d.metrics.questions import Picture
-from judge3d.metrics.sheets import Layout
-from judge3d.rubrics import Scale
+from judge3d.io.documents.text import read_text
+from judge3d.io.documents.trees import Node, read_json
+from judge3d.judging import Scale
+from judge3d.judging.questions import Picture
+from judge3d.judging.view_grids import Layout
 from judge3d.tournament.field import Ensemble, Entry, Field, square_layout
 
 _VIEW = re.compile(r"(rgb|normal)_(\d+)\.png", re.IGNORECASE)

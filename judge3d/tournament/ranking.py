@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from judge3d import __version__
+from judge3d.answers.answers_file import holds_answers, read_answers
+from judge3d.answers.observations import method_key
+from judge3d.answers.tables import parse_named_columns, read_role_table, table_of
+from judge3d.answers.votes import read_votes
 from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
 from judge3d.core.settings import Names, as_list
 from judge3d.core.text import id_key, text_key
-from judge3d.outputs import OutputFolder
-from judge3d.rating.answers import holds_answers, read_answers
+from judge3d.io.outputs import OutputFolder
 from judge3d.report import Contents, report_files
-from judge3d.study.observations import method_key
-from judge3d.study.sheets import parse_named_columns, read_sheet, sheet_of
-from judge3d.study.votes import read_votes
 from judge3d.tournament import files
 from judge3d.tournament.elo import TIE_RULES, Rules, Vote, ratings_of, win_matrix
 from judge3d.tournament.folder import criteria_in
@@ -102,9 +102,9 @@ def _read(path: Path, columns: Sequence[str], sheet: str | None, keep_inattentiv
     if holds_answers(path):
         grid, attention = read_answers(path, keep_inattentive)
         warn_of("Left out for failing attention checks", (rater["rater"] for rater in attention if rater["left_out"]))
-        table = sheet_of(path, grid, people=True)
+        table = table_of(path, grid, people=True)
     else:
-        table = read_sheet(path, parse_named_columns(columns), people=True, sheet=sheet)
+        table = read_role_table(path, parse_named_columns(columns), people=True, sheet=sheet)
     if not table.holds_votes:
         raise RunError(
             f"{path} holds no votes. It needs the columns method_a, method_b and winner, or --column ROLE=NAME."

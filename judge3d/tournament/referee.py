@@ -8,13 +8,13 @@ from typing import Any
 
 from PIL import Image
 
-from judge3d.cache import Cache
 from judge3d.core.contracts import Judge
 from judge3d.core.errors import SampleError
-from judge3d.core.parallel import in_order
-from judge3d.metrics.questions import Picture, Question, expected_value
-from judge3d.rubrics import Choice, Scale
-from judge3d.rubrics.replies import parse_row
+from judge3d.io.cache import Cache
+from judge3d.io.parallel import in_order
+from judge3d.judging import Choice, Scale
+from judge3d.judging.questions import Picture, Question, expected_value
+from judge3d.judging.replies import parse_row
 from judge3d.tournament.field import Game
 
 _LEFT_SHARE = {1.0: 1.0, 2.0: 0.0, 3.0: 0.5}

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from judge3d.core.cameras import caption_cameras, smooth, view_graph
 from judge3d.core.geometry import Floats
-from judge3d.views import caption_cameras, smooth, view_graph
 
 REFERENCE = "regional convolution"
 _VARIANTS = ("one view", "mean of views", "best view", REFERENCE)

@@ -11,11 +11,11 @@ import pandas as pd
 from judge3d.core.geometry import Floats
 from judge3d.stats.correlation import MAX_EXACT_ITEMS
 from judge3d.stats.resampling import Resampler
-from judge3d.study.ablation import REFERENCE, view_variants
-from judge3d.study.joining import Joined
-from judge3d.study.panel import Panel
-from judge3d.study.rating_panel import RatingPanel
-from judge3d.study.vote_panel import VotePanel
+from judge3d.validation.ablation import REFERENCE, view_variants
+from judge3d.validation.joining import Joined
+from judge3d.validation.panel import Panel
+from judge3d.validation.rating_panel import RatingPanel
+from judge3d.validation.vote_panel import VotePanel
 
 MAX_GROUPS = 30
 DISAGREEMENTS = 6

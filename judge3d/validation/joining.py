@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from judge3d.answers.observations import KEYS, Observations, method_key
+from judge3d.answers.tables import each_distinct
 from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, Status
 from judge3d.core.text import id_key, name_key, text_key
-from judge3d.study.observations import KEYS, Observations, method_key
-from judge3d.study.sheets import each_distinct
 
 MAX_METHODS = 100
 MAX_CRITERIA = 50

@@ -12,9 +12,9 @@ import pandas as pd
 from judge3d.core.geometry import Floats
 from judge3d.report.templates import render_page
 from judge3d.stats.resampling import SEED
-from judge3d.study.analysis import Analysis
-from judge3d.study.pictures import Picture
-from judge3d.study.tables import further_tables, main_tables, matching_line
+from judge3d.validation.analysis import Analysis
+from judge3d.validation.pictures import Picture
+from judge3d.validation.tables import further_tables, main_tables, matching_line
 
 _MAX_POINTS = 2000
 _MAX_POINTS_A_PAGE = 30_000
@@ -68,7 +68,7 @@ def validation_html(
                 }
             )
     return render_page(
-        "judge3d.study",
+        "judge3d.validation",
         "validation.html",
         result=result,
         matching=matching_line(result),

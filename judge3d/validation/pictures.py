@@ -8,13 +8,13 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from judge3d.assets import SUFFIXES, AssetFile
+from judge3d.core.cameras import turntable_cameras
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError, Unscorable, brief
+from judge3d.core.protocols import PROTOCOLS
 from judge3d.core.tiles import tiled_jpeg
-from judge3d.protocols import PROTOCOLS
-from judge3d.render.studio import Studio
-from judge3d.study.joining import Joined
-from judge3d.views import turntable_cameras
+from judge3d.render.renderer import DirectRenderer
+from judge3d.validation.joining import Joined
 
 MAX_PICTURES = 80
 _SIDE = 384
@@ -65,7 +65,7 @@ def _from_table(folder: Path, name: str) -> bytes:
 
 def _four_sides(asset: AssetFile, protocol: str) -> bytes:
     """Under the run's protocol, which may be the very cause of a disagreement."""
-    renderer = Studio(PROTOCOLS[protocol])
+    renderer = DirectRenderer(PROTOCOLS[protocol])
     try:
         with renderer.open(asset.load()) as scene:
             return tiled_jpeg(scene.draw(turntable_cameras(scene.radius, 4)), 2, _SIDE // 2)

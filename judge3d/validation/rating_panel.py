@@ -11,7 +11,7 @@ from judge3d.core.geometry import Floats, Indices
 from judge3d.stats.correlation import COEFFICIENTS, MAX_EXACT_ITEMS, MIN_ITEMS, can_correlate, mean_correlation
 from judge3d.stats.reliability import intraclass_correlations, krippendorff_alpha
 from judge3d.stats.significance import compare_independent, compare_paired
-from judge3d.study.panel import Measure, Panel, why_not
+from judge3d.validation.panel import Measure, Panel, why_not
 
 
 class RatingPanel(Panel):

@@ -6,11 +6,11 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
+from judge3d.answers.observations import KEYS, Observations, completed, joined_up
 from judge3d.core.errors import RunError
 from judge3d.core.records import Status
-from judge3d.runs.stored import StoredResult, StoredRun
-from judge3d.runs.summary import AVERAGE, AVERAGED, with_average
-from judge3d.study.observations import KEYS, Observations, completed, joined_up
+from judge3d.results.stored import StoredResult, StoredRun
+from judge3d.results.summary import AVERAGE, AVERAGED, with_average
 
 
 def run_scores(run: StoredRun) -> Observations:

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judge3d.answers.answers_file import holds_answers, read_answers
+from judge3d.answers.observations import Observations, completed, joined_up, method_key, read_values
+from judge3d.answers.screening import refuse_stray_ratings, without_raters_groups
+from judge3d.answers.tables import RoleTable, read_role_table, table_of, without_prefix
+from judge3d.answers.votes import read_votes
 from judge3d.core.columns import column
 from judge3d.core.errors import RunError, choose, unknown
 from judge3d.core.text import name_key, text_key
-from judge3d.rating.answers import holds_answers, read_answers
-from judge3d.runs.stored import StoredRun, read_run
-from judge3d.study.observations import Observations, completed, joined_up, method_key, read_values
-from judge3d.study.scores import combined, run_scores
-from judge3d.study.screening import refuse_stray_ratings, without_raters_groups
-from judge3d.study.sheets import Sheet, read_sheet, sheet_of, without_prefix
-from judge3d.study.votes import read_votes
+from judge3d.results.stored import StoredRun, read_run
+from judge3d.validation.scores import combined, run_scores
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def read_sources(
     """The scores, the answers, and the raters' attention checks. Higher is better in both."""
     of_people, checks = zip(*(_open_people(path, reading) for path in human), strict=True)
     opened = [_open_scores(path, reading) for path in scores]
-    sheets: list[Sheet] = [*of_people, *(source for source in opened if isinstance(source, Sheet))]
+    sheets: list[RoleTable] = [*of_people, *(source for source in opened if isinstance(source, RoleTable))]
     titles = list(dict.fromkeys(title for sheet in sheets for title in sheet.grid.header))
     for role, name in reading.columns:
         if text_key(without_prefix(name)) not in map(text_key, titles):
@@ -69,14 +69,14 @@ def read_sources(
     return scored, without_raters_groups(people), [rater for raters in checks for rater in raters]
 
 
-def _open_people(path: Path, reading: Reading) -> tuple[Sheet, list[dict[str, Any]]]:
+def _open_people(path: Path, reading: Reading) -> tuple[RoleTable, list[dict[str, Any]]]:
     if holds_answers(path):
         grid, attention = read_answers(path, reading.keep_inattentive)
-        return sheet_of(path, grid, people=True), attention
-    return read_sheet(path, reading.columns, people=True, sheet=reading.sheet), []
+        return table_of(path, grid, people=True), attention
+    return read_role_table(path, reading.columns, people=True, sheet=reading.sheet), []
 
 
-def _answers(sheets: Sequence[Sheet], reading: Reading, methods: set[str]) -> Observations:
+def _answers(sheets: Sequence[RoleTable], reading: Reading, methods: set[str]) -> Observations:
     """Of several files, one that names no raters is one rater's."""
     if len({sheet.holds_votes for sheet in sheets}) > 1:
         raise RunError("--human: some of these files hold votes, and others ratings. Validate each kind on its own.")
@@ -114,12 +114,12 @@ def _negate(names: Sequence[str], sides: Sequence[Observations]) -> None:
         waiting = {name for name in waiting if name_key(name) not in found}
 
 
-def _open_scores(path: Path, reading: Reading) -> StoredRun | Sheet:
+def _open_scores(path: Path, reading: Reading) -> StoredRun | RoleTable:
     if path.is_dir():
         return read_run(path, reading.assets)
     if path.name in ("summary.json", "samples.jsonl") and (path.parent / "samples.jsonl").is_file():
         return read_run(path.parent, reading.assets)
-    return read_sheet(path, reading.columns, people=False, sheet=reading.sheet)
+    return read_role_table(path, reading.columns, people=False, sheet=reading.sheet)
 
 
 def _with_folder(observations: Observations, path: Path) -> Observations:

@@ -7,23 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from judge3d import __version__
+from judge3d.answers.screening import parse_scale
+from judge3d.answers.tables import parse_named_columns
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.settings import Names, as_list, split_list
 from judge3d.core.text import file_name
-from judge3d.outputs import OutputFolder
-from judge3d.reporting import make_report
-from judge3d.runs.stored import scores_digest
+from judge3d.io.outputs import OutputFolder
+from judge3d.report.rebuilding import make_report
+from judge3d.results.stored import scores_digest
 from judge3d.stats.resampling import MIN_PROMPTS, RESAMPLES
-from judge3d.study.analysis import MAX_GROUPS, Analysis
-from judge3d.study.joining import Joined, join
-from judge3d.study.page import validation_html
-from judge3d.study.pictures import pictures_of
-from judge3d.study.screening import parse_scale
-from judge3d.study.sheets import parse_named_columns
-from judge3d.study.sources import Reading, negated, read_sources
+from judge3d.validation.analysis import MAX_GROUPS, Analysis
+from judge3d.validation.joining import Joined, join
+from judge3d.validation.page import validation_html
+from judge3d.validation.pictures import pictures_of
+from judge3d.validation.sources import Reading, negated, read_sources
 
 FORMAT = 1
 log = logging.getLogger(__name__)

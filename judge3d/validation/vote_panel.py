@@ -11,7 +11,7 @@ from judge3d.core.geometry import Floats, Indices
 from judge3d.stats.correlation import MIN_ITEMS
 from judge3d.stats.reliability import krippendorff_alpha
 from judge3d.stats.significance import cliffs_delta, paired_differences
-from judge3d.study.panel import Measure, Panel
+from judge3d.validation.panel import Measure, Panel
 
 
 class VotePanel(Panel):

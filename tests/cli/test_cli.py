@@ -95,7 +95,7 @@ def test_doctor_reports_every_check(cli):
 
 
 def test_the_wheel_holds_the_suites_rubrics_and_page():
-    project = Path(__file__).parents[1]
+    project = Path(__file__).parents[2]
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()], cwd=project, check=True
     )

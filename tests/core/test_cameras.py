@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judge3d.core.cameras import cameras, caption_cameras, smooth, view_graph, world_to_camera, world_to_clip
 from judge3d.core.geometry import Camera
-from judge3d.views import cameras, caption_cameras, smooth, view_graph, world_to_camera, world_to_clip
 
 
 def test_icosphere_levels():

@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 import judge3d
-from judge3d.cache import Cache
 from judge3d.curation import selection
 from judge3d.curation.names import proper_nouns
 from judge3d.curation.rouge import Rouge
-from judge3d.suites import load_suite
+from judge3d.inputs.suites import load_suite
+from judge3d.io.cache import Cache
 
 SCORER = RougeScorer(["rougeL"])
 WORDS = ["a", "A", "red", "cat", "cat's", "on", "mat,", "well-worn", "2", "piñata", "Café", "½", "\u2019s", "the"]

@@ -14,7 +14,7 @@ from builders import QUICK_RUN, RED, ball, gltf_square, rows, write
 
 from judge3d.assets import AssetFile
 from judge3d.core.errors import RunError, Unscorable
-from judge3d.rubrics import load_rubric
+from judge3d.judging import load_rubric
 
 RUN = ("run", "--prompts", "p.txt", "--assets", "assets", "--out", "out", "--metrics", "health", *QUICK_RUN)
 
@@ -88,7 +88,7 @@ def test_deep_json_is_bad_input(cli):
 
 
 def test_a_helper_that_is_busy_in_native_code_ends_with_a_killed_parent():
-    script = "from judge3d.core.workers import Worker\nimport os\nhelper = Worker()\n"
+    script = "from judge3d.io.workers import Worker\nimport os\nhelper = Worker()\n"
     script += "print(helper.call(os.getpid, seconds=60), flush=True)\nhelper.call(pow, 9, 9**10, seconds=600)"
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
         helper = psutil.Process(int(parent.stdout.readline()))

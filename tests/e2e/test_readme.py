@@ -10,7 +10,7 @@ from builders import BLUE, GREEN, RED, ball, write
 
 from judge3d.core.contracts import Reply
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text("utf-8")
 
 

@@ -20,8 +20,8 @@ from scipy.stats import spearmanr
 import judge3d
 from judge3d.core.errors import RunError
 from judge3d.core.settings import Settings
-from judge3d.metrics.captions import content_words
-from judge3d.toolkit import Toolkit
+from judge3d.judging.captions import content_words
+from judge3d.pipeline.toolkit import Toolkit
 
 pytestmark = pytest.mark.models
 METHODS = ("dreamfusion", "magic3d", "prolificdreamer")

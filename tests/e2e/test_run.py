@@ -13,7 +13,7 @@ from builders import BLUE, GREEN, QUICK, QUICK_RUN, RED, ball, png, results, row
 
 import judge3d
 from judge3d.core.bundled import bundled
-from judge3d.views import smooth, view_graph
+from judge3d.core.cameras import smooth, view_graph
 
 RUN = ("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK_RUN)
 
@@ -155,7 +155,9 @@ score = models.score
 models.score = lambda *batch: os.kill(os.getpid(), 9) if models.calls["frames"] >= 24 else score(*batch)
 judge3d.cli.execute({RUN})
 """
-    killed = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)})
+    killed = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1] / "support")}
+    )
     assert killed.returncode == -9
     cli(*RUN)
     assert fakes.taken()["frames"] == 2 * 12

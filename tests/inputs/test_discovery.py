@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from judge3d.core.errors import RunError
 from judge3d.core.records import Prompt
 from judge3d.core.text import file_name, text_key
-from judge3d.runs.discovery import find_samples
+from judge3d.inputs.discovery import find_samples
 
 PROMPTS = [Prompt("A cat", "single", "1"), Prompt("A cat on a mat", "surr", "2"), Prompt("A child's café", "single")]
 

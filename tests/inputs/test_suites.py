@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from builders import write
 
-from judge3d.cache import Cache
 from judge3d.core.errors import RunError
 from judge3d.core.records import Prompt
-from judge3d.documents.text import read_text
-from judge3d.suites import load_suite
+from judge3d.inputs.suites import load_suite
+from judge3d.io.cache import Cache
+from judge3d.io.documents.text import read_text
 
 TEXTS = ["A café table", "A red, shiny apple"]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from builders import RED, ball, write
 
-from judge3d.cache import Cache, Key
+from judge3d.io.cache import Cache, Key
 
 OLD, NEW = Key.of("scores", 1, asset="old"), Key.of("captions", 1, asset="new")
 SCORES, CAPTIONS = {"scores": [1.5, None], "flags": []}, {"captions": ["a cat"], "flags": []}

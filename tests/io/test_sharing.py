@@ -12,8 +12,8 @@ import pytest
 from builders import QUICK_RUN, RED, WHITE, painted_ball, png, rows, samples_of, textured_square, write
 
 from judge3d.assets import AssetFile, files, stamps
-from judge3d.cache import Cache, Key
-from judge3d.sharing import share_out
+from judge3d.io.cache import Cache, Key
+from judge3d.io.sharing import share_out
 
 RUN = ["run", "--prompts", "suite.txt", "--assets", "assets", *QUICK_RUN, "--workers", "1"]
 ASSETS = 6
@@ -42,7 +42,9 @@ def study(workplace, fakes, monkeypatch):
     for number in range(ASSETS):
         painted_ball(f"assets/ours/A red ball {number}.ply", RED, focus=number + 1)
     write("worker.py", WORKER)
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")]))
+    monkeypatch.setenv(
+        "PYTHONPATH", os.pathsep.join([str(Path(__file__).parents[1] / "support"), os.environ.get("PYTHONPATH", "")])
+    )
 
 
 def work_done():

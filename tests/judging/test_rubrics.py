@@ -3,11 +3,11 @@ from builders import write
 
 from judge3d.core.bundled import bundled
 from judge3d.core.errors import RunError
-from judge3d.metrics.captions import by_agreement
-from judge3d.rubrics import Scale, load_rubric
-from judge3d.rubrics.criteria import load_criteria_rubric
-from judge3d.rubrics.proposing import load_proposing_rubric
-from judge3d.rubrics.replies import parse_caption, parse_grade, parse_list, parse_named_grades, parse_option, parse_row
+from judge3d.judging import Scale, load_rubric
+from judge3d.judging.captions import by_agreement
+from judge3d.judging.criteria import load_criteria_rubric
+from judge3d.judging.proposing import load_proposing_rubric
+from judge3d.judging.replies import parse_caption, parse_grade, parse_list, parse_named_grades, parse_option, parse_row
 
 # Never edit a digest here. Changing a word means a new file, with the next version.
 PINNED = {

@@ -10,11 +10,11 @@ import pytest
 import torch
 from builders import write
 from PIL import Image
-from reference.imagereward_inputs import CASES, image, weight
 
 from judge3d.core.errors import ModelUnavailable, RunError
 from judge3d.core.settings import Settings
-from judge3d.toolkit import Toolkit
+from judge3d.pipeline.toolkit import Toolkit
+from tests.models.reference.imagereward_inputs import CASES, image, weight
 
 pytestmark = pytest.mark.models
 REFERENCE = Path(__file__).parent / "reference"

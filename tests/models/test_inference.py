@@ -15,7 +15,7 @@ from judge3d.models import prefixes
 from judge3d.models.clip import ClipScorer
 from judge3d.models.hardware import Hardware
 from judge3d.models.tuning import Int8Linear, tune
-from judge3d.toolkit import Toolkit
+from judge3d.pipeline.toolkit import Toolkit
 
 YES_NO = ["no", "yes"]
 PREAMBLE = "You check facts about geography, animals and colours. Read the question with care, and then say yes or no. "

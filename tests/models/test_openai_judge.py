@@ -66,8 +66,8 @@ def test_a_reminder_rescues_a_reply(grade, endpoint):
 )
 def test_a_bad_endpoint_stops_a_run_before_any_rendering(cli, endpoint, monkeypatch, response, message):
     models = Fakes()
-    monkeypatch.setattr("judge3d.toolkit.make_scorer", lambda *arguments: models)
-    monkeypatch.setattr("judge3d.toolkit.make_captioner", lambda *arguments: models)
+    monkeypatch.setattr("judge3d.pipeline.toolkit.make_scorer", lambda *arguments: models)
+    monkeypatch.setattr("judge3d.pipeline.toolkit.make_captioner", lambda *arguments: models)
     monkeypatch.setenv("JUDGE3D_API_KEY", KEY)
     endpoint.preflight = lambda body: response
     result = cli("score", ball("a.ply", RED), "A ball", *QUICK, "--judge", "openai:served", "--base-url", endpoint.url)
@@ -77,7 +77,7 @@ def test_a_bad_endpoint_stops_a_run_before_any_rendering(cli, endpoint, monkeypa
 
 
 def test_the_fusing_judge_never_sees_the_prompt(cli, endpoint, monkeypatch):
-    monkeypatch.setattr("judge3d.toolkit.make_captioner", lambda *arguments: Fakes())
+    monkeypatch.setattr("judge3d.pipeline.toolkit.make_captioner", lambda *arguments: Fakes())
     endpoint.respond = lambda body: completion("Grade: 3" if len(endpoint.requests) > 1 else "A crimson sphere")
     api = ("--judge", "openai:served", "--base-url", endpoint.url)
     result = cli("score", ball("a.ply", RED), "A tomato", *QUICK, *api, "--metrics", "alignment", "--json")

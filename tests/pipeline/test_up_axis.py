@@ -10,7 +10,7 @@ from builders import BLUE, RED, rows, write
 
 from judge3d.core.errors import ModelUnavailable
 from judge3d.core.geometry import UPRIGHT
-from judge3d.metrics.upright import verdict
+from judge3d.pipeline.up_axis import verdict
 
 RUN = ("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", "--level", "0", "--fov", "60", "--json")
 RUN += ("--caption-views", "1")
@@ -103,7 +103,7 @@ def test_alignment_alone_goes_on_without_siglip_and_says_so(cli, monkeypatch):
     def unavailable(*arguments):
         raise ModelUnavailable("no weights")
 
-    monkeypatch.setattr("judge3d.metrics.upright.UprightCheck.is_cached", unavailable)
+    monkeypatch.setattr("judge3d.pipeline.up_axis.UprightCheck.is_cached", unavailable)
     result = cli(*RUN, "--metrics", "alignment")
     assert (result.status, result.json["flags"]) == (0, {"up_unchecked": 4})
 

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 import judge3d
 from judge3d.rating.trials import Schedule
-from judge3d.runs.stored import StoredSample
+from judge3d.results.stored import StoredSample
 
 METHODS = ("careful", "sloppy")
 

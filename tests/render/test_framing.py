@@ -8,9 +8,9 @@ import trimesh
 from builders import BLUE, RED, WHITE, draw, saved
 
 from judge3d.assets import AssetFile
-from judge3d.protocols import PROTOCOLS
+from judge3d.core.cameras import cameras
+from judge3d.core.protocols import PROTOCOLS
 from judge3d.render.framing import framing_of
-from judge3d.views import cameras
 
 
 def painted(mesh, colour):

@@ -11,11 +11,11 @@ from builders import RED, WHITE, ball, draw, gltf_square, quadrants, textured_sq
 from PIL import Image
 
 from judge3d.assets import AssetFile
+from judge3d.core.cameras import cameras
 from judge3d.core.geometry import Camera
+from judge3d.core.protocols import PROTOCOLS
 from judge3d.core.settings import FOVS
-from judge3d.protocols import PROTOCOLS
 from judge3d.render.framing import framing_of
-from judge3d.views import cameras
 
 
 @pytest.mark.parametrize("backend", ["opengl", "embree"])
@@ -143,6 +143,6 @@ def test_render_leaves_the_users_files_alone(cli):
 @pytest.mark.skipif(sys.platform != "linux", reason="the clash is between Linux's Mesa and Triton")
 def test_triton_loads_before_mesa_which_would_crash_it():
     write("triton.py", "print('libEGL' in open('/proc/self/maps').read())")
-    script = "from judge3d.render.opengl import OpenGL; from judge3d.protocols import PROTOCOLS as P; "
+    script = "from judge3d.render.opengl import OpenGL; from judge3d.core.protocols import PROTOCOLS as P; "
     script += "OpenGL(P['standard']).driver; import importlib, triton; importlib.reload(triton)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]

@@ -16,7 +16,7 @@ from scipy import stats
 import judge3d
 from judge3d.core.records import Prompt, Row, Sample, Status
 from judge3d.report.leaderboard import leaderboard
-from judge3d.runs.summary import summarise
+from judge3d.results.summary import summarise
 from judge3d.stats.resampling import mean_interval
 
 RUN = ("run", "--prompts", "p.txt", "--assets", "assets", "--out", "out", *QUICK_RUN, "--json")

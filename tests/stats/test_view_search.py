@@ -5,9 +5,9 @@ import pytest
 from builders import RED, painted_ball
 
 import judge3d
-from judge3d import search
+from judge3d.core.cameras import DISTANCE, cameras, smooth, view_graph
 from judge3d.core.settings import FOVS
-from judge3d.views import DISTANCE, cameras, smooth, view_graph
+from judge3d.stats import view_search as search
 
 DIRECTIONS = np.array([camera.position for camera in cameras(2, 60.0)]) / DISTANCE
 QUICK = {"metrics": "quality", "level": 1, "fov": "60,45,30", "up": "z", "workers": 1}

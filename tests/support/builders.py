@@ -12,8 +12,8 @@ from PIL import Image
 
 from judge3d.assets import AssetFile
 from judge3d.core.geometry import Camera
-from judge3d.protocols import PROTOCOLS
-from judge3d.render.studio import Studio
+from judge3d.core.protocols import PROTOCOLS
+from judge3d.render.renderer import DirectRenderer
 
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
 # A square that faces -Y, with Z up.
@@ -107,7 +107,7 @@ def gltf_square(path="square.gltf", material=None, attributes=None, texture=(RED
 
 def draw(path, protocol="standard", shots=None, backend="opengl", **options):
     """The frames and the flags."""
-    renderer = Studio(PROTOCOLS[protocol], backend)
+    renderer = DirectRenderer(PROTOCOLS[protocol], backend)
     try:
         with renderer.open(AssetFile(Path(path), **options).load()) as scene:
             return [np.asarray(frame) for frame in scene.draw(shots or [Camera((0, -2.2, 0), 60)])], scene.flags

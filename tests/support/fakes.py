@@ -35,7 +35,7 @@ class Fakes:
 
     def install(self, setattr):
         for role in ("scorer", "embedder", "captioner", "judge"):
-            setattr(f"judge3d.toolkit.make_{role}", lambda *arguments: self)
+            setattr(f"judge3d.pipeline.toolkit.make_{role}", lambda *arguments: self)
         return self
 
     def taken(self):

@@ -14,9 +14,9 @@ from fakes import completion, failure, picture_in, text_in
 import judge3d
 from judge3d.assets import AssetFile
 from judge3d.core.geometry import Camera
-from judge3d.metrics.phrases import parts_of
-from judge3d.protocols import PROTOCOLS
-from judge3d.render.studio import Studio
+from judge3d.core.protocols import PROTOCOLS
+from judge3d.judging.phrases import parts_of
+from judge3d.render.renderer import DirectRenderer
 
 REDNESS = {"best": 250, "middling": 180, "worst": 110}
 
@@ -200,7 +200,7 @@ def test_a_gpteval3d_folder_with_its_ensembles_and_stored_scores(cli, api, endpo
 
 @pytest.mark.parametrize("backend", ["opengl", "embree"])
 def test_normals_are_right_up_and_towards_the_camera(backend):
-    studio = Studio(PROTOCOLS["standard"], backend)
+    studio = DirectRenderer(PROTOCOLS["standard"], backend)
     with studio.open(AssetFile(textured_square("a.obj", RED)).load(), normals=True) as scene:
         shots = [Camera(position, 60) for position in ((0, -2.2, 0), (0, 2.2, 0), (-1.5, -1.5, 0), (0, -1.5, -1.5))]
         centres = [frame.getpixel((256, 256)) for frame in scene.draw(shots)]

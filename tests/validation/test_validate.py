@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import stats
 
 import judge3d
-from judge3d.views import smooth, view_graph
+from judge3d.core.cameras import smooth, view_graph
 
 
 def entry(result, section="correlations", **wanted):

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from judge3d.api import evaluate
+from judge3d.api.demo.shapes import SHAPES, careful, sloppy
+from judge3d.api.runs import evaluate
 from judge3d.core.contracts import Progress
-from judge3d.demo.shapes import SHAPES, careful, sloppy
-from judge3d.outputs import OutputFolder
+from judge3d.io.outputs import OutputFolder
 
 # Fewer focal lengths and captions than a real run's, so that two CPU cores finish in a few minutes.
 _SUITE = """format: 1

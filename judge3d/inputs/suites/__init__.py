@@ -1,5 +1,5 @@
 """Prompt sets: bundled, or the user's own."""
 
-from judge3d.suites.suite import Suite, load_suite
+from judge3d.inputs.suites.suite import Suite, load_suite
 
 __all__ = ["Suite", "load_suite"]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from judge3d.documents.tables import CONTINUATION
-from judge3d.documents.trees import Node
+from judge3d.io.documents.tables import CONTINUATION
+from judge3d.io.documents.trees import Node
 
 _PLAINLY_A_COMMENT = re.compile(r"( {2,}|\s*\t\s*)#+(\s.*)?")
 _DETERMINER = re.compile(r"(an?|the|one|two|three|four|five|six|some|several|many|\d+) ", re.IGNORECASE)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from judge3d.core.records import T3BENCH_GROUPS
 from judge3d.core.text import one_line, text_key
-from judge3d.documents.tables import match_columns, read_table
-from judge3d.documents.text import read_text
-from judge3d.documents.trees import Node
-from judge3d.suites.cuts import refuse_cut_at_hash, refuse_cut_into_items, refuse_cut_into_keys
+from judge3d.inputs.suites.cuts import refuse_cut_at_hash, refuse_cut_into_items, refuse_cut_into_keys
+from judge3d.io.documents.tables import match_columns, read_table
+from judge3d.io.documents.text import read_text
+from judge3d.io.documents.trees import Node
 
 _COLUMNS: dict[str, tuple[str, ...]] = {
     "prompt": ("prompt", "prompts", "text", "prompttext", "textprompt", "caption"),

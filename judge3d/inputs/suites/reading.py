@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from judge3d.cache import Cache
 from judge3d.core.bundled import bundled
 from judge3d.core.errors import RunError, choose, nearest, unknown
 from judge3d.core.records import OVERALL
 from judge3d.core.settings import Settings
 from judge3d.core.text import id_key, name_key, one_line, text_key
-from judge3d.documents.trees import Node, check_format, read_json, read_yaml
-from judge3d.suites.lists import Entry, from_items, from_table, from_text_file
-from judge3d.suites.sources import from_source
+from judge3d.inputs.suites.lists import Entry, from_items, from_table, from_text_file
+from judge3d.inputs.suites.sources import from_source
+from judge3d.io.cache import Cache
+from judge3d.io.documents.trees import Node, check_format, read_json, read_yaml
 
 FORMAT = 1
 MAX_PROMPTS = 100_000

@@ -5,12 +5,12 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from judge3d.cache import Cache, Key
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError
-from judge3d.documents.text import read_text
-from judge3d.documents.trees import Node, json_tree
-from judge3d.suites.lists import Entry, from_items, from_lines
+from judge3d.inputs.suites.lists import Entry, from_items, from_lines
+from judge3d.io.cache import Cache, Key
+from judge3d.io.documents.text import read_text
+from judge3d.io.documents.trees import Node, json_tree
 
 log = logging.getLogger(__name__)
 

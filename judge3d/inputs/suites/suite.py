@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from judge3d.cache import Cache
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, Prompt
 from judge3d.core.text import one_line, text_key
-from judge3d.suites.lists import Entry
-from judge3d.suites.reading import read_suite
+from judge3d.inputs.suites.lists import Entry
+from judge3d.inputs.suites.reading import read_suite
+from judge3d.io.cache import Cache
 
 
 @dataclass(frozen=True)

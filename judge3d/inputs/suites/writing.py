@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from judge3d.core.atomic import write_atomically
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import file_name, spreadsheet_cell
-from judge3d.documents.trees import json_text, yaml_text
-from judge3d.outputs import OutputFolder
-from judge3d.suites.lists import Entry, from_lines
-from judge3d.suites.reading import FORMAT, PATH_SETTINGS, SUFFIXES, SuiteFile
+from judge3d.inputs.suites.lists import Entry, from_lines
+from judge3d.inputs.suites.reading import FORMAT, PATH_SETTINGS, SUFFIXES, SuiteFile
+from judge3d.io.atomic import write_atomically
+from judge3d.io.documents.trees import json_text, yaml_text
+from judge3d.io.outputs import OutputFolder
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from judge3d.core.errors import RunError
 from judge3d.core.text import text_key
-from judge3d.documents.grids import Columns, Grid, check_size
-from judge3d.documents.text import read_text
-from judge3d.documents.trees import parse_json
+from judge3d.io.documents.grids import Columns, Grid, check_size
+from judge3d.io.documents.text import read_text
+from judge3d.io.documents.trees import parse_json
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _KEYED_BY = {"models": "method", "methods": "method", "raters": "rater", "annotators": "rater"}

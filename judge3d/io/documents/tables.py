@@ -8,8 +8,8 @@ from pathlib import Path
 
 from judge3d.core.errors import RunError, nearest
 from judge3d.core.text import from_spreadsheet_cell, one_line, text_key
-from judge3d.documents.grids import HEADER_WITHIN, Columns, Grid, header_fit
-from judge3d.documents.text import MAX_BYTES, read_text
+from judge3d.io.documents.grids import HEADER_WITHIN, Columns, Grid, header_fit
+from judge3d.io.documents.text import MAX_BYTES, read_text
 
 _SEPARATORS = ",;\t|"
 CONTINUATION = re.compile(r"(\w+(ing|ed) )?(and|with|on|in|at|of|by|from|under|near|an?|the) ", re.IGNORECASE)

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from judge3d.core.errors import RunError, unknown
-from judge3d.documents.text import read_text
+from judge3d.io.documents.text import read_text
 
 _MAX_VALUES = 2_000_000
 _ALIAS_GROWTH, _ALIAS_ALLOWANCE = 10, 2**18

@@ -7,8 +7,8 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from judge3d.core.errors import RunError, brief, choose
-from judge3d.documents.grids import HEADER_WITHIN, Columns, Grid, check_size, header_fit
-from judge3d.documents.text import read_bytes
+from judge3d.io.documents.grids import HEADER_WITHIN, Columns, Grid, check_size, header_fit
+from judge3d.io.documents.text import read_bytes
 
 SUFFIXES = (".xlsx", ".xlsm")
 _MAX_UNPACKED = 2**30

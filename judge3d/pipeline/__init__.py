@@ -1,0 +1,1 @@
+"""The steps of a run: set up, load, orient, score, draw pictures and write."""
