@@ -1,4 +1,4 @@
-"""Textures and vertex colours, as RGBA."""
+"""Conversion of textures and vertex colours to RGBA."""
 
 import io
 from collections.abc import Sequence
@@ -15,54 +15,86 @@ _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TGA", "TIFF", "GIF", "PPM", "DD
 
 
 def decode_texture(data: bytes, name: str) -> Image.Image:
-    # Pillow's own guard refuses a legitimate 16K texture; ours is checked before any pixel is decoded.
-    guard, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    """Decode an image file to RGBA. Raise Unscorable, quoting `name`, if it is too large or cannot be decoded."""
+    # Pillow's size limit refuses a legitimate 16K texture. Ours is checked below, before any pixel is decoded.
+    pillow_limit = Image.MAX_IMAGE_PIXELS
+    Image.MAX_IMAGE_PIXELS = None
     try:
         image: Image.Image = Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
         if max(image.size) > MAX_TEXTURE_SIDE:
             raise Unscorable(f"the texture {name!r} is larger than the limit of {MAX_TEXTURE_SIDE} pixels a side")
-        if image.mode.startswith("I;16"):  # `convert` would clip these to white
+        if image.mode.startswith("I;16"):  # `convert` would clip 16-bit values to white.
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return image.convert("RGBA")
     except (OSError, ValueError, SyntaxError) as error:
-        cause = "unknown format" if isinstance(error, UnidentifiedImageError) else brief(error)
-        cause = "it is KTX2" if data.startswith(b"\xabKTX") else cause
+        if data.startswith(b"\xabKTX"):
+            cause = "it is KTX2"
+        elif isinstance(error, UnidentifiedImageError):
+            cause = "unknown format"
+        else:
+            cause = brief(error)
         raise Unscorable(f"the texture {name!r} cannot be decoded ({cause}); save it as PNG or JPEG") from error
     finally:
-        Image.MAX_IMAGE_PIXELS = guard
+        Image.MAX_IMAGE_PIXELS = pillow_limit
 
 
-def holds_the_colour(image: Image.Image, base: Sequence[float]) -> bool:
-    """Whether an emission or ambient map is an asset's baked colour, and not a glow or a shadow upon `base`."""
-    lit = np.asarray(image.convert("RGB").resize((64, 64), Image.Resampling.NEAREST)).max(axis=2) > 16
-    return not any(base[:3]) or bool(np.ptp(base[:3]) < 0.02 and lit.mean() > 0.25)
+def is_baked_colour(image: Image.Image, base_colour: Sequence[float]) -> bool:
+    """Return whether an emission or ambient map is the asset's baked colour, not a glow or shadow on `base_colour`.
+
+    The map is baked colour if the base is black, or if the base is grey and over a quarter of the map is not black.
+    """
+    if not any(base_colour[:3]):
+        return True
+    thumbnail = np.asarray(image.convert("RGB").resize((64, 64), Image.Resampling.NEAREST))
+    lit_fraction = (thumbnail.max(axis=2) > 16).mean()
+    base_is_grey = np.ptp(base_colour[:3]) < 0.02
+    return bool(base_is_grey and lit_fraction > 0.25)
 
 
-def with_opacity(texture: Image.Image | None, opacity: Image.Image, channel: str | None = None) -> Image.Image:
-    """Unless a channel is named, a map's opacity is its alpha if it has one, or else its brightness."""
-    has_alpha = opacity.getchannel("A").getextrema() != (255, 255)
-    alpha = opacity.getchannel(channel or "A") if channel or has_alpha else opacity.convert("L")
+def with_opacity(texture: Image.Image | None, opacity_map: Image.Image, channel: str | None = None) -> Image.Image:
+    """Return a copy of `texture`, or a white image if it is None, whose alpha comes from `opacity_map`.
+
+    The alpha is the map's `channel` if one is named. Otherwise it is the map's alpha, or its brightness if the map
+    is opaque everywhere.
+    """
+    if channel:
+        alpha = opacity_map.getchannel(channel)
+    elif opacity_map.getchannel("A").getextrema() != (255, 255):
+        alpha = opacity_map.getchannel("A")
+    else:
+        alpha = opacity_map.convert("L")
     merged = texture.copy() if texture else Image.new("RGBA", alpha.size, "white")
     merged.putalpha(alpha.resize(merged.size))
     return merged
 
 
 def to_rgba(colours: ArrayLike) -> Floats:
-    """(n, 3) or (n, 4) colours from 0 to 1, as (n, 4)."""
+    """Return (n, 3) or (n, 4) colours as (n, 4), clipped to between 0 and 1. A missing alpha is 1."""
     values = np.clip(np.nan_to_num(np.asarray(colours, dtype=np.float32)), 0, 1)
-    return values if values.shape[1] == 4 else np.column_stack([values, np.ones(len(values), np.float32)])
+    if values.shape[1] == 4:
+        return values
+    return np.column_stack([values, np.ones(len(values), np.float32)])
 
 
-def stored_colours(colours: ArrayLike) -> Floats:
-    """OBJ and PLY colours, which are written from 0 to 1, to 255 or to 65535."""
+def normalised_colours(colours: ArrayLike) -> Floats:
+    """Return (n, 3) or (n, 4) colours as opaque (n, 4) colours from 0 to 1.
+
+    Formats such as OBJ and PLY store colours from 0 to 1, to 255 or to 65535. The type and the peak tell which.
+    """
     values = np.asarray(colours)
     peak = np.nanmax(values[:, :3], initial=0)
     # Generators overshoot 1 a little, so floats count as bytes only when well above it.
-    full = 1 if values.dtype.kind == "f" and peak <= 2 else 65535 if values.dtype.itemsize == 2 and peak > 255 else 255
-    return to_rgba(values[:, :3] / full)
+    if values.dtype.kind == "f" and peak <= 2:
+        full_scale = 1
+    elif values.dtype.itemsize == 2 and peak > 255:
+        full_scale = 65535
+    else:
+        full_scale = 255
+    return to_rgba(values[:, :3] / full_scale)
 
 
 def linear_to_srgb(rgba: Floats) -> Floats:
+    """Convert (n, 4) linear colours to sRGB. The alpha stays as it is."""
     rgb = rgba[:, :3]
     encoded = np.where(rgb <= 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
     return np.column_stack([np.round(encoded, 6), rgba[:, 3]])

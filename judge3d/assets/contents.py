@@ -1,41 +1,66 @@
-"""Noticing a sound file under another format's suffix, which its suffix's reader would call broken."""
+"""Detection of a file whose contents do not match its suffix.
+
+Such a file may be valid, but the reader for its suffix would call it broken and so blame the generator.
+"""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from judge3d.core.errors import Unscorable
 
-_OPENINGS = {
-    ("GLB", ".glb", ".gltf"): rb"glTF[\x01\x02]\0\0\0",
-    ("glTF", ".gltf", ".glb"): rb'(?s)\s*\{.*"(?:asset|accessors)"\s*:',
-    ("PLY", ".ply"): rb"ply\s+(?:format|comment) ",
-    ("FBX", ".fbx"): rb"Kaydara FBX Binary|; FBX \d",
-    ("NumPy", ".npy", ".npz"): rb"\x93NUMPY",
-    ("STL", ".stl"): rb"\s*solid[^\n]*\n\s*facet",
-    ("OBJ", ".obj"): rb"(?:[ -~\t\r\x80-\xff]*\n)*?(?:v[ \t]+[-+.\d][^\n]*\n\s*){3}",
-    ("zip", ".zip", ".npz", ".usdz"): rb"PK\x03\x04",
-    ("gzip", ".gz"): rb"\x1f\x8b\x08",
-    ("Draco", ".drc"): rb"DRACO",
-    ("OFF", ".off"): rb"C?N?OFF\s+\d",
-    ("USD", ".usd"): rb"PXR-USDC|#usda ",
-    ("pickled", ".pkl"): rb"\x80[\x02\x03][\]}c(]|\x80[\x04\x05]\x95",
-}
-"""How files begin, by their format's name and the suffixes under which it is expected."""
+
+@dataclass(frozen=True)
+class _FileType:
+    """A file format that can be recognised by how its files begin. The first of its `suffixes` is the usual one."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    start_pattern: bytes
+
+
+_STL = _FileType("STL", (".stl",), rb"\s*solid[^\n]*\n\s*facet")
+_FILE_TYPES = (
+    _FileType("GLB", (".glb", ".gltf"), rb"glTF[\x01\x02]\0\0\0"),
+    _FileType("glTF", (".gltf", ".glb"), rb'(?s)\s*\{.*"(?:asset|accessors)"\s*:'),
+    _FileType("PLY", (".ply",), rb"ply\s+(?:format|comment) "),
+    _FileType("FBX", (".fbx",), rb"Kaydara FBX Binary|; FBX \d"),
+    _FileType("NumPy", (".npy", ".npz"), rb"\x93NUMPY"),
+    _STL,
+    _FileType("OBJ", (".obj",), rb"(?:[ -~\t\r\x80-\xff]*\n)*?(?:v[ \t]+[-+.\d][^\n]*\n\s*){3}"),
+    _FileType("zip", (".zip", ".npz", ".usdz"), rb"PK\x03\x04"),
+    _FileType("gzip", (".gz",), rb"\x1f\x8b\x08"),
+    _FileType("Draco", (".drc",), rb"DRACO"),
+    _FileType("OFF", (".off",), rb"C?N?OFF\s+\d"),
+    _FileType("USD", (".usd",), rb"PXR-USDC|#usda "),
+    _FileType("pickled", (".pkl",), rb"\x80[\x02\x03][\]}c(]|\x80[\x04\x05]\x95"),
+)
 _HEAD_BYTES = 4096
 
 
 def refuse_other_format(path: Path, data: bytes, readable: tuple[str, ...]) -> None:
     """Raise Unscorable if the file plainly holds another format. `readable` are the suffixes that judge3d reads."""
-    suffix, head = path.suffix.lower(), data[:_HEAD_BYTES].removeprefix(b"\xef\xbb\xbf")
-    found = next((names for names, opening in _OPENINGS.items() if re.match(opening, head)), None)
-    if _is_binary_stl(data):  # its first 80 bytes are free text, which may begin like anything
-        found = ("STL", ".stl")
-    if found is None or suffix in found:
+    suffix = path.suffix.lower()
+    file_type = _detect_type(data)
+    if file_type is None or suffix in file_type.suffixes:
         return
-    name, usual_suffix, *_ = found
+    usual_suffix = file_type.suffixes[0]
     remedy = f"rename it to {path.stem}{usual_suffix}" if usual_suffix in readable else "export it as GLB, OBJ or PLY"
-    raise Unscorable(f"the file holds {name} data, though its name ends in {suffix}; {remedy}")
+    raise Unscorable(f"the file holds {file_type.name} data, though its name ends in {suffix}; {remedy}")
+
+
+def _detect_type(data: bytes) -> _FileType | None:
+    # The first 80 bytes of a binary STL are free text, which may begin like any other format.
+    if _is_binary_stl(data):
+        return _STL
+    head = data[:_HEAD_BYTES].removeprefix(b"\xef\xbb\xbf")
+    for file_type in _FILE_TYPES:
+        if re.match(file_type.start_pattern, head):
+            return file_type
+    return None
 
 
 def _is_binary_stl(data: bytes) -> bool:
-    return len(data) > 84 and len(data) == 84 + 50 * int.from_bytes(data[80:84], "little")
+    """Return whether the data is exactly an 84-byte header and 50 bytes for each face that the header counts."""
+    face_count = int.from_bytes(data[80:84], "little")
+    return len(data) > 84 and len(data) == 84 + 50 * face_count

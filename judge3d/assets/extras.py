@@ -1,4 +1,4 @@
-"""Readers that are installed on request."""
+"""Imports of the libraries that only an optional extra installs."""
 
 from importlib import import_module
 from typing import Any
@@ -7,7 +7,10 @@ from judge3d.core.errors import Unscorable
 
 
 def optional(module: str, extra: str) -> Any:
+    """Import and return `module`. If it is not installed, raise Unscorable and name the `extra` that provides it."""
     try:
         return import_module(module)
     except ImportError as error:
-        raise Unscorable(f'this needs the {extra} extra; in the clone, run `pip install ".[{extra}]"`') from error
+        raise Unscorable(
+            f'reading this file needs the {extra} extra; in your clone of judge3d, run `pip install ".[{extra}]"`'
+        ) from error

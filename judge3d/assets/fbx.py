@@ -1,4 +1,4 @@
-"""FBX, through ufbx."""
+"""The FBX reader, which uses ufbx."""
 
 import ctypes
 import gc
@@ -17,28 +17,54 @@ from judge3d.core.errors import InvalidAsset, Unscorable, brief
 from judge3d.core.geometry import Floats, Material, Mesh, Part, Wrap
 from judge3d.core.settings import AXES
 
-# The names of textures are plain text in both kinds of FBX, so a digest needs no native parser.
-_BINARY_NAME = re.compile(rb"(?:RelativeFilename|File[Nn]ame)S(.{4})", re.DOTALL)
+# The names of textures are plain text in both binary and text FBX, so a digest needs no native parser.
+_BINARY_NAME_LENGTH = re.compile(rb"(?:RelativeFilename|File[Nn]ame)S(.{4})", re.DOTALL)
 _TEXT_NAME = re.compile(rb'(?:RelativeFilename|File[Nn]ame): *"([^"\n]+)"')
+_MAX_NAME_BYTES = 4096
 _SPARE_REFERENCES = 2**30
+# ufbx numbers the axes in the order of AXES.
+_AXIS_BY_NUMBER = dict(enumerate(AXES))
 
 
 def side_files(files: AssetFiles) -> list[str]:
+    """Return the file names that the FBX mentions, which include those of its textures."""
     data = files.main
-    sized = (data[m.end() : m.end() + min(int.from_bytes(m[1], "little"), 4096)] for m in _BINARY_NAME.finditer(data))
-    names = (name.decode("utf-8", "replace") for name in (*sized, *_TEXT_NAME.findall(data)))
-    return [name for name in dict.fromkeys(names) if name and "\0" not in name]
+    raw_names = []
+    for match in _BINARY_NAME_LENGTH.finditer(data):
+        length = min(int.from_bytes(match[1], "little"), _MAX_NAME_BYTES)
+        raw_names.append(data[match.end() : match.end() + length])
+    raw_names += _TEXT_NAME.findall(data)
+    names = dict.fromkeys(name.decode("utf-8", "replace") for name in raw_names)
+    return [name for name in names if name and "\0" not in name]
 
 
 def read(files: AssetFiles) -> Mesh:
-    # The binding crashes when Python collects its objects, so they last until this reader's own process ends.
+    """Read the visible meshes of an FBX file in their rest pose."""
+    # The binding crashes when Python collects its objects, so they must last until this reader's process ends.
     gc.disable()
+    scene = _load_scene(files.main)
+    _pin(scene)
+    nodes = [node for node in scene.nodes if node.mesh and node.visible]
+    check_face_count(sum(node.mesh.num_triangles for node in nodes))
+    decoded: dict[int, Image] = {}
+    parts = []
+    for node in nodes:
+        parts += _parts(node, files, decoded)
+    if not parts and any(map(len, (scene.meshes, scene.nurbs_surfaces, scene.nurbs_curves, scene.line_curves))):
+        raise Unscorable("the file holds only points, curves, NURBS or hidden meshes; export a visible mesh")
+    return Mesh(parts, declared_up=_AXIS_BY_NUMBER.get(int(scene.settings.axes.up), "+y"))
+
+
+def _load_scene(data: bytes) -> Any:
     ufbx = optional("ufbx", "fbx")
-    if files.main.startswith(b"Kaydara FBX Binary") and b"\0" not in files.main[:32]:
-        raise Unscorable("this binary FBX file has lost its zero bytes, as in a copy made as text; copy it again")
+    if data.startswith(b"Kaydara FBX Binary") and b"\0" not in data[:32]:
+        raise Unscorable(
+            "this binary FBX file has lost its zero bytes, as happens when it is copied as text; "
+            "copy it again in binary mode"
+        )
     try:
-        scene = ufbx.load_memory(
-            files.main,
+        return ufbx.load_memory(
+            data,
             file_format=ufbx.FileFormat.FBX,
             evaluate_skinning=True,
             ignore_animation=True,
@@ -47,17 +73,9 @@ def read(files: AssetFiles) -> Mesh:
     except (ufbx.TruncatedFileError, ufbx.UnrecognizedFileFormatError) as error:
         raise InvalidAsset("the file is corrupt or cut short") from error
     except ufbx.UfbxError as error:
-        if b"FBX" not in files.main[:4096] and b"Objects" not in files.main:
+        if b"FBX" not in data[:4096] and b"Objects" not in data:
             raise InvalidAsset("the file is corrupt: it holds no FBX") from error
         raise Unscorable(f"the FBX reader refused this file ({brief(error)}); export the asset as GLB") from error
-    _pin(scene)
-    nodes = [node for node in scene.nodes if node.mesh and node.visible]
-    check_face_count(sum(node.mesh.num_triangles for node in nodes))
-    images: dict[int, Image] = {}
-    parts = [part for node in nodes for part in _parts(node, files, images)]
-    if not parts and any(map(len, (scene.meshes, scene.nurbs_surfaces, scene.nurbs_curves, scene.line_curves))):
-        raise Unscorable("the file holds only points, curves, NURBS or hidden meshes; export a visible mesh")
-    return Mesh(parts, declared_up=dict(enumerate(AXES)).get(int(scene.settings.axes.up), "+y"))  # in ufbx's order
 
 
 def _pin(scene: Any) -> None:
@@ -70,69 +88,111 @@ def _pin(scene: Any) -> None:
         ctypes.c_ssize_t.from_address(id(element)).value += _SPARE_REFERENCES
 
 
-def _by_corner(attribute: Any) -> Floats:
-    return np.array(list(attribute.values), float)[np.array(list(attribute.indices), np.int64)]
+def _corner_values(attribute: Any) -> Floats:
+    """Return a vertex attribute's value at each polygon corner, as a (corners, width) array."""
+    values = np.array(list(attribute.values), float)
+    indices = np.array(list(attribute.indices), np.int64)
+    return values[indices]
 
 
-def _matrix(matrix: Any) -> Floats:
+def _affine(matrix: Any) -> Floats:
+    """Return a ufbx matrix as a (3, 4) array whose last column is the translation."""
     return np.array([matrix.c0, matrix.c1, matrix.c2, matrix.c3], float).T
 
 
-def _parts(node: Any, files: AssetFiles, images: dict[int, Image]) -> list[Part]:
+def _parts(node: Any, files: AssetFiles, decoded: dict[int, Image]) -> list[Part]:
+    """Return the node's mesh in world coordinates, as one part for each material."""
     mesh = node.mesh
     if not mesh.num_triangles:
         return []
-    placing = _matrix(node.geometry_to_world) if mesh.skinned_is_local else np.eye(3, 4)
-    corners = _by_corner(mesh.skinned_position) @ placing[:, :3].T + placing[:, 3]
+    to_world = _affine(node.geometry_to_world) if mesh.skinned_is_local else np.eye(3, 4)
+    positions = _corner_values(mesh.skinned_position) @ to_world[:, :3].T + to_world[:, 3]
     sizes = np.array([face.num_indices for face in mesh.faces])
-    triangles, polygon = triangulate(corners, np.arange(len(corners)), sizes)
-    triangles = triangles[:, ::-1] if np.linalg.det(placing[:, :3]) < 0 else triangles
-    colours = to_rgba(_by_corner(mesh.vertex_color)[:, :3]) if mesh.vertex_color.exists else None
-    chosen = np.array(list(mesh.face_material), int)[polygon] if len(node.materials) else np.zeros(len(polygon), int)
+    triangles, polygon_of_triangle = triangulate(positions, np.arange(len(positions)), sizes)
+    if np.linalg.det(to_world[:, :3]) < 0:  # A mirroring transform reverses the winding.
+        triangles = triangles[:, ::-1]
+    colours = to_rgba(_corner_values(mesh.vertex_color)[:, :3]) if mesh.vertex_color.exists else None
+    if len(node.materials):
+        material_of_triangle = np.array(list(mesh.face_material), int)[polygon_of_triangle]
+    else:
+        material_of_triangle = np.zeros(len(triangles), int)
+
     parts = []
-    for number in np.unique(chosen).tolist():
-        material, uv = Material(), None
-        if number < len(node.materials):
-            material, uv = _material(node.materials[number], mesh, colours is not None, files, images)
-        # As in OBJ, vertex colours beside a texture are often a mask for a game's shader.
-        own = None if material.texture else colours
-        used, faces = np.unique(triangles[chosen == number], return_inverse=True)
-        picked = (None if values is None else values[used] for values in (own, uv))
-        parts.append(Part(corners[used], faces.reshape(-1, 3), material, *picked))
+    for index in np.unique(material_of_triangle).tolist():
+        if index < len(node.materials):
+            material, uv = _material(node.materials[index], mesh, colours is not None, files, decoded)
+        else:
+            material, uv = Material(), None
+        used, faces = np.unique(triangles[material_of_triangle == index], return_inverse=True)
+        # As in OBJ, vertex colours beside a texture are often a mask for a game's shader, so they are dropped.
+        part_colours = None if colours is None or material.texture else colours[used]
+        part_uv = None if uv is None else uv[used]
+        parts.append(Part(positions[used], faces.reshape(-1, 3), material, part_colours, part_uv))
     return parts
 
 
 def _material(
-    source: Any, mesh: Any, has_vertex_colours: bool, files: AssetFiles, images: dict[int, Image]
+    source: Any, mesh: Any, has_vertex_colours: bool, files: AssetFiles, decoded: dict[int, Image]
 ) -> tuple[Material, Floats | None]:
-    base, opacity = source.pbr.base_color, source.pbr.opacity
-    cut_out = opacity.texture or source.fbx.transparency_color.texture or source.fbx.transparency_factor.texture
-    red, green, blue = (1.0,) * 3 if base.texture or has_vertex_colours or not base.has_value else base.value_vec4[:3]
-    alpha = opacity.value_vec4[0] if opacity.has_value and not cut_out else 1.0
-    texture = base.texture or (None if any((red, green, blue)) else source.pbr.emission_color.texture)
+    """Convert the ufbx material `source`. Return it with the (corners, 2) texture coordinates that it uses."""
+    base = source.pbr.base_color
+    opacity = source.pbr.opacity
+    opacity_map = opacity.texture or source.fbx.transparency_color.texture or source.fbx.transparency_factor.texture
+    if base.texture or has_vertex_colours or not base.has_value:
+        red, green, blue = 1.0, 1.0, 1.0
+    else:
+        red, green, blue = base.value_vec4[:3]
+    alpha = opacity.value_vec4[0] if opacity.has_value and not opacity_map else 1.0
+    texture = base.texture
+    if not texture and not any((red, green, blue)):  # Baked colour is stored as emission over a black base.
+        texture = source.pbr.emission_color.texture
     if not texture or files.bare:
         return Material((red, green, blue, alpha), alpha="blend" if alpha < 1 else "opaque"), None
-    image = _image(texture, files, images)
-    if cut_out and cut_out.relative_filename != texture.relative_filename:
-        image = with_opacity(image, _image(cut_out, files, images))
-    wraps: list[Wrap] = ["clamp" if int(mode) else "repeat" for mode in (texture.wrap_u, texture.wrap_v)]
+
+    image = _image(texture, files, decoded)
+    if opacity_map and opacity_map.relative_filename != texture.relative_filename:
+        image = with_opacity(image, _image(opacity_map, files, decoded))
     material = Material(
-        (1.0, 1.0, 1.0, alpha), image, (wraps[0], wraps[1]), alpha="blend" if cut_out or alpha < 1 else "opaque"
+        colour=(1.0, 1.0, 1.0, alpha),
+        texture=image,
+        wrap=(_wrap(texture.wrap_u), _wrap(texture.wrap_v)),
+        alpha="blend" if opacity_map or alpha < 1 else "opaque",
     )
-    attribute = next((item.vertex_uv for item in mesh.uv_sets if item.name == texture.uv_set), mesh.vertex_uv)
-    placing = _matrix(texture.texture_to_uv)
-    return material, _by_corner(attribute) @ placing[:2, :2].T + placing[:2, 3] if attribute.exists else None
+    return material, _uv(mesh, texture)
 
 
-def _image(texture: Any, files: AssetFiles, images: dict[int, Image]) -> Image:
+def _wrap(mode: Any) -> Wrap:
+    return "clamp" if int(mode) else "repeat"
+
+
+def _uv(mesh: Any, texture: Any) -> Floats | None:
+    """Return the (corners, 2) coordinates at which `texture` is sampled, or None if the mesh has none."""
+    attribute = next((uv_set.vertex_uv for uv_set in mesh.uv_sets if uv_set.name == texture.uv_set), mesh.vertex_uv)
+    if not attribute.exists:
+        return None
+    transform = _affine(texture.texture_to_uv)
+    return _corner_values(attribute) @ transform[:2, :2].T + transform[:2, 3]
+
+
+def _image(texture: Any, files: AssetFiles, decoded: dict[int, Image]) -> Image:
+    """Return a texture's image. `decoded` keeps the images by element id, so that each is decoded once."""
     if len(texture.file_textures) != 1:
         raise Unscorable(f"the texture {texture.name!r} is layered or procedural; bake it to one image")
     (texture,) = texture.file_textures
-    if texture.element_id not in images:
+    if texture.element_id not in decoded:
         names = [name for name in (texture.relative_filename, texture.absolute_filename) if name] or [texture.name]
-        found = (files.find(name) for name in names if name in side_files(files))
-        data = bytes(texture.content) or next(filter(None, found), None)
+        data = bytes(texture.content) or _external_texture(names, files)
         if not data:
-            raise files.lost(names[0], "texture")
-        images[texture.element_id] = decode_texture(data, names[0])
-    return images[texture.element_id]
+            raise files.not_found_error(names[0], "texture")
+        decoded[texture.element_id] = decode_texture(data, names[0])
+    return decoded[texture.element_id]
+
+
+def _external_texture(names: list[str], files: AssetFiles) -> bytes | None:
+    """Return the contents of the first of `names` that is on disk and that the asset's digest covers."""
+    for name in names:
+        if name in side_files(files):
+            data = files.find(name)
+            if data:
+                return data
+    return None

@@ -1,4 +1,4 @@
-"""An asset's bytes: its main file, and the side files that this names."""
+"""Access to an asset's bytes: its main file, and the side files that it names, such as textures and buffers."""
 
 import os
 from collections.abc import Iterable
@@ -11,72 +11,102 @@ from judge3d.core.errors import InvalidAsset, Unscorable
 
 
 class AssetFiles:
-    """Reads each file once, so that the digest and the mesh come from the same bytes."""
+    """The files of one asset. Each is read once, so that the digest and the mesh come from the same bytes.
+
+    Side files are looked for only inside `root`. If the asset is outside `root`, they are looked for inside the parent
+    of the asset's folder.
+
+    Attributes:
+        path: The absolute path of the main file, or of a folder of views.
+        main: The contents of the main file. A folder has no contents.
+        bare: Whether the reader may skip materials, because only the geometry is needed.
+        consulted: The files and folders that were looked at. A change to any of them could change the asset.
+    """
 
     def __init__(self, path: Path, root: Path | None, bare: bool = False) -> None:
-        self.bare = bare
         path = _absolute(path)
-        self.path, self._folder = path, path.parent
-        self._root = _absolute(root) if root and path.is_relative_to(_absolute(root)) else path.parent.parent
-        self._side: dict[str, bytes | None] = {}
-        self._stand_ins: dict[Path, str] = {}
+        self.path = path
+        self.bare = bare
         self.consulted = {path}
-        """The files and folders on which what was found depends."""
-        self.main = b"" if path.is_dir() else _read(path)
-        if not path.is_dir() and (not self.main or self.main.isspace()):
-            raise InvalidAsset("the file is empty")
+        self._folder = path.parent
+        if root and path.is_relative_to(_absolute(root)):
+            self._root = _absolute(root)
+        else:
+            self._root = path.parent.parent
+        self._contents_by_name: dict[str, bytes | None] = {}
+        # For each file that was matched by its name alone, this records the folder in which the asset expected it.
+        self._expected_folders: dict[Path, str] = {}
+        if path.is_dir():
+            self.main = b""
+        else:
+            self.main = _read(path)
+            if not self.main or self.main.isspace():
+                raise InvalidAsset("the file is empty")
 
     def digests(self, side_files: Iterable[str]) -> list[str | None]:
+        """Return the digest of the main file, and then of each side file. A missing file's digest is None."""
         contents = [self.main, *map(self.find, side_files)]
         return [None if data is None else digest_bytes(data) for data in contents]
 
     def find(self, name: str) -> bytes | None:
-        if name not in self._side:
+        """Return the contents of the side file that the asset calls `name`, or None if there is no such file."""
+        if name not in self._contents_by_name:
             path = self._locate(name)
-            if path and not self._is_within(path):
-                raise Unscorable(f"{name!r} is a link to a file outside the assets folder; copy that beside the asset")
-            self._side[name] = _read(path) if path else None
-        return self._side[name]
+            if path and not self._has_allowed_target(path):
+                raise Unscorable(
+                    f"{name!r} is a link to a file outside the assets folder; replace the link with a copy of the file"
+                )
+            self._contents_by_name[name] = _read(path) if path else None
+        return self._contents_by_name[name]
 
     def require(self, name: str, kind: str) -> bytes:
+        """Return the contents of a side file, or raise Unscorable. `kind` says what it is, such as "texture"."""
         data = self.find(name)
         if data is None:
-            raise self.lost(name, kind)
+            raise self.not_found_error(name, kind)
         return data
 
-    def lost(self, name: str, kind: str) -> Unscorable:
+    def not_found_error(self, name: str, kind: str) -> Unscorable:
+        """Return the error to raise for a missing side file."""
         return Unscorable(f"the {kind} {name!r} was not found in the assets folder; put it beside the asset")
 
-    def _is_within(self, path: Path) -> bool:
-        """A link may lead where the asset's own do, or into the store of a Hugging Face snapshot or of git-annex."""
-        real = path.resolve()
+    def _has_allowed_target(self, path: Path) -> bool:
+        """Return whether `path` may be read, once its symbolic links are followed.
+
+        A link may lead to where the asset's file or folders lead, or into a Hugging Face or git-annex store.
+        """
+        target = path.resolve()
         folders = [folder for folder in self.path.parents if folder.is_relative_to(self._root)]
-        homes = [self.path.resolve().parent, *(folder.resolve() for folder in folders)]
-        return any(map(real.is_relative_to, homes)) or real.parent.name == "blobs" or "annex" in real.parts
+        allowed_folders = [self.path.resolve().parent, *(folder.resolve() for folder in folders)]
+        if any(target.is_relative_to(folder) for folder in allowed_folders):
+            return True
+        return target.parent.name == "blobs" or "annex" in target.parts
 
     def _locate(self, name: str) -> Path | None:
-        """Exporters write backslashes, %20, another letter case, or a path on the machine that made the asset."""
-        spellings = [PurePosixPath(spelling.replace("\\", "/")) for spelling in (name, unquote(name))]
-        # A path from another machine may end in a folder that came along, such as textures/.
-        foreign = [path for path in spellings if path.is_absolute() or ":" in str(path) or ".." in path.parts]
-        spellings += [
-            above / path.parent.name / path.name
-            for path in foreign
-            for above in map(PurePosixPath, (".", ".."))
-            if path.parent.name not in ("", "..")
-        ]
-        for relative in [*spellings, *(PurePosixPath(spelling.name) for spelling in spellings)]:
-            wanted = _absolute(self._folder / relative)
-            if wanted.is_relative_to(self._root) and (path := self._in_any_case(wanted)):
+        """Return the path of the side file that the asset calls `name`, or None if there is no such file."""
+        candidates = _candidate_paths(name)
+        for candidate in candidates:
+            path = self._existing_file(candidate)
+            if path:
+                return path
+        # As a last resort, a file of the same name may lie beside the asset.
+        expected_folder = candidates[0].parent.name
+        for candidate in candidates:
+            path = self._existing_file(PurePosixPath(candidate.name))
+            if path:
                 # One t.png beside the asset cannot stand in for both body/t.png and head/t.png.
-                folder = spellings[0].parent.name
-                return path if relative in spellings or self._stand_ins.setdefault(path, folder) == folder else None
+                first_expected_folder = self._expected_folders.setdefault(path, expected_folder)
+                return path if first_expected_folder == expected_folder else None
         return None
 
-    def _in_any_case(self, wanted: Path) -> Path | None:
+    def _existing_file(self, relative: PurePosixPath) -> Path | None:
+        """Return the file at `relative` to the asset's folder, in any letter case, if it exists inside the root."""
+        wanted = _absolute(self._folder / relative)
+        if not wanted.is_relative_to(self._root):
+            return None
         path = self._root
         for name in wanted.relative_to(self._root).parts:
-            if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on an over-long name
+            if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on an over-long name.
                 return None
             if not os.path.lexists(path / name):
                 self.consulted.add(path)
@@ -86,14 +116,30 @@ class AssetFiles:
         return path if os.path.isfile(path) else None  # noqa: PTH113
 
 
+def _candidate_paths(name: str) -> list[PurePosixPath]:
+    """Return the paths that a side file's name may mean, with the most literal first.
+
+    Exporters write backslashes, %20 for a space, or a path on the machine that made the asset.
+    """
+    as_written = [PurePosixPath(text.replace("\\", "/")) for text in (name, unquote(name))]
+    candidates = list(as_written)
+    for path in as_written:
+        from_another_machine = path.is_absolute() or ":" in str(path) or ".." in path.parts
+        # Such a path may end in a folder that was copied along with the asset, such as textures/.
+        if from_another_machine and path.parent.name not in ("", ".."):
+            candidates.append(PurePosixPath(path.parent.name, path.name))
+            candidates.append(PurePosixPath("..", path.parent.name, path.name))
+    return candidates
+
+
 def _absolute(path: Path) -> Path:
-    # Not resolved: the files of a Hugging Face snapshot are links to a folder outside it.
+    # Links are not resolved, because the files of a Hugging Face snapshot are links to a folder outside it.
     return Path(os.path.normpath(path.absolute()))
 
 
 def _read(path: Path) -> bytes:
     if not path.is_file():
-        raise Unscorable(f"{path.name} is not a regular file, or is a link to nothing")
+        raise Unscorable(f"{path.name} is not a regular file, or is a broken link")
     if path.stat().st_size > MAX_BYTES:
         raise Unscorable(f"{path.name} is larger than the limit of {MAX_BYTES // 2**30} GiB")
     data = path.read_bytes()

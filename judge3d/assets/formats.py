@@ -1,4 +1,4 @@
-"""Which reader takes which file."""
+"""The supported file formats, and the reader for each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,16 @@ from judge3d.core.geometry import Shape
 
 @dataclass(frozen=True)
 class Format:
-    """`up` is None where the format fixes no axis. A `fragile` reader gets a fresh process for each file."""
+    """A file format, and how to read it.
+
+    Attributes:
+        module: The module of `judge3d.assets` that holds the reader. It is imported on first use.
+        up: The up axis that the format fixes, or None if it fixes none.
+        reader: The name of the function in that module that reads a file.
+        takes_level: Whether the reader also takes the level at which to mesh a grid.
+        declares_up: Whether each file states its up axis.
+        fragile: Whether the reader needs a fresh process for each file.
+    """
 
     module: str
     up: str | None = None
@@ -22,10 +31,12 @@ class Format:
     fragile: bool = False
 
     def side_files(self, files: AssetFiles) -> list[str]:
-        find: Callable[[AssetFiles], list[str]] = getattr(self._module, "side_files", lambda files: [])
-        return find(files)
+        """Return the names of the other files that the asset uses, such as textures and buffers."""
+        list_side_files: Callable[[AssetFiles], list[str]] | None = getattr(self._module, "side_files", None)
+        return list_side_files(files) if list_side_files else []
 
     def read(self, files: AssetFiles, level: float | None) -> Shape:
+        """Return the asset's shape, in the file's axes. A grid is meshed at `level`."""
         reader: Callable[..., Shape] = getattr(self._module, self.reader)
         return reader(files, level) if self.takes_level else reader(files)
 
@@ -34,9 +45,9 @@ class Format:
         return import_module(f"judge3d.assets.{self.module}")
 
 
-_MODELS = {
-    ".glb": Format("gltf", "+y"),
-    ".gltf": Format("gltf", "+y"),
+_MODEL_FORMATS = {
+    ".glb": Format("gltf", up="+y"),
+    ".gltf": Format("gltf", up="+y"),
     ".obj": Format("obj"),
     ".fbx": Format("fbx", declares_up=True, fragile=True),
     ".usdz": Format("usdz", declares_up=True, fragile=True),
@@ -44,25 +55,35 @@ _MODELS = {
     ".stl": Format("stl"),
     ".splat": Format("splats"),
 }
-_ARRAYS = {
+_ARRAY_FORMATS = {
     ".npz": Format("arrays", reader="read_numpy", takes_level=True),
     ".npy": Format("arrays", reader="read_numpy", takes_level=True),
-    **dict.fromkeys((".xyz", ".xyzrgb"), Format("arrays", reader="read_xyz")),
+    ".xyz": Format("arrays", reader="read_xyz"),
+    ".xyzrgb": Format("arrays", reader="read_xyz"),
 }
-_NOT_READ = (
-    *(".usd", ".usda", ".usdc", ".dae", ".off", ".3mf", ".3ds", ".blend", ".drc", ".vox", ".vdb"),
-    *(".ksplat", ".spz", ".pcd", ".gz", ".zip"),
-)
-TIERS = (tuple(_MODELS), tuple(_ARRAYS), _NOT_READ)
-"""Suffixes, in order of preference. A prompt's files count only from their best tier, since an array beside a mesh is
-more often a camera or a latent than a sample. Those that are not read are found too, to be reported as unscored."""
+_FORMATS = _MODEL_FORMATS | _ARRAY_FORMATS
+_UNSUPPORTED_SUFFIXES = (
+    ".usd", ".usda", ".usdc", ".dae", ".off", ".3mf", ".3ds", ".blend", ".drc", ".vox", ".vdb",
+    ".ksplat", ".spz", ".pcd", ".gz", ".zip",
+)  # fmt: skip
+
+TIERS = (tuple(_MODEL_FORMATS), tuple(_ARRAY_FORMATS), _UNSUPPORTED_SUFFIXES)
+"""These groups of suffixes are in order of preference, and only a prompt's files in its best group count.
+
+An array beside a mesh is more often a camera or a latent than a sample. Unsupported formats are listed too, so that
+their files are reported as unscored."""
 PREFERENCE = [suffix for tier in TIERS for suffix in tier]
-SUFFIXES = (*_MODELS, *_ARRAYS)
+"""This lists every suffix of `TIERS`, with the most preferred first."""
+SUFFIXES = tuple(_FORMATS)
+"""These are the suffixes that judge3d can read."""
 
 
 def format_of(path: Path) -> Format:
+    """Return the format of a file or of a folder of views. Raise Unscorable if the file's suffix is not supported."""
     if path.is_dir():
-        return Format("views", "+z")
-    if (found := (_MODELS | _ARRAYS).get(path.suffix.lower())) is None:
-        raise Unscorable(f"{path.suffix.lower() or 'such'} files are not read; export the asset as GLB, OBJ or PLY")
-    return found
+        return Format("views", up="+z")
+    suffix = path.suffix.lower()
+    if suffix not in _FORMATS:
+        subject = f"{suffix} files" if suffix else "files without a suffix"
+        raise Unscorable(f"{subject} are not read; export the asset as GLB, OBJ or PLY")
+    return _FORMATS[suffix]

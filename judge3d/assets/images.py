@@ -1,4 +1,4 @@
-"""A 2D image on disk."""
+"""Access to a 2D image on disk."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +12,17 @@ from judge3d.core.digests import digest_bytes
 
 @dataclass(frozen=True)
 class PictureFile:
+    """An image file, such as the picture that guided a generator."""
+
     path: Path
 
     @cached_property
     def digest(self) -> str:
+        """Return the digest of the file's bytes."""
         return digest_bytes(self.path.read_bytes())
 
     def load(self) -> Image.Image:
-        """On mid grey, where it is see-through."""
+        """Return the image as RGB, with mid grey behind any transparent pixels."""
         image = decode_texture(self.path.read_bytes(), self.path.name)
-        return Image.alpha_composite(Image.new("RGBA", image.size, (128, 128, 128)), image).convert("RGB")
+        background = Image.new("RGBA", image.size, (128, 128, 128))
+        return Image.alpha_composite(background, image).convert("RGB")

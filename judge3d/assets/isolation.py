@@ -1,4 +1,7 @@
-"""Readers run in a process of their own, so that one that crashes, hangs or eats all memory costs one asset."""
+"""The worker processes in which readers run.
+
+A reader that crashes, hangs or runs out of memory then loses one asset, and not the whole run.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -6,17 +9,22 @@ from typing import TypeVar
 from judge3d.core.errors import Unscorable
 from judge3d.io.workers import Pool, WorkerLost
 
-SECONDS = 120.0
-SECONDS_A_MEGABYTE = 1.0
+BASE_SECONDS = 120.0
+SECONDS_PER_MEGABYTE = 1.0
 T = TypeVar("T")
 _readers = Pool()
 
 
 def call(function: Callable[..., T], *arguments: object, size: int = 0, last: bool = False) -> T:
-    """`size` is the input's bytes, for the time limit. After a `last` call, the next gets a fresh process."""
+    """Return `function(*arguments)`, computed in a worker process. Raise Unscorable if the worker crashes or hangs.
+
+    `size` is the size of the input in bytes, and a larger input gets more time. If `last` is true, the worker is
+    stopped afterwards, so that the next call gets a fresh process.
+    """
+    time_limit = BASE_SECONDS + SECONDS_PER_MEGABYTE * size / 1e6
     with _readers.borrowed() as reader:
         try:
-            return reader.call(function, *arguments, seconds=SECONDS + SECONDS_A_MEGABYTE * size / 1e6)
+            return reader.call(function, *arguments, seconds=time_limit)
         except WorkerLost as cause:
             raise Unscorable(f"the reader {cause} on this file; export the asset again, as a plain GLB") from None
         finally:

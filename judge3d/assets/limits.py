@@ -1,4 +1,4 @@
-"""The largest assets that are read. Past these, an asset is left unscored."""
+"""The limits on an asset's size. An asset that exceeds one is left unscored."""
 
 from judge3d.core.errors import Unscorable
 
@@ -11,15 +11,18 @@ MAX_TEXTURE_SIDE = 16384
 
 
 def check_face_count(faces: int) -> None:
+    """Raise Unscorable if a mesh has too many faces."""
     if faces > MAX_FACES:
         raise Unscorable(f"the mesh has more than the limit of {MAX_FACES:,} faces")
 
 
 def check_point_count(points: int) -> None:
+    """Raise Unscorable if an asset has too many points or splats."""
     if points > MAX_POINTS:
         raise Unscorable(f"the asset has more than the limit of {MAX_POINTS:,} points or splats")
 
 
 def check_vertex_count(vertices: int) -> None:
+    """Raise Unscorable if a mesh has too many vertices."""
     if vertices > MAX_VERTICES:
         raise Unscorable(f"the mesh has more than the limit of {MAX_VERTICES:,} vertices")

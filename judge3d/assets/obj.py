@@ -1,4 +1,7 @@
-"""Wavefront OBJ. Read here because trimesh silently drops textures and colours, and fans concave polygons."""
+"""The Wavefront OBJ reader.
+
+trimesh is not used, because it silently drops textures and colours, and splits concave polygons into fans.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,106 +9,177 @@ from functools import cache
 import numpy as np
 from PIL.Image import Image
 
-from judge3d.assets.colours import decode_texture, holds_the_colour, stored_colours, with_opacity
+from judge3d.assets.colours import decode_texture, is_baked_colour, normalised_colours, with_opacity
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.obj_geometry import parse
-from judge3d.assets.obj_materials import Definition, Map, definitions_of, libraries_of
+from judge3d.assets.obj_materials import MtlMaterial, TextureMap, mtl_file_names, read_materials
 from judge3d.assets.polygons import triangulate
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Floats, Indices, Material, Mesh, Part, Points
 
-_NO_MATERIAL = {"", "none", "(null)"}
-
-
-def _unnamed_texture(files: AssetFiles, libraries: list[str]) -> list[str]:
-    """xatlas, and so TripoSR, writes texture coordinates and no MTL file."""
-    names = () if libraries or b"\nvt " not in files.main else ("texture.png", "texture.jpg")
-    return [name for name in names if files.find(name)][:1]
+_NAMES_FOR_NO_MATERIAL = {"", "none", "(null)"}
+_IDENTITY_MAP = TextureMap(file="")
 
 
 def side_files(files: AssetFiles) -> list[str]:
-    libraries = libraries_of(files)
-    definitions = definitions_of(files, libraries).values()
-    colour_maps = [found[1].file for definition in definitions if (found := definition.colour_map)]
-    alpha_maps = [definition.maps["map_d"].file for definition in definitions if "map_d" in definition.maps]
-    return [*libraries, *colour_maps, *alpha_maps, *_unnamed_texture(files, libraries)]
+    """Return the names of the asset's MTL files, colour maps and opacity maps."""
+    mtl_names = mtl_file_names(files)
+    colour_maps = []
+    opacity_maps = []
+    for definition in read_materials(files, mtl_names).values():
+        if definition.colour_keyword:
+            colour_maps.append(definition.maps[definition.colour_keyword].file)
+        if "map_d" in definition.maps:
+            opacity_maps.append(definition.maps["map_d"].file)
+    names = [*mtl_names, *colour_maps, *opacity_maps]
+    guessed_texture = _guess_texture(files, mtl_names)
+    if guessed_texture:
+        names.append(guessed_texture)
+    return names
 
 
 def read(files: AssetFiles) -> Mesh | Points:
+    """Read an OBJ file as a mesh with one part for each material, or as points if it has no faces."""
     geometry = parse(files.main)
     if not len(geometry.sizes):
         return Points(geometry.vertices, _vertex_colours(geometry.colours))
-    triangles, polygon = triangulate(geometry.vertices, geometry.corners[:, 0], geometry.sizes)
+    triangles, polygon_of_triangle = triangulate(geometry.vertices, geometry.corners[:, 0], geometry.sizes)
     if files.bare:
         return Mesh([Part(geometry.vertices, geometry.corners[:, 0][triangles])])
-    libraries = libraries_of(files)
-    definitions = definitions_of(files, libraries)
-    image = cache(lambda name: decode_texture(files.require(name, "texture"), name))
-    parts, flags = [], set[str]()
-    for name, rows in geometry.by_material(polygon):
-        corners, faces = _distinct(geometry.corners, triangles[rows])
-        colours = _vertex_colours(None if geometry.colours is None else geometry.colours[corners[:, 0]])
-        uv = geometry.uv[corners[:, 1]] if (corners[:, 1] >= 0).any() else None
+
+    mtl_names = mtl_file_names(files)
+    definitions = read_materials(files, mtl_names)
+
+    @cache
+    def load_texture(name: str) -> Image:
+        return decode_texture(files.require(name, "texture"), name)
+
+    parts = []
+    flags: set[str] = set()
+    for name, rows in geometry.by_material(polygon_of_triangle):
+        corners, faces = _distinct_corners(geometry.corners, triangles[rows])
+        vertex_indices, uv_indices = corners[:, 0], corners[:, 1]
+        colours = None if geometry.colours is None else _vertex_colours(geometry.colours[vertex_indices])
+        uv = geometry.uv[uv_indices] if (uv_indices >= 0).any() else None
+        has_uv = uv is not None
+        has_colours = colours is not None
+
         definition = definitions.get(name)
-        if not name and len(definitions) == 1 and uv is not None:  # exporters omit `usemtl` for a lone material
+        if not name and len(definitions) == 1 and has_uv:  # Exporters omit `usemtl` for a lone material.
             (definition,) = definitions.values()
-        if definition is None and libraries and (uv is not None or colours is None):
-            for library in libraries:
-                files.require(library, "material file")
-            _refuse_lost_material(files, name, uv is not None and any(d.colour_map for d in definitions.values()))
-        for guess in _unnamed_texture(files, libraries) if uv is not None and colours is None else ():
-            definition = Definition(maps={"map_kd": Map(guess)})
-            flags.add("texture_guessed")
-        material, placing = _material(definition or Definition(), image, colours is not None, flags)
-        uv = None if uv is None else uv * placing.scale + placing.offset
-        parts.append(Part(geometry.vertices[corners[:, 0]], faces, material, None if placing.file else colours, uv))
+        if definition is None and mtl_names and (has_uv or not has_colours):
+            _check_undefined_material(files, mtl_names, definitions, name, has_uv)
+        if has_uv and not has_colours:
+            guessed_texture = _guess_texture(files, mtl_names)
+            if guessed_texture:
+                definition = MtlMaterial(maps={"map_kd": TextureMap(guessed_texture)})
+                flags.add("texture_guessed")
+
+        material, colour_map = _material(definition or MtlMaterial(), load_texture, has_colours, flags)
+        if uv is not None:
+            uv = uv * colour_map.scale + colour_map.offset
+        if colour_map.file:  # A texture replaces the vertex colours.
+            colours = None
+        parts.append(Part(geometry.vertices[vertex_indices], faces, material, colours, uv))
     return Mesh(parts, tuple(sorted(flags)))
 
 
-def _distinct(corners: Indices, triangles: Indices) -> tuple[Indices, Indices]:
-    """A vertex for each position, texture coordinate and normal that occur together, as T3Bench's loader has."""
+def _guess_texture(files: AssetFiles, mtl_names: list[str]) -> str | None:
+    """Return the name of a likely texture beside an OBJ that has texture coordinates and names no MTL file.
+
+    xatlas, and so TripoSR, writes such files.
+    """
+    if mtl_names or b"\nvt " not in files.main:
+        return None
+    # Both names are looked up, so that both count among the files on which the asset depends.
+    present = [name for name in ("texture.png", "texture.jpg") if files.find(name)]
+    return present[0] if present else None
+
+
+def _distinct_corners(corners: Indices, triangles: Indices) -> tuple[Indices, Indices]:
+    """Make one vertex for each position, texture coordinate and normal that occur together, as T3Bench's loader does.
+
+    `corners` is (c, 3), as in `Geometry`, and `triangles` is (m, 3) indices into it. Return the (n, 3) distinct
+    corners that the triangles use, and the (m, 3) triangles as indices into those.
+    """
     used = corners[triangles.ravel()]
-    key = used[:, 0].astype(np.int64)
-    for other in used[:, 1:].T:
-        if other.max() >= 0 and not np.array_equal(other, used[:, 0]):
-            key = np.unique(key * (int(other.max()) + 2) + other + 1, return_inverse=True)[1]
-    row_of = np.full(key.max() + 1, -1)
-    row_of[key] = np.arange(len(key))
-    return used[row_of[row_of >= 0]], (np.cumsum(row_of >= 0, dtype=np.int32) - 1)[key].reshape(-1, 3)
+    # Equal corners get equal keys. An attribute that is absent, or indexed like the positions, changes no key.
+    keys = used[:, 0].astype(np.int64)
+    for attribute in used[:, 1:].T:
+        if attribute.max() >= 0 and not np.array_equal(attribute, used[:, 0]):
+            combined = keys * (int(attribute.max()) + 2) + attribute + 1
+            _, keys = np.unique(combined, return_inverse=True)
+    row_of_key = np.full(keys.max() + 1, -1)
+    row_of_key[keys] = np.arange(len(keys))
+    key_occurs = row_of_key >= 0
+    vertex_of_key = np.cumsum(key_occurs, dtype=np.int32) - 1
+    return used[row_of_key[key_occurs]], vertex_of_key[keys].reshape(-1, 3)
 
 
 def _material(
-    definition: Definition, image: Callable[[str], Image], has_vertex_colours: bool, flags: set[str]
-) -> tuple[Material, Map]:
-    kind, placing = definition.colour_map or ("", Map(""))
-    texture = image(placing.file) if kind else None
-    if texture and kind != "map_kd":
-        if has_vertex_colours or not holds_the_colour(texture, definition.colour):
-            texture, placing = None, Map("")
-            flags.update(["glow_ignored"] if kind == "map_ke" else [])
-        elif any(definition.colour):
-            flags.add("colour_from_other_map")
+    definition: MtlMaterial, load_texture: Callable[[str], Image], has_vertex_colours: bool, flags: set[str]
+) -> tuple[Material, TextureMap]:
+    """Convert an MTL material, and add any flags to `flags`.
+
+    Return the material with the map that gives its colour. If no map does, that is `_IDENTITY_MAP`.
+    """
+    colour_map = _choose_colour_map(definition, load_texture, has_vertex_colours, flags)
+    texture = None if colour_map is None else load_texture(colour_map.file)
     # As in Blender, a texture or vertex colours replace Kd, which exporters often leave at a default grey.
     colour = (1.0, 1.0, 1.0) if texture or has_vertex_colours else definition.colour
     if "map_d" in definition.maps:
-        opacity = image(definition.maps["map_d"].file)
-        # Blender names the colour map here too, even where it has no alpha.
-        texture = texture if opacity is texture else with_opacity(texture, opacity)
+        opacity_map = load_texture(definition.maps["map_d"].file)
+        # Blender names the colour map as the opacity map too, even where it has no alpha.
+        if opacity_map is not texture:
+            texture = with_opacity(texture, opacity_map)
     material = Material(
         colour=(*colour, definition.opacity),
         texture=texture,
-        wrap=("clamp", "clamp") if placing.clamp else ("repeat", "repeat"),
+        wrap=("clamp", "clamp") if colour_map and colour_map.clamp else ("repeat", "repeat"),
         alpha="blend" if definition.opacity < 1 or "map_d" in definition.maps else "opaque",
     )
-    return material, placing
+    return material, colour_map or _IDENTITY_MAP
 
 
-def _refuse_lost_material(files: AssetFiles, name: str, could_be_textured: bool) -> None:
-    if name.lower() not in _NO_MATERIAL:
-        raise Unscorable(f"the material {name!r} is not defined in the MTL file")
+def _choose_colour_map(
+    definition: MtlMaterial, load_texture: Callable[[str], Image], has_vertex_colours: bool, flags: set[str]
+) -> TextureMap | None:
+    """Return the diffuse map, or else an emission or ambient map that holds baked colour. Add any flags to `flags`."""
+    keyword = definition.colour_keyword
+    if keyword is None:
+        return None
+    colour_map = definition.maps[keyword]
+    if keyword == "map_kd":
+        return colour_map
+    image = load_texture(colour_map.file)
+    if has_vertex_colours or not is_baked_colour(image, definition.colour):
+        if keyword == "map_ke":
+            flags.add("glow_ignored")
+        return None
+    if any(definition.colour):
+        flags.add("colour_from_other_map")
+    return colour_map
+
+
+def _check_undefined_material(
+    files: AssetFiles, mtl_names: list[str], definitions: dict[str, MtlMaterial], name: str, has_uv: bool
+) -> None:
+    """Raise Unscorable unless the faces with the undefined material `name` were meant to have no material."""
+    for mtl_name in mtl_names:
+        files.require(mtl_name, "material file")
+    if name.lower() not in _NAMES_FOR_NO_MATERIAL:
+        raise Unscorable(
+            f"the material {name!r} is not defined in the MTL file; export the asset again with its materials"
+        )
+    could_be_textured = has_uv and any(definition.colour_keyword for definition in definitions.values())
     if not name and could_be_textured and b"usemtl" not in files.main:
-        raise Unscorable("the MTL file has several materials, and no `usemtl` line chooses one")
+        raise Unscorable(
+            "the MTL file has several materials, and the OBJ file chooses none; add a `usemtl` line before its faces"
+        )
 
 
 def _vertex_colours(stored: Floats | None) -> Floats | None:
-    return None if stored is None or np.isnan(stored).all() else stored_colours(np.nan_to_num(stored, nan=1.0))
+    """Return (n, 3) stored colours as (n, 4), or None if no vertex has a colour. A vertex without one gets 1.0."""
+    if stored is None or np.isnan(stored).all():
+        return None
+    return normalised_colours(np.nan_to_num(stored, nan=1.0))

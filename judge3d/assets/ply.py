@@ -1,70 +1,111 @@
-"""PLY: a mesh, a point cloud or Gaussian splats."""
+"""The PLY reader. A PLY file holds a mesh, a point cloud or Gaussian splats."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from judge3d.assets.colours import decode_texture, stored_colours
+from judge3d.assets.colours import decode_texture, normalised_colours
 from judge3d.assets.files import AssetFiles
-from judge3d.assets.ply_elements import Element, header_lines, read_elements
+from judge3d.assets.ply_elements import Element, read_elements, read_header
 from judge3d.assets.polygons import triangulate
 from judge3d.assets.splats import from_ply, holds_splats
 from judge3d.core.errors import InvalidAsset, Unscorable
-from judge3d.core.geometry import Floats, Material, Mesh, Part, Points, Solid
+from judge3d.core.geometry import Floats, Indices, Material, Mesh, Part, Points, Solid
 
 _COLOUR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 
 
 def side_files(files: AssetFiles) -> list[str]:
-    named = (re.fullmatch(r"(?i)comment\s+TextureFile\s+(.+)", line.strip()) for line in header_lines(files.main)[0])
-    return [match[1] for match in named if match]
+    """Return the names of the textures in the header's `comment TextureFile` lines."""
+    lines, _ = read_header(files.main)
+    matches = (re.fullmatch(r"(?i)comment\s+TextureFile\s+(.+)", line.strip()) for line in lines)
+    return [match[1] for match in matches if match]
 
 
 def read(files: AssetFiles) -> Solid:
+    """Read a PLY file as a mesh if it has faces, and otherwise as splats or points."""
     elements = read_elements(files.main)
-    vertex, face = elements.get("vertex", Element(0)), elements.get("face", Element(0))
+    vertex = elements.get("vertex", Element(0))
+    face = elements.get("face", Element(0))
     if "packed_position" in vertex.types or "tristrips" in elements:
-        raise Unscorable("compressed splats and triangle strips are not read; export a plain PLY")
+        raise Unscorable("compressed splats and triangle strips are not supported; export a plain PLY")
     if not any(element.count for element in elements.values()):
         raise InvalidAsset("the file holds no geometry")
-    if (positions := vertex.columns("x", "y", "z")) is None:
+    positions = vertex.columns("x", "y", "z")
+    if positions is None:
         raise Unscorable("the file has no element `vertex` with x, y and z; export a plain PLY")
     positions = positions.astype(np.float64)
-    if not face.count:
-        colours = _colours(vertex)
-        return from_ply(positions, vertex, colours) if holds_splats(vertex) else Points(positions, colours)
-    name = next((name for name in ("vertex_indices", "vertex_index") if name in face.sizes), None)
-    if name is None:
-        raise Unscorable("its faces have no list named vertex_indices; export the asset as GLB")
-    corners = face.values[name].astype(np.int32)
-    triangles, polygon = triangulate(positions, corners, face.sizes[name])
-    if not files.bare and (textures := side_files(files)):
-        if "texcoord" in face.sizes:
-            uv, faces, positions = face.values["texcoord"].reshape(-1, 2), triangles, positions[corners]
+    if face.count:
+        return _mesh(files, positions, vertex, face)
+    if holds_splats(vertex):
+        return from_ply(positions, vertex, _colours(vertex))
+    return Points(positions, _colours(vertex))
+
+
+def _mesh(files: AssetFiles, positions: Floats, vertex: Element, face: Element) -> Mesh:
+    """Return the mesh with its textures, or else its vertex colours, or else its face colours."""
+    list_name = next((name for name in ("vertex_indices", "vertex_index") if name in face.sizes), None)
+    if list_name is None:
+        raise Unscorable("the file's faces have no list named vertex_indices; export the asset as GLB")
+    corners = face.values[list_name].astype(np.int32)
+    sizes = face.sizes[list_name]
+    triangles, polygon_of_triangle = triangulate(positions, corners, sizes)
+
+    texture_names = [] if files.bare else side_files(files)
+    if texture_names:
+        if "texcoord" in face.sizes:  # Each corner has texture coordinates, so each becomes a vertex.
+            whole = Part(positions[corners], triangles, uv=face.values["texcoord"].reshape(-1, 2))
         else:
-            uv, faces = _first(vertex, _UV_NAMES), corners[triangles]
-        chosen = face.values["texnumber"][polygon] if "texnumber" in face.values else np.zeros(len(faces), int)
-        if chosen.max() >= len(textures) or (len(textures) > 1 and "texnumber" not in face.values):
-            raise Unscorable("the file does not say which texture each face has; export the asset as GLB")
-        images = {
-            n: decode_texture(files.require(textures[n], "texture"), textures[n]) for n in np.unique(chosen) if n >= 0
-        }
-        materials = {number: Material(texture=images.get(number)) for number in np.unique(chosen)}
-        return Mesh([Part(positions, faces[chosen == n], material, uv=uv) for n, material in sorted(materials.items())])
-    colours, by_face = _colours(vertex), _colours(face)
-    if colours is None and by_face is not None:
-        colours = np.repeat(by_face, face.sizes[name], axis=0)
-        return Mesh([Part(positions[corners], triangles, colours=colours)])
-    return Mesh([Part(positions, corners[triangles], colours=colours)])
+            whole = Part(positions, corners[triangles], uv=_first_columns(vertex, _UV_NAMES))
+        texture_of_triangle = _texture_indices(face, polygon_of_triangle, len(texture_names))
+        return Mesh(_split_by_texture(whole, texture_of_triangle, texture_names, files))
+
+    vertex_colours = _colours(vertex)
+    face_colours = _colours(face)
+    if vertex_colours is None and face_colours is not None:
+        corner_colours = np.repeat(face_colours, sizes, axis=0)
+        return Mesh([Part(positions[corners], triangles, colours=corner_colours)])
+    return Mesh([Part(positions, corners[triangles], colours=vertex_colours)])
 
 
-def _first(element: Element, spellings: Sequence[Sequence[str]]) -> Any:
-    return next((values for names in spellings if (values := element.columns(*names)) is not None), None)
+def _texture_indices(face: Element, polygon_of_triangle: Indices, texture_count: int) -> Indices:
+    """Return the (triangles,) index of each triangle's texture. A negative index means that it has none."""
+    is_stated = "texnumber" in face.values
+    indices = face.values["texnumber"][polygon_of_triangle] if is_stated else np.zeros(len(polygon_of_triangle), int)
+    if indices.max() >= texture_count or (texture_count > 1 and not is_stated):
+        raise Unscorable("the file does not say which texture each face has; export the asset as GLB")
+    return indices
+
+
+def _split_by_texture(
+    whole: Part, texture_of_triangle: Indices, texture_names: list[str], files: AssetFiles
+) -> list[Part]:
+    """Return one part for each texture that is used. The parts share the vertices of `whole`."""
+    parts = []
+    for index in np.unique(texture_of_triangle):
+        texture = None
+        if index >= 0:
+            name = texture_names[index]
+            texture = decode_texture(files.require(name, "texture"), name)
+        faces = whole.faces[texture_of_triangle == index]
+        parts.append(Part(whole.vertices, faces, Material(texture=texture), uv=whole.uv))
+    return parts
+
+
+def _first_columns(element: Element, alternatives: Sequence[Sequence[str]]) -> NDArray[Any] | None:
+    """Return the columns for the first group of property names that the element has, or None if it has none."""
+    for names in alternatives:
+        values = element.columns(*names)
+        if values is not None:
+            return values
+    return None
 
 
 def _colours(element: Element) -> Floats | None:
-    values = _first(element, _COLOUR_NAMES)
-    return None if values is None else stored_colours(values)
+    """Return the element's (count, 4) colours, or None if it has none."""
+    values = _first_columns(element, _COLOUR_NAMES)
+    return None if values is None else normalised_colours(values)

@@ -1,4 +1,4 @@
-"""A file is invalid only where it is shown to be broken, and one that is sound is read as it was meant."""
+"""A file counts as invalid only if it is shown to be broken, and a valid file is read as its writer meant it."""
 
 import io
 from pathlib import Path
@@ -26,16 +26,19 @@ def test_an_exception_in_a_reader_is_not_the_generators_fault():
 
 
 @pytest.mark.parametrize(
-    ("held", "named"),
+    ("contents", "suffix"),
     [("obj", "glb"), ("glb", "obj"), ("ply", "obj"), ("obj", "ply"), ("stl", "glb"), ("ply", "splat"), ("glb", "fbx")],
 )
-def test_a_sound_file_under_another_suffix_is_unscored_with_the_remedy(held, named):
-    with pytest.raises(Unscorable, match=rf"rename it to mesh\.{held}"):
-        load(ball(f"a.{held}", RED).rename(f"mesh.{named}"))
+def test_a_sound_file_under_another_suffix_is_unscored_with_the_remedy(contents, suffix):
+    with pytest.raises(Unscorable, match=rf"rename it to mesh\.{contents}"):
+        load(ball(f"a.{contents}", RED).rename(f"mesh.{suffix}"))
 
 
 def fbx(models, geometries):
-    """Tetrahedra in a row, which share one red material, and their meshes where there are too few."""
+    """Return a text FBX with a row of tetrahedra that share one red material.
+
+    They share meshes too, if there are fewer `geometries` than `models`.
+    """
     mesh = (
         "Vertices: *12 {\na: 0,0,0,1,0,0,0,1,0,0,0,1\n}\nPolygonVertexIndex: *12 {\na: 0,2,-2,0,1,-4,1,2,-4,2,0,-4\n}"
     )
@@ -44,8 +47,8 @@ def fbx(models, geometries):
     objects.append(f'Material: 30, "Material::m", "" {{\nShadingModel: "lambert"\n{colour}\n}}')
     links = []
     for n in range(models):
-        place = f'Properties70: {{\nP: "Lcl Translation", "Lcl Translation", "", "A",{2 * n},0,0\n}}'
-        objects.append(f'Model: {2000 + n}, "Model::o", "Mesh" {{\n{place}\n}}')
+        translation = f'Properties70: {{\nP: "Lcl Translation", "Lcl Translation", "", "A",{2 * n},0,0\n}}'
+        objects.append(f'Model: {2000 + n}, "Model::o", "Mesh" {{\n{translation}\n}}')
         links += [f'C: "OO",{2000 + n},0', f'C: "OO",{1000 + n % geometries},{2000 + n}', f'C: "OO",30,{2000 + n}']
     head = "; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}"
     return "\n".join([head, "Objects: {", *objects, "}", "Connections: {", *links, "}", ""])
@@ -65,26 +68,30 @@ def test_an_fbx_that_was_copied_as_text_is_unscored_with_the_cause():
 
 
 def splat_ply(colours, broken=0):
+    """Write a sphere of splats, of which the first `broken` have a NaN position or scale."""
     columns = dict(zip("xyz", SPHERE.T.copy(), strict=True)) | {"opacity": 4, **colours}
-    columns |= {f"scale_{n}": -3 for n in range(3)} | {f"rot_{n}": n == 0 for n in range(4)}
+    columns |= {"scale_0": -3, "scale_1": -3, "scale_2": -3, "rot_0": 1, "rot_1": 0, "rot_2": 0, "rot_3": 0}
     table = np.zeros(len(SPHERE), [(name, "u1" if name in ("red", "green", "blue") else "<f4") for name in columns])
     for name, values in columns.items():
         table[name] = values
-    table["x"][:broken:2], table["scale_1"][1:broken:2] = np.nan, np.nan
-    kinds = "".join(f"property {'uchar' if table[name].itemsize == 1 else 'float'} {name}\n" for name in columns)
-    head = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(table)}\n{kinds}end_header\n"
+    table["x"][:broken:2] = np.nan
+    table["scale_1"][1:broken:2] = np.nan
+    properties = "".join(f"property {'uchar' if table[name].itemsize == 1 else 'float'} {name}\n" for name in columns)
+    head = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(table)}\n{properties}end_header\n"
     return write("a.ply", head.encode() + table.tobytes())
 
 
 def test_splats_with_plain_colours_are_splats():
     splats = load(splat_ply({"red": 255, "green": 51, "blue": 0}))
-    assert isinstance(splats, Splats) and splats.colours[0, :3] == pytest.approx([1, 0.2, 0])
+    assert isinstance(splats, Splats)
+    assert splats.colours[0, :3] == pytest.approx([1, 0.2, 0])
 
 
 def test_a_few_nan_splats_are_dropped_and_many_are_invalid():
     harmonics = {f"f_dc_{n}": 1 for n in range(3)}
     splats = load(splat_ply(harmonics, broken=3))
-    assert (len(splats.positions), draw("a.ply")[1]) == (len(SPHERE) - 3, ("nan_dropped",))
+    assert len(splats.positions) == len(SPHERE) - 3
+    assert draw("a.ply")[1] == ("nan_dropped",)
     with pytest.raises(InvalidAsset, match="300 of its 642 splats"):
         load(splat_ply(harmonics, broken=300))
 
@@ -94,9 +101,11 @@ def test_a_few_nan_points_are_dropped_and_flagged_on_distances_too(kind):
     vertices = SPHERE.copy()
     vertices[:2] = np.nan
     mesh = trimesh.Trimesh(vertices, trimesh.creation.icosphere(3).faces, process=False)
-    broken, whole = saved("a.ply", vertices if kind == "points" else mesh), saved("b.ply", SPHERE)
+    broken = saved("a.ply", vertices if kind == "points" else mesh)
+    whole = saved("b.ply", SPHERE)
     (item,) = judge3d.geometry(broken, whole, emd_points=32, points=500)["items"]
-    assert (item["flags"], item["scores"]["chamfer_l1"] < 0.03) == (["nan_dropped"], True)
+    assert item["flags"] == ["nan_dropped"]
+    assert item["scores"]["chamfer_l1"] < 0.03
 
 
 def test_a_few_nan_cells_of_a_grid_are_filled_and_flagged():
@@ -120,7 +129,10 @@ def test_an_xyz_header_says_which_columns_are_colours(header, values, colour):
     table = np.column_stack([SPHERE, np.tile(values, (len(SPHERE), 1))])
     np.savetxt(text, table, "%.4f", "," if "," in header else " ", header=header, comments="")
     colours = load(write("a.xyz", text.getvalue())).colours
-    assert colours is None if colour is None else colours[0, :3] == pytest.approx(colour)
+    if colour is None:
+        assert colours is None
+    else:
+        assert colours[0, :3] == pytest.approx(colour)
 
 
 def vertex_coloured():
@@ -144,8 +156,10 @@ def one_colour():
 @pytest.mark.parametrize("obj", [vertex_coloured, one_colour, lambda: textured(""), lambda: textured("Kd 0.8 0.7 0.8")])
 def test_a_glb_that_trimesh_wrote_is_drawn_as_its_obj_twin(obj):
     trimesh.load(obj()).export("a.glb")
-    (frame, flags), (twin, twin_flags) = draw("a.obj"), draw("a.glb", up="+z")
-    assert (np.abs(np.subtract(frame, twin, dtype=float)).mean() < 0.3, flags) == (True, twin_flags)
+    obj_frames, obj_flags = draw("a.obj")
+    glb_frames, glb_flags = draw("a.glb", up="+z")
+    assert np.abs(np.subtract(obj_frames, glb_frames, dtype=float)).mean() < 0.3
+    assert obj_flags == glb_flags
 
 
 def test_other_writers_vertex_colours_stay_linear():

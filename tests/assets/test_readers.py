@@ -1,3 +1,5 @@
+"""The OBJ, PLY, STL and glTF readers, on files as exporters write them and on damaged files."""
+
 import csv
 import os
 import struct
@@ -99,7 +101,8 @@ def test_obj_keeps_vertex_colours_beside_an_object_without_them():
     path = write("a.obj", f"mtllib a.mtl\n{vertices}usemtl m\nf 1 2 3\nusemtl n\nf 4 5 6\n")
     coloured, plain = sorted(AssetFile(path).load().parts, key=lambda part: part.colours is None)
     assert coloured.colours.tolist() == [[1, 0, 0, 1]] * 3
-    assert (plain.colours, plain.material.colour) == (None, (0, 0, 1, 1))
+    assert plain.colours is None
+    assert plain.material.colour == (0, 0, 1, 1)
 
 
 def test_one_file_does_not_stand_in_for_two_lost_textures():
@@ -137,7 +140,9 @@ def test_a_glow_map_does_not_replace_a_real_colour():
     material = {"pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}, "emissiveFactor": [1, 1, 1]}
     for file in (path, gltf_square(material=material | {"emissiveTexture": {"index": 0}})):
         red, green, blue = quadrants(file)[0]
-        assert (red > 200, green, blue, draw(file)[1]) == (True, 0, 0, ("glow_ignored",))
+        assert red > 200
+        assert (green, blue) == (0, 0)
+        assert draw(file)[1] == ("glow_ignored",)
 
 
 def test_glass_shows_what_is_behind_it():
@@ -148,7 +153,8 @@ def test_glass_shows_what_is_behind_it():
 
 def test_what_exporters_leave_unsaid_is_flagged():
     write("texture.png", png(*FOUR))
-    assert (quadrants(write("a.obj", SQUARE_OBJ)), draw("a.obj")[1]) == (FOUR, ("texture_guessed",))
+    assert quadrants(write("a.obj", SQUARE_OBJ)) == FOUR
+    assert draw("a.obj")[1] == ("texture_guessed",)
     assert draw(ball("a.glb", RED), "t3bench")[1] == ("trimesh_colours",)
     untextured = trimesh.creation.icosphere(1)
     untextured.visual = trimesh.visual.TextureVisuals(untextured.vertices[:, :2])
@@ -166,7 +172,7 @@ def test_obj_relative_indices_across_objects_and_pieces(monkeypatch):
     text = "".join(
         f"usemtl #{n % 2}\nv {n} 0 0\nv {n} 1 0\nvn 0 0 1\nv {n} 0 1\nf -3//-1 -2//-1 -1//-1\n" for n in range(9)
     )
-    monkeypatch.setattr(obj_geometry, "_PIECE", 20)
+    monkeypatch.setattr(obj_geometry, "_PIECE_BYTES", 20)
     geometry = obj_geometry.parse(text.encode())
     assert geometry.corners.tolist() == [[n, -1, n // 3] for n in range(27)]
     assert [geometry.names[number] for number in geometry.materials] == ["#0", "#1"] * 4 + ["#0"]
@@ -203,7 +209,7 @@ def test_a_reader_that_crashes_or_hangs_costs_one_asset(monkeypatch, function, a
     path = ball("a.ply", RED)
     AssetFile(path).load()
     with monkeypatch.context() as impatient, pytest.raises(Unscorable, match=reason):
-        impatient.setattr(isolation, "SECONDS", 3)
+        impatient.setattr(isolation, "BASE_SECONDS", 3)
         isolation.call(function, *arguments)
     assert len(AssetFile(path).load().parts[0].faces) == 80
 
@@ -348,10 +354,10 @@ def test_gltf_colour_baked_as_emission():
     assert quadrants(gltf_square(material=material | {"emissiveTexture": {"index": 0}})) == FOUR
 
 
-@pytest.mark.parametrize(("mode", "seen"), [("OPAQUE", RED), ("MASK", GREY), ("BLEND", (153, 102, 102))])
-def test_gltf_alpha(mode, seen):
+@pytest.mark.parametrize(("mode", "expected"), [("OPAQUE", RED), ("MASK", GREY), ("BLEND", (153, 102, 102))])
+def test_gltf_alpha(mode, expected):
     material = {"alphaMode": mode, "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
-    assert quadrants(gltf_square(material=material, texture=[(*RED, 51)]))[0] == pytest.approx(seen, abs=1)
+    assert quadrants(gltf_square(material=material, texture=[(*RED, 51)]))[0] == pytest.approx(expected, abs=1)
 
 
 @pytest.mark.parametrize(
@@ -391,8 +397,13 @@ def test_real_files_are_drawn_or_refused_by_name(data):
     ],
 )
 def test_one_object_in_two_formats_looks_the_same(data, twins):
-    first, second = (np.array(draw(next((data / "assets").glob(name)))[0], float) for name in twins)
-    assert np.abs(first - second).mean() < (1 if "Draco" in twins[1] else 0.1)  # Draco rounds positions
+    def frames(pattern):
+        path = next((data / "assets").glob(pattern))
+        return np.array(draw(path)[0], float)
+
+    first, second = twins
+    tolerance = 1 if "Draco" in second else 0.1  # Draco rounds positions.
+    assert np.abs(frames(first) - frames(second)).mean() < tolerance
 
 
 def test_the_burger_looks_the_same_as_fbx_once_its_texture_is_beside_it(data):

@@ -1,4 +1,4 @@
-"""Points, splats, grids, views, and the formats that need a decoder."""
+"""The readers of points, splats, grids and views, and of the formats that need a decoder."""
 
 import base64
 import json
@@ -33,7 +33,11 @@ def ply_of(path, **columns):
 
 
 def saved(name, *array, **arrays):
-    (np.savez if arrays else np.save)(name, *array, **arrays)
+    """Save one array as NPY, or named arrays as NPZ."""
+    if arrays:
+        np.savez(name, *array, **arrays)
+    else:
+        np.save(name, *array)
     return Path(name)
 
 
@@ -68,7 +72,9 @@ def test_a_point_cloud_is_a_closed_surface_of_discs(kind):
 def test_points_with_normals_for_colours_are_clay_and_a_stray_stays_small():
     cloud = np.vstack([SPHERE, [0, -1.6, 0.25]])
     (frame,), flags = draw(write("a.xyz", as_text(np.hstack([cloud, cloud / np.linalg.norm(cloud, axis=1)[:, None]]))))
-    assert (flags, np.ptp(frame[250:400, 150:360, 0]) > 30, tuple(frame[20, 20])) == (("no_colour",), True, (128,) * 3)
+    assert flags == ("no_colour",)
+    assert np.ptp(frame[250:400, 150:360, 0]) > 30
+    assert tuple(frame[20, 20]) == (128, 128, 128)
 
 
 def splats(path, centres, scales, colours, opacity=10.0, rotation=(1, 0, 0, 0), **rest):
@@ -79,12 +85,13 @@ def splats(path, centres, scales, colours, opacity=10.0, rotation=(1, 0, 0, 0), 
 
 
 def test_a_splat_is_its_gaussian_on_the_screen():
-    tilt = np.radians(30)  # about Y, along which the camera looks
+    tilt = np.radians(30)  # The splat turns about Y, along which the camera looks.
     path = splats("a.ply", [[0, 0, 0]], [[1, 0.01, 0.25]], [WHITE], 0.0, (np.cos(tilt / 2), 0, np.sin(tilt / 2), 0))
     (frame,), _ = draw(path, "t3bench")
     row, column = np.mgrid[:512, :512]
     x, z = np.array([column - 255.5, 255.5 - row]) / 256 * np.tan(np.radians(30)) * 2.2
-    along, across = x * np.cos(tilt) - z * np.sin(tilt), x * np.sin(tilt) + z * np.cos(tilt)
+    along = x * np.cos(tilt) - z * np.sin(tilt)
+    across = x * np.sin(tilt) + z * np.cos(tilt)
     assert np.abs(frame[..., 0] - 255 * 0.5 * np.exp(-(along**2 + (across / 0.25) ** 2) / 2)).max() < 2
 
 
@@ -96,8 +103,9 @@ def test_splats_are_sorted_for_each_view():
 
 
 def test_a_splats_colour_follows_the_view_in_its_own_frame():
-    # Red's third harmonic is -x, so it is redder from +x, whichever way the splat is stood.
-    rest = {f"f_rest_{number}": np.array([float(number == 2)]) for number in range(9)}
+    # Red's third harmonic is -x, so it is redder from +x, whichever axis is up.
+    rest = {f"f_rest_{number}": np.zeros(1) for number in range(9)}
+    rest["f_rest_2"] = np.ones(1)
     path = splats("a.ply", [[0, 0, 0]], np.ones((1, 3)), [(128, 128, 128)], **rest)
     for up, side in (("+z", (2.2, 0, 0)), ("+x", (0, 0, 2.2))):
         frames, _ = draw(path, shots=[Camera(side, 60), Camera(tuple(-np.array(side)), 60)], up=up)
@@ -105,12 +113,18 @@ def test_a_splats_colour_follows_the_view_in_its_own_frame():
 
 
 def test_the_harmonics_are_scipys():
-    polar, azimuth = np.arccos(SPHERE[:50, 2]), np.arctan2(SPHERE[:50, 1], SPHERE[:50, 0])
-    expected = [
-        (np.imag if order < 0 else np.real)(sph_harm_y(degree, abs(order), polar, azimuth)) * (2**0.5 if order else 1)
-        for degree in (1, 2, 3)
-        for order in range(-degree, degree + 1)
-    ]
+    polar = np.arccos(SPHERE[:50, 2])
+    azimuth = np.arctan2(SPHERE[:50, 1], SPHERE[:50, 0])
+    expected = []
+    for degree in (1, 2, 3):
+        for order in range(-degree, degree + 1):
+            harmonic = sph_harm_y(degree, abs(order), polar, azimuth)
+            if order < 0:
+                expected.append(harmonic.imag * 2**0.5)
+            elif order > 0:
+                expected.append(harmonic.real * 2**0.5)
+            else:
+                expected.append(harmonic.real)
     assert _harmonics(SPHERE[:50]) == pytest.approx(np.array(expected), abs=1e-5)
 
 
@@ -164,16 +178,15 @@ def test_arrays_that_are_not_drawn(make, error, reason):
 
 
 def with_buffer(tree, data):
+    """Add `data` to a glTF tree as a buffer, and return a buffer view of all of it."""
     tree["buffers"].append({"uri": "data:;base64," + base64.b64encode(data).decode(), "byteLength": len(data)})
     return {"buffer": len(tree["buffers"]) - 1, "byteLength": len(data)}
 
 
 def test_draco():
     tree = json.loads(gltf_square().read_text())
-    corners, uv = (
-        np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]),
-        np.array([[0.0, 1], [1, 1], [1, 0], [0, 0]]),
-    )
+    corners = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
+    uv = np.array([[0.0, 1], [1, 1], [1, 0], [0, 0]])
     packed = DracoPy.encode(corners, np.array([[0, 1, 2], [0, 2, 3]]), tex_coord=uv)
     ids = {item["num_components"]: item["unique_id"] for item in DracoPy.decode(packed).attributes}
     tree["bufferViews"] = [with_buffer(tree, packed)]

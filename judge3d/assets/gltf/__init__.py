@@ -1,6 +1,6 @@
-"""glTF 2.0 and GLB.
+"""The reader of glTF 2.0 and GLB files.
 
-Read here because trimesh silently ignores texture transforms, samplers, second UV sets, normalised and sparse
+trimesh is not used, because it silently ignores texture transforms, samplers, second UV sets, normalised and sparse
 accessors, instancing and required extensions.
 """
 

@@ -1,4 +1,4 @@
-"""Draco and meshopt."""
+"""The decoders for glTF geometry that is compressed with Draco or meshopt."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,29 +11,42 @@ from judge3d.assets.limits import MAX_BYTES
 from judge3d.core.errors import Unscorable
 
 DRACO = "KHR_draco_mesh_compression"
-_FILTERS = {"OCTAHEDRAL": "decode_filter_oct", "QUATERNION": "decode_filter_quat", "EXPONENTIAL": "decode_filter_exp"}
+_FILTER_FUNCTIONS = {
+    "OCTAHEDRAL": "decode_filter_oct",
+    "QUATERNION": "decode_filter_quat",
+    "EXPONENTIAL": "decode_filter_exp",
+}
 
 
 def from_draco(data: memoryview, ids: Mapping[str, int]) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
-    """The indices, (count, 1), and the attributes by their glTF names."""
+    """Decode a Draco primitive. Return its (count, 1) indices, and its attributes by their glTF names.
+
+    `ids` gives the Draco id of each glTF attribute. A point cloud has no indices, so its count is 0.
+    """
     import DracoPy
 
     mesh = DracoPy.decode(bytes(data))
-    attributes = {name: np.asarray(mesh.get_attribute_by_unique_id(number)["data"]) for name, number in ids.items()}
+    attributes = {name: np.asarray(mesh.get_attribute_by_unique_id(draco_id)["data"]) for name, draco_id in ids.items()}
     return np.reshape(getattr(mesh, "faces", []), (-1, 1)), attributes
 
 
-def from_meshopt(data: memoryview, view: Mapping[str, Any]) -> memoryview:
+def from_meshopt(data: memoryview, extension: Mapping[str, Any]) -> memoryview:
+    """Decode a buffer view, given the JSON of its meshopt extension."""
     meshopt = optional("meshoptimizer", "meshopt")
-    count, stride, treatment = view["count"], view["byteStride"], view.get("filter", "NONE")
+    count = extension["count"]
+    stride = extension["byteStride"]
     if count * stride > MAX_BYTES // 2:
         raise Unscorable(f"a compressed buffer unpacks to more than the limit of {MAX_BYTES // 2**31} GiB")
-    if view["mode"] != "ATTRIBUTES":
-        # The library writes as many bytes an index as it is told, but into an array of 32-bit numbers.
-        decode = meshopt.decode_index_buffer if view["mode"] == "TRIANGLES" else meshopt.decode_index_sequence
-        return memoryview(decode(count, 4, bytes(data)).astype(f"<u{stride}").tobytes())
-    if treatment not in ("NONE", *_FILTERS):
-        raise Unscorable(f"the meshopt filter {treatment} is not read; export the asset without it")
+    if extension["mode"] != "ATTRIBUTES":
+        decode = meshopt.decode_index_buffer if extension["mode"] == "TRIANGLES" else meshopt.decode_index_sequence
+        # The library always writes into an array of 32-bit numbers, so indices are decoded at 4 bytes and narrowed.
+        indices = decode(count, 4, bytes(data))
+        return memoryview(indices.astype(f"<u{stride}").tobytes())
+    filter_name = extension.get("filter", "NONE")
+    if filter_name not in ("NONE", *_FILTER_FUNCTIONS):
+        raise Unscorable(f"the meshopt filter {filter_name} is not supported; export the asset without it")
     values = meshopt.decode_vertex_buffer(count, stride, bytes(data))
-    filtered = values if treatment == "NONE" else getattr(meshopt, _FILTERS[treatment])(values, count, stride)
-    return memoryview(filtered.tobytes())
+    if filter_name != "NONE":
+        undo_filter = getattr(meshopt, _FILTER_FUNCTIONS[filter_name])
+        values = undo_filter(values, count, stride)
+    return memoryview(values.tobytes())

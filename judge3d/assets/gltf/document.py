@@ -1,4 +1,4 @@
-"""A glTF file's JSON, buffers and accessors."""
+"""Access to a glTF file's JSON, buffers and accessors."""
 
 import base64
 import json
@@ -15,36 +15,51 @@ from judge3d.core.errors import InvalidAsset, Unscorable
 
 Json = dict[str, Any]
 
-_COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+# These are the glTF codes for a primitive's mode. The codes 1 to 3 are for lines.
+POINTS, TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN = 0, 4, 5, 6
+
+_COMPONENT_TYPES = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
-_EXTENSIONS = {
-    *("EXT_mesh_gpu_instancing", "EXT_texture_webp", "KHR_mesh_quantization", "KHR_texture_transform"),
-    *(compression.DRACO, *_MESHOPT, "KHR_xmp_json_ld"),
+_MESHOPT_EXTENSIONS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+_SUPPORTED_EXTENSIONS = {
+    "EXT_mesh_gpu_instancing",
+    "EXT_texture_webp",
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+    "KHR_xmp_json_ld",
+    compression.DRACO,
+    *_MESHOPT_EXTENSIONS,
 }
-_LIGHTING_EXTENSIONS = ("KHR_materials_", "KHR_lights_")
+_LIGHTING_EXTENSION_PREFIXES = ("KHR_materials_", "KHR_lights_")
+_GLB_HEADER_BYTES = 12
+_CHUNK_HEADER_BYTES = 8
 
 
 def side_files(files: AssetFiles) -> list[str]:
+    """Return the URIs of the buffers and images that are stored in separate files."""
     tree, _ = _unpack(files.main)
     uris = [item["uri"] for item in [*tree.get("buffers", []), *tree.get("images", [])] if "uri" in item]
     return [uri for uri in uris if not uri.startswith("data:")]
 
 
 def _unpack(data: bytes) -> tuple[Json, memoryview]:
+    """Return a file's JSON and its binary chunk. The chunk is empty unless the file is a GLB."""
     if not data.startswith(b"glTF"):
-        return _parsed(data), memoryview(b"")
-    if len(data) < 20:
+        return _parse_json(data), memoryview(b"")
+    json_start = _GLB_HEADER_BYTES + _CHUNK_HEADER_BYTES
+    if len(data) < json_start:
         raise InvalidAsset("the file is cut short")
     _, version, length, json_length = struct.unpack_from("<4I", data)
     if version != 2:
-        raise Unscorable(f"glTF version {version} is not read; export glTF 2.0")
+        raise Unscorable(f"glTF version {version} is not supported; export glTF 2.0")
     if len(data) < length:
         raise InvalidAsset("the file is cut short")
-    return _parsed(data[20 : 20 + json_length].rstrip(b"\0")), memoryview(data)[28 + json_length :]
+    json_end = json_start + json_length
+    return _parse_json(data[json_start:json_end].rstrip(b"\0")), memoryview(data)[json_end + _CHUNK_HEADER_BYTES :]
 
 
-def _parsed(text: bytes) -> Json:
+def _parse_json(text: bytes) -> Json:
+    # A byte-order mark or white space may come before the opening brace.
     if not text[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
         raise InvalidAsset("the file is corrupt: it holds no glTF")
     try:
@@ -55,85 +70,133 @@ def _parsed(text: bytes) -> Json:
 
 
 class Document:
+    """A parsed glTF file, whose buffers are read and decompressed on first use.
+
+    Attributes:
+        tree: The file's JSON.
+        bare: Whether materials are skipped, because only the geometry is needed.
+    """
+
     def __init__(self, files: AssetFiles) -> None:
-        self._files, self.bare = files, files.bare
+        self.bare = files.bare
+        self.tree, self._binary_chunk = _unpack(files.main)
+        self._files = files
         self._buffers: dict[int, memoryview] = {}
-        self._unpacked: dict[int, memoryview] = {}
-        self._decoded: dict[int, NDArray[Any]] = {}
-        self.tree, self._embedded = _unpack(files.main)
+        self._meshopt_views: dict[int, memoryview] = {}
+        self._draco_accessors: dict[int, NDArray[Any]] = {}
         if str(self.tree["asset"]["version"]).startswith("1"):
-            raise Unscorable("glTF version 1 is not read; export glTF 2.0")
+            raise Unscorable("glTF version 1 is not supported; export glTF 2.0")
         for extension in self.tree.get("extensionsRequired", []):
-            harmless = extension.startswith(_LIGHTING_EXTENSIONS) or (self.bare and "_texture_" in extension)
-            if extension not in _EXTENSIONS and not harmless:
-                remedy = "its textures as PNG or WebP, not KTX2" if "basisu" in extension else "the asset without it"
-                raise Unscorable(f"the required glTF extension {extension} is not read; export {remedy}")
+            self._check_required_extension(extension)
 
-    def fetch(self, uri: str, kind: str) -> bytes:
-        return base64.b64decode(uri.partition(",")[2]) if uri.startswith("data:") else self._files.require(uri, kind)
+    def _check_required_extension(self, extension: str) -> None:
+        """Raise Unscorable unless the extension is supported, or can safely be ignored."""
+        if extension.startswith(_LIGHTING_EXTENSION_PREFIXES) or extension in _SUPPORTED_EXTENSIONS:
+            return
+        if self.bare and "_texture_" in extension:
+            return
+        remedy = "its textures as PNG or WebP, not KTX2" if "basisu" in extension else "the asset without it"
+        raise Unscorable(f"the required glTF extension {extension} is not supported; export {remedy}")
 
-    def view(self, index: int) -> memoryview:
+    def read_uri(self, uri: str, kind: str) -> bytes:
+        """Return the bytes of a data URI or a side file. `kind` says what it is, such as "texture", for errors."""
+        if uri.startswith("data:"):
+            return base64.b64decode(uri.partition(",")[2])
+        return self._files.require(uri, kind)
+
+    def buffer_view(self, index: int) -> memoryview:
+        """Return the bytes of a buffer view, decompressed if it uses meshopt."""
         view = self.tree["bufferViews"][index]
-        packed = next((view["extensions"][name] for name in _MESHOPT if name in view.get("extensions", {})), None)
-        if packed and index not in self._unpacked:
-            self._unpacked[index] = compression.from_meshopt(self._bytes(packed), packed)
-        return self._unpacked[index] if packed else self._bytes(view)
+        extensions = view.get("extensions", {})
+        meshopt = next((extensions[name] for name in _MESHOPT_EXTENSIONS if name in extensions), None)
+        if not meshopt:
+            return self._buffer_slice(view)
+        if index not in self._meshopt_views:
+            self._meshopt_views[index] = compression.from_meshopt(self._buffer_slice(meshopt), meshopt)
+        return self._meshopt_views[index]
 
     def without_draco(self, primitive: Json) -> Json:
-        """The primitive, with accessors of its own that hold the decoded values."""
-        packed = primitive.get("extensions", {}).get(compression.DRACO)
-        if not packed:
+        """Return the primitive, or if it uses Draco, a copy that refers to new accessors with the decoded values."""
+        draco = primitive.get("extensions", {}).get(compression.DRACO)
+        if not draco:
             return primitive
-
-        def stored(values: NDArray[Any], like: Json) -> int:
-            self.tree["accessors"].append(like)
-            self._decoded[len(self.tree["accessors"]) - 1] = values
-            return len(self.tree["accessors"]) - 1
-
         declared = primitive["attributes"]
-        indices, attributes = compression.from_draco(self.view(packed["bufferView"]), packed["attributes"])
-        own = {name: stored(values, self.tree["accessors"][declared[name]]) for name, values in attributes.items()}
-        plain = {"attributes": declared | own, "extensions": {}}
-        return primitive | plain | ({"indices": stored(indices, {}), "mode": 4} if len(indices) else {})
+        indices, attributes = compression.from_draco(self.buffer_view(draco["bufferView"]), draco["attributes"])
+        decoded = {}
+        for name, values in attributes.items():
+            decoded[name] = self._add_draco_accessor(values, self.tree["accessors"][declared[name]])
+        plain: Json = primitive | {"attributes": declared | decoded, "extensions": {}}
+        if len(indices):
+            plain["indices"] = self._add_draco_accessor(indices, {})
+            plain["mode"] = TRIANGLES
+        return plain
 
-    def has_data(self, accessor: int) -> bool:
-        return accessor in self._decoded or bool({"bufferView", "sparse"} & self.tree["accessors"][accessor].keys())
+    def _add_draco_accessor(self, values: NDArray[Any], accessor: Json) -> int:
+        """Append an accessor whose values are already decoded, and return its index."""
+        index = len(self.tree["accessors"])
+        self.tree["accessors"].append(accessor)
+        self._draco_accessors[index] = values
+        return index
 
-    def _bytes(self, view: Json) -> memoryview:
-        if view["buffer"] not in self._buffers:
-            uri = self.tree["buffers"][view["buffer"]].get("uri")
-            self._buffers[view["buffer"]] = memoryview(self.fetch(uri, "buffer")) if uri else self._embedded
+    def has_data(self, index: int) -> bool:
+        """Return whether an accessor has values. It has none if an unsupported extension stores them."""
+        if index in self._draco_accessors:
+            return True
+        accessor = self.tree["accessors"][index]
+        return "bufferView" in accessor or "sparse" in accessor
+
+    def _buffer_slice(self, view: Json) -> memoryview:
+        """Return the stored bytes that `view` selects with its `buffer`, `byteOffset` and `byteLength`."""
+        index = view["buffer"]
+        if index not in self._buffers:
+            uri = self.tree["buffers"][index].get("uri")
+            self._buffers[index] = memoryview(self.read_uri(uri, "buffer")) if uri else self._binary_chunk
         start = view.get("byteOffset", 0)
-        data = self._buffers[view["buffer"]][start : start + view["byteLength"]]
+        data = self._buffers[index][start : start + view["byteLength"]]
         if len(data) < view["byteLength"]:
             raise InvalidAsset("a buffer is cut short")
         return data
 
     def array(self, index: int) -> NDArray[Any]:
-        """An accessor's values, (count, width), with normalised integers as floats."""
+        """Return an accessor's values as a (count, width) array. Normalised integers become floats."""
         accessor = self.tree["accessors"][index]
-        values = self._decoded[index] if index in self._decoded else self._stored(accessor)
-        # By the declared type, since Draco's decoder may give a wider one.
-        declared = np.dtype(_COMPONENTS[accessor["componentType"]]) if accessor.get("normalized") else None
-        return (
-            np.maximum(values / np.iinfo(declared).max, -1) if declared is not None and declared.kind != "f" else values
-        )
+        values = self._draco_accessors[index] if index in self._draco_accessors else self._stored_values(accessor)
+        if not accessor.get("normalized"):
+            return values
+        # The declared type sets the scale, since Draco's decoder may return a wider type.
+        declared_type = _component_type(accessor)
+        if declared_type.kind == "f":
+            return values
+        return np.asarray(np.maximum(values / np.iinfo(declared_type).max, -1))
 
-    def _stored(self, accessor: Json) -> NDArray[Any]:
-        dtype, shape = np.dtype(_COMPONENTS[accessor["componentType"]]), (accessor["count"], _WIDTHS[accessor["type"]])
-        if shape[0] * shape[1] * dtype.itemsize > MAX_BYTES:
+    def _stored_values(self, accessor: Json) -> NDArray[Any]:
+        """Return an accessor's (count, width) values in their stored type, with any sparse values applied."""
+        dtype = _component_type(accessor)
+        count = accessor["count"]
+        width = _WIDTHS[accessor["type"]]
+        if count * width * dtype.itemsize > MAX_BYTES:
             raise Unscorable(f"an accessor is larger than the limit of {MAX_BYTES // 2**30} GiB")
-        values = self._strided(accessor, dtype, shape) if "bufferView" in accessor else np.zeros(shape, dtype)
-        if sparse := accessor.get("sparse"):
-            index_type = np.dtype(_COMPONENTS[sparse["indices"]["componentType"]])
-            rows = self._strided(sparse["indices"], index_type, (sparse["count"], 1))[:, 0]
+        if "bufferView" in accessor:
+            values = self._strided_array(accessor, dtype, count, width)
+        else:
+            values = np.zeros((count, width), dtype)
+        sparse = accessor.get("sparse")
+        if sparse:
+            rows = self._strided_array(sparse["indices"], _component_type(sparse["indices"]), sparse["count"], 1)[:, 0]
             values = values.copy()
-            values[rows] = self._strided(sparse["values"], dtype, (sparse["count"], shape[1]))
+            values[rows] = self._strided_array(sparse["values"], dtype, sparse["count"], width)
         return values
 
-    def _strided(self, source: Json, dtype: np.dtype[Any], shape: tuple[int, int]) -> NDArray[Any]:
-        stride = self.tree["bufferViews"][source["bufferView"]].get("byteStride") or shape[1] * dtype.itemsize
-        data = self.view(source["bufferView"])
-        if shape[0] and source.get("byteOffset", 0) + (shape[0] - 1) * stride + shape[1] * dtype.itemsize > len(data):
+    def _strided_array(self, source: Json, dtype: np.dtype[Any], count: int, width: int) -> NDArray[Any]:
+        """Return a (count, width) array over the buffer view that `source` names, without copying it."""
+        row_bytes = width * dtype.itemsize
+        stride = self.tree["bufferViews"][source["bufferView"]].get("byteStride") or row_bytes
+        offset = source.get("byteOffset", 0)
+        data = self.buffer_view(source["bufferView"])
+        if count and offset + (count - 1) * stride + row_bytes > len(data):
             raise InvalidAsset("an accessor runs past the end of its buffer")
-        return np.ndarray(shape, dtype, data, source.get("byteOffset", 0), (stride, dtype.itemsize))
+        return np.ndarray((count, width), dtype, data, offset, (stride, dtype.itemsize))
+
+
+def _component_type(accessor: Json) -> np.dtype[Any]:
+    return np.dtype(_COMPONENT_TYPES[accessor["componentType"]])
