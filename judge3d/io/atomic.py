@@ -11,13 +11,17 @@ _ABANDONED_AFTER_S = 3600
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    """Write `data` to `path`, so that a reader sees either the old file or the whole new one."""
     with staged(path, data) as temporary:
         temporary.replace(path)
 
 
 @contextmanager
 def staged(path: Path, data: bytes) -> Iterator[Path]:
-    """Write `data` to a hidden file beside `path`, for the caller to move into place. Otherwise it is removed."""
+    """Write `data` to a hidden file beside `path`, and yield that file for the caller to move into place.
+
+    If the caller does not move the hidden file, it is removed on exit.
+    """
     temporary = path.with_name(f".judge3d-{uuid.uuid4().hex}.tmp")
     try:
         with naming(path):
@@ -31,7 +35,7 @@ def staged(path: Path, data: bytes) -> Iterator[Path]:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Add `path` to an OSError. That of a full disk names no file."""
+    """Add `path` to any OSError from the block, because the error for a full disk names no file."""
     try:
         yield
     except OSError as error:
@@ -39,8 +43,8 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def remove_abandoned(root: Path, folders: str = ".") -> None:
-    """Remove the hidden files that a killed process left in the `folders` of `root`, which may be a pattern."""
+    """Remove the hidden files that a killed process left in `folders`, a name or glob pattern relative to `root`."""
     for leftover in root.glob(f"{folders}/{_TEMPORARY_PATTERN}"):
-        with suppress(FileNotFoundError):  # a running job has just renamed it
+        with suppress(FileNotFoundError):  # A running job may have just renamed the file.
             if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER_S:
                 leftover.unlink()

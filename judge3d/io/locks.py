@@ -1,4 +1,4 @@
-"""Locks between processes, which end with their holder."""
+"""Locks between processes. A lock is released when the process that holds it ends."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -11,11 +11,13 @@ POLL_S = 0.1
 
 
 def try_lock(path: Path) -> Callable[[], None] | None:
-    """The function that ends the lock, from any thread; or None if another holds it.
+    """Take the lock and return a function that releases it, or return None if the lock is already held.
 
-    Where there can be no lock, we go on without: every write is atomic, so the cost is work done twice.
+    Any thread may call the function. If the file system cannot lock, the function does nothing and the caller goes on
+    without a lock. Every write is atomic, so the only cost is that some work may be done twice.
     """
-    lock = FileLock(path, thread_local=False, fallback_to_soft=False)  # a soft lock would outlive a killed process
+    # A soft lock would outlive a killed process.
+    lock = FileLock(path, thread_local=False, fallback_to_soft=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -27,9 +29,10 @@ def try_lock(path: Path) -> Callable[[], None] | None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    while (give_up := try_lock(path)) is None:
+    """Wait until the lock is free, and hold it for the block."""
+    while (release := try_lock(path)) is None:
         time.sleep(POLL_S)
     try:
         yield
     finally:
-        give_up()
+        release()

@@ -1,4 +1,4 @@
-"""Waiting on several requests at once."""
+"""A threaded `map`, for waiting on several requests at once."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,19 +10,22 @@ R = TypeVar("R")
 
 
 def in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """`map` on several threads. `items` are drawn in the caller's thread, which OpenGL needs, and only a few ahead.
+    """Yield `work(item)` for each item in order, as `map` does, while the calls run on several threads.
 
-    After an error, work that has begun is finished, so that what was paid for is saved.
+    `items` is iterated in the caller's thread, as OpenGL requires, and only a few items ahead of the results. After an
+    error, the calls that have begun are allowed to finish, so that replies that were paid for are saved.
     """
     if threads == 1:
         yield from map(work, items)
         return
-    pool, waiting = ThreadPoolExecutor(threads), deque[Future[R]]()
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) >= 4 * threads:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
+            pending.append(pool.submit(work, item))
+            if len(pending) >= 4 * threads:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)

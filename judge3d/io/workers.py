@@ -1,6 +1,6 @@
 """Helper processes that run one function at a time.
 
-This is not `multiprocessing`, which would run the user's script again in the child.
+This module does not use `multiprocessing`, because that would run the user's script again in each child.
 """
 
 import atexit
@@ -22,31 +22,39 @@ _START = "import sys; sys.path[:] = sys.argv[3:]; from judge3d.io.workers import
 
 
 class WorkerLost(Exception):
-    """The process ended before it answered. The text says how."""
+    """The error for a helper process that ended before it answered. Its message says how the process ended."""
 
 
 class Worker:
+    """A helper process, which can crash or be killed without harm to the process that started it."""
+
     def __init__(self) -> None:
-        # Nothing is sent through this pipe. Its end here closes when this process ends, however it does.
-        lifeline, held = os.pipe()
-        self._lifeline = os.fdopen(held, "wb")
+        # Nothing is sent through this pipe. The write end closes when this process ends, in whatever way, and that
+        # tells the helper to end too.
+        read_end, write_end = os.pipe()
+        self._lifeline = os.fdopen(write_end, "wb")
         try:
-            # Its libraries' warnings are not the user's concern; what fails comes back as a reason.
+            # The helper's stderr holds only library warnings, so it is dropped. Failures come back as exceptions.
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _START, str(os.getpid()), str(lifeline), *map(os.path.abspath, sys.path)],
+                [sys.executable, "-c", _START, str(os.getpid()), str(read_end), *map(os.path.abspath, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                pass_fds=[lifeline] if sys.platform == "linux" else [],
+                pass_fds=[read_end] if sys.platform == "linux" else [],
             )
         finally:
-            os.close(lifeline)
+            os.close(read_end)
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
     def call(self, function: Callable[..., T], *arguments: object, seconds: float) -> T:
+        """Return `function(*arguments)`, computed in the helper process.
+
+        A SampleError or RunError from the function is raised again here. If the helper crashes, or takes more than
+        `seconds`, it is stopped and WorkerLost is raised.
+        """
         process = self._process
         assert process.stdin and process.stdout
         watchdog = threading.Timer(seconds, process.kill)
@@ -58,10 +66,10 @@ class Worker:
             result: T | SampleError | RunError = pickle.load(process.stdout)
             finished = True
         except (EOFError, OSError, pickle.UnpicklingError):
-            late = watchdog.finished.wait(0.1)
-            raise WorkerLost(
-                f"took more than the limit of {seconds:.0f} s" if late else "crashed or ran out of memory"
-            ) from None
+            timed_out = watchdog.finished.wait(0.1)
+            if timed_out:
+                raise WorkerLost(f"took more than the limit of {seconds:.0f} s") from None
+            raise WorkerLost("crashed or ran out of memory") from None
         finally:
             watchdog.cancel()
             if not finished:
@@ -71,35 +79,38 @@ class Worker:
         return result
 
     def stop(self) -> None:
+        """Kill the helper process, and wait for it to end."""
         self._process.kill()
         self._lifeline.close()
-        with suppress(ValueError):  # it was stopped before
+        with suppress(ValueError):  # The pipes are already closed if the worker was stopped before.
             self._process.communicate()
 
 
 class Pool:
-    """It grows to as many workers as threads use at once."""
+    """A pool of workers, which grows to the number that threads use at the same time."""
 
     def __init__(self) -> None:
-        # By the process that started them, since a fork must not talk to its parent's.
+        # The key is the id of the process that started the workers, because a fork must not use its parent's.
         self._idle: dict[int, list[Worker]] = defaultdict(list)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         atexit.register(self.stop)
 
     @contextmanager
     def borrowed(self) -> Iterator[Worker]:
-        with self._turn:
+        """Lend an idle worker for the block, or a new one if none is idle."""
+        with self._lock:
             idle = self._idle[os.getpid()]
             idle[:] = [worker for worker in idle if worker.alive]
             worker = idle.pop() if idle else Worker()
         try:
             yield worker
         finally:
-            with self._turn:
+            with self._lock:
                 idle.append(worker)
 
     def stop(self) -> None:
-        with self._turn:
+        """Stop the idle workers that this process started."""
+        with self._lock:
             for worker in self._idle.pop(os.getpid(), ()):
                 worker.stop()
 
@@ -115,7 +126,7 @@ def _end_with(parent: int, lifeline: int) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
         with suppress(BlockingIOError):
             os.read(lifeline, 1)
-            os._exit(1)  # it closed before that was set up
+            os._exit(1)  # The pipe closed before the signal was set up.
     else:
         import psutil
 
@@ -128,10 +139,11 @@ def _end_with(parent: int, lifeline: int) -> None:
 
 
 def serve(parent: int, lifeline: int) -> None:
+    """Run the helper process: read pickled calls from stdin, and write their results to stdout."""
     _end_with(parent, lifeline)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that a library's printing cannot garble a result
+    os.dup2(2, 1)  # Anything that a library prints goes to stderr, where it cannot garble a result.
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)
         try:

@@ -2,21 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from judge3d.core.errors import RunError
 from judge3d.core.text import one_line, text_key
 
 HEADER_WITHIN = 50
+"""The header must be among this many rows at the top of a table."""
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 5000
 MAX_CELLS = 50_000_000
 Columns = Mapping[str, Sequence[str]]
-"""The columns that a reader knows, each with its accepted spellings as `text_key`s, the preferred one first."""
+"""This maps each column that a reader knows to its accepted titles, as `text_key`s, with the preferred one first."""
 
 
 @dataclass
 class Grid:
-    """`places` says where each row stands in its file. `decimal_commas` is what the file's separator suggests."""
+    """A table of text cells, in which every row is as wide as the header.
+
+    `header_place` and `places` say where the header and each row are in the file, for messages. `decimal_commas` is
+    True if the file's separator suggests that its numbers have decimal commas.
+    """
 
     header: list[str]
     header_place: str
@@ -25,7 +31,7 @@ class Grid:
     decimal_commas: bool = False
 
     def add(self, row: list[str], place: str) -> None:
-        """Empty rows and repeats of the header are not data."""
+        """Add a row, cut or padded to the header's width, unless it is empty or repeats the header."""
         if row == self.header or not any(map(one_line, row)):
             return
         width = len(self.header)
@@ -35,16 +41,28 @@ class Grid:
 
 
 def check_size(rows: int, columns: int, place: str) -> None:
+    """Raise RunError if a table of this size is over the limits."""
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise RunError(
             f"{place}: a table may have {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells at most."
         )
 
 
-def header_fit(row: Sequence[str], columns: Columns, required: Sequence[str] = ()) -> tuple[int, ...] | None:
-    """Higher for a row that looks more like the header; a title may say "Prompts" too."""
+class HeaderFit(NamedTuple):
+    """A measure of how much a row looks like the header. Fits compare field by field, and the greater one is better."""
+
+    known_columns: int
+    exact_titles: int
+    distinct_titles: int
+
+
+def header_fit(row: Sequence[str], columns: Columns, required: Sequence[str] = ()) -> HeaderFit | None:
+    """Return how much a row looks like the header, or None if it is empty or lacks a required column.
+
+    One known title is not enough to identify the header, because a heading above the table may say "Prompts" too.
+    """
     keys = set(map(text_key, row)) - {""}
     present = {column for column, spellings in columns.items() if keys.intersection(spellings)}
     if not keys or not present.issuperset(required):
         return None
-    return len(present), len(keys & columns.keys()), len(keys)
+    return HeaderFit(known_columns=len(present), exact_titles=len(keys & columns.keys()), distinct_titles=len(keys))

@@ -1,6 +1,7 @@
 """JSON and JSON Lines as a table: records, flat or nested, or the layouts that pandas writes."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,67 +15,104 @@ from judge3d.io.documents.trees import parse_json
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _KEYED_BY = {"models": "method", "methods": "method", "raters": "rater", "annotators": "rater"}
 _WRAPPERS = ("ratings", "scores", "metrics", "values", "results", "data", "items", "rows", "records", "votes")
-_ONE_A_LINE = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
+_JSON_LINES_START = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 Placed = tuple[dict[str, str], str]
+"""This is a row's cells by column title, with the row's place in the file."""
 
 
 def read_json_table(path: Path, columns: Columns, limit: int) -> Grid:
+    """Read a JSON or JSON Lines file of at most `limit` bytes as a table."""
     text = read_text(path, limit)
     if not text.strip():
         raise RunError(f"{path} is empty.")
-    if _ONE_A_LINE.match(text) or (path.suffix.lower() != ".json" and text.lstrip().startswith("{")):
-        lines = enumerate(text.split("\n"), 1)
-        records = ((parse_json(line, path, n), f"{path}, line {n}") for n, line in lines if line.strip())
+    has_lines_suffix = path.suffix.lower() != ".json"
+    if _JSON_LINES_START.match(text) or (has_lines_suffix and text.lstrip().startswith("{")):
+        records = _line_records(text, path)
     else:
-        known = {spelling for spellings in columns.values() for spelling in spellings}
-        records = ((record, f"{path}, item {name}") for name, record in _records(parse_json(text, path), known, path))
+        known_titles = {spelling for spellings in columns.values() for spelling in spellings}
+        labelled = _records(parse_json(text, path), known_titles, path)
+        records = ((record, f"{path}, item {label}") for label, record in labelled)
     try:
-        return grid_of(((row, place) for record, place in records for row in _flattened(record, place)), path)
+        return grid_of(_rows(records), path)
     except RecursionError as error:
         raise RunError(f"{path} is nested too deeply.") from error
 
 
 def grid_of(rows: Iterable[Placed], path: Path) -> Grid:
-    """Keys are columns, in any letter case."""
-    header: dict[str, str] = {}
-    folded = []
+    """Return a table with a column for each key of the rows. Keys that differ only in letter case share a column."""
+    titles: dict[str, str] = {}
+    retitled_rows = []
     for row, place in rows:
-        cells = {header.setdefault(name.strip().casefold(), name): cell for name, cell in row.items()}
+        cells = {}
+        for key, cell in row.items():
+            title = titles.setdefault(key.strip().casefold(), key)
+            cells[title] = cell
         if len(cells) < len(row):
             raise RunError(f"{place}: a key appears twice, in different letter case.")
-        folded.append((cells, place))
-        check_size(len(folded), len(header), place)
-    grid = Grid(list(header.values()), str(path))
-    for cells, place in folded:
-        grid.add([cells.get(name, "") for name in grid.header], place)
+        retitled_rows.append((cells, place))
+        check_size(len(retitled_rows), len(titles), place)
+    grid = Grid(list(titles.values()), str(path))
+    for cells, place in retitled_rows:
+        grid.add([cells.get(title, "") for title in grid.header], place)
     return grid
 
 
-def _records(root: Any, known: set[str], path: Path) -> Iterable[tuple[object, Any]]:
-    """Each record, with its number or key."""
-    if isinstance(root, dict) and {"columns", "data"} <= root.keys() and isinstance(root["data"], list):
-        root = [root["columns"], *root["data"]]
+def _line_records(text: str, path: Path) -> Iterator[tuple[Any, str]]:
+    """Yield each record of a JSON Lines file, with its place."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield parse_json(line, path, number), f"{path}, line {number}"
+
+
+def _rows(records: Iterable[tuple[Any, str]]) -> Iterator[Placed]:
+    for record, place in records:
+        for row in _flattened(record, place):
+            yield row, place
+
+
+def _records(root: Any, known_titles: set[str], path: Path) -> Iterable[tuple[object, Any]]:
+    """Return each record of a JSON document as a pair: its number or key, and the record."""
+    if isinstance(root, dict) and "columns" in root and isinstance(root.get("data"), list):
+        root = [root["columns"], *root["data"]]  # This is the "split" layout of pandas.
     if isinstance(root, list):
         if root and all(isinstance(row, list) and len(row) == len(root[0]) for row in root):
-            root = [dict(zip(map(str, root[0]), row, strict=True)) for row in root[1:]]
+            header = [str(title) for title in root[0]]
+            root = [dict(zip(header, row, strict=True)) for row in root[1:]]
         return enumerate(root, 1)
     if not isinstance(root, dict):
         raise RunError(f'{path}: expected a list of records, such as [{{"id": 1, "rating": 4}}].')
     nested = {name: value for name, value in root.items() if isinstance(value, list | dict)}
-    by_index = [dict(enumerate(value, 1)) if isinstance(value, list) else value for value in nested.values()]
-    scalars_only = not any(isinstance(cell, list | dict) for column in by_index for cell in column.values())
-    if len(nested) > 1 and scalars_only and known.intersection(map(text_key, nested)):  # a list or mapping a column
-        if any(column.keys() != by_index[0].keys() for column in by_index):
-            raise RunError(f"{path}: its columns differ in length.")
-        return ((key, dict(zip(nested, (column[key] for column in by_index), strict=True))) for key in by_index[0])
-    inner = [name for name in nested if text_key(name) in _WRAPPERS] or [name for name in nested if _lists(root[name])]
-    if len(inner) == 1:
-        return _records(root[inner[0]], known, path)
+    columns = {name: _as_column(value) for name, value in nested.items()}
+    scalars_only = all(map(_holds_only_scalars, columns.values()))
+    if len(columns) > 1 and scalars_only and known_titles.intersection(map(text_key, columns)):
+        return _records_from_columns(columns, path)
+    wrappers = [name for name in nested if text_key(name) in _WRAPPERS]
+    if not wrappers:
+        wrappers = [name for name, value in nested.items() if _is_list_of_records(value)]
+    if len(wrappers) == 1:
+        return _records(root[wrappers[0]], known_titles, path)
     return ((repr(key), {"key": key} | _as_record(value)) for key, value in root.items())
 
 
-def _lists(value: Any) -> bool:
-    """Whether it is a list of records."""
+def _as_column(value: list[Any] | dict[Any, Any]) -> dict[Any, Any]:
+    """Return a list or a mapping as a mapping from each row's number or key to its cell."""
+    return dict(enumerate(value, 1)) if isinstance(value, list) else value
+
+
+def _holds_only_scalars(column: dict[Any, Any]) -> bool:
+    return not any(isinstance(cell, list | dict) for cell in column.values())
+
+
+def _records_from_columns(columns: dict[str, dict[Any, Any]], path: Path) -> Iterator[tuple[object, Any]]:
+    """Yield the records of a document that has a list or a mapping for each column."""
+    row_keys = next(iter(columns.values())).keys()
+    if any(column.keys() != row_keys for column in columns.values()):
+        raise RunError(f"{path}: its columns differ in length.")
+    for key in row_keys:
+        yield key, {name: column[key] for name, column in columns.items()}
+
+
+def _is_list_of_records(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
@@ -83,28 +121,38 @@ def _as_record(value: Any) -> dict[str, Any]:
 
 
 def _flattened(record: Any, place: str) -> Iterator[dict[str, str]]:
-    """A list of numbers becomes a column a rater. A list of records, or a mapping by method, becomes a row each."""
+    """Yield the flat rows that a nested record stands for.
+
+    A list of numbers becomes one column for each rater. A list of records, or a mapping by method or by rater, becomes
+    one row for each of its members.
+    """
     if not isinstance(record, dict):
         raise RunError(f'{place}: expected a record, such as {{"id": 1, "rating": 4}}.')
     cells: dict[str, str] = {}
-    branches: list[Any] = []
-    fields = list(record.items())
-    for name, value in fields:  # it grows as mappings and lists are unpacked
+    inner_records: list[Any] = []
+    pending = deque(record.items())
+    while pending:
+        name, value = pending.popleft()
         if not isinstance(value, list | dict):
             if name in cells:
                 raise RunError(f"{place}: the key {name!r} appears twice.")
             cells[name] = "" if value is None else str(value)
-        elif isinstance(value, dict) and text_key(name) in _KEYED_BY:
-            branches += [{_KEYED_BY[text_key(name)]: key} | _as_record(item) for key, item in value.items()]
-        elif isinstance(value, dict):
-            fields += [(key if text_key(name) in _WRAPPERS else f"{name} {key}", item) for key, item in value.items()]
-        elif _lists(value):
-            branches += value
+        elif _is_list_of_records(value):
+            inner_records += value
+        elif isinstance(value, list):
+            pending.extend((f"{name} rater {number}", item) for number, item in enumerate(value, 1))
+        elif text_key(name) in _KEYED_BY:
+            column = _KEYED_BY[text_key(name)]
+            inner_records += [{column: key} | _as_record(item) for key, item in value.items()]
+        elif text_key(name) in _WRAPPERS:
+            pending.extend(value.items())
         else:
-            fields += [(f"{name} rater {number}", item) for number, item in enumerate(value, 1)]
-    if not branches:
+            pending.extend((f"{name} {key}", item) for key, item in value.items())
+    if not inner_records:
         yield cells
-    for branch in branches:
-        for row in _flattened(branch, place):
-            # An inner id numbers the answer, and the outer one the asset.
-            yield cells | row | {name: cell for name, cell in cells.items() if name.lower() == "id"}
+        return
+    # The outer id wins, because it identifies the asset. An inner id only numbers the answer.
+    outer_ids = {name: cell for name, cell in cells.items() if name.lower() == "id"}
+    for inner_record in inner_records:
+        for row in _flattened(inner_record, place):
+            yield cells | row | outer_ids

@@ -8,7 +8,7 @@ from collections.abc import Collection
 _BLANKS = frozenset(
     ("", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing")
 )
-# Survey tools add the label: "4 - good". Without the spaces it may be a number that became a date: "4-May".
+# Survey tools add a label, as in "4 - good". The spaces are required, because "4-May" is a number turned into a date.
 _NUMBER = re.compile(
     r"'?(?P<digits>[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)(?: ?(?P<percent>%)|(?: [-\u2013=] |: | \()[^\W\d].*)?"
 )
@@ -21,36 +21,63 @@ def _plain(text: str) -> str:
 
 
 def is_blank(text: str) -> bool:
+    """Return whether a cell is empty, or holds a mark for a missing value, such as "n/a"."""
     return _plain(text) in _BLANKS
 
 
 def is_number(text: str) -> bool:
+    """Return whether a cell holds a number, which may be followed by a percent sign or a label."""
     return bool(_NUMBER.fullmatch(_plain(text)))
 
 
 class Numbers:
-    """Reads one file's numbers. 1,234 is read only where the file's other numbers show what a comma means."""
+    """A reader for the numbers of one file.
+
+    A number such as 1,234 may be a decimal or have a thousands mark. It is read only if the file's other numbers show
+    that the comma is a decimal mark.
+    """
 
     def __init__(self, cells: Collection[str], decimal_commas: bool) -> None:
-        cells = cells if any("," in cell for cell in cells) else ()  # without commas there is no doubt
-        digits = [match["digits"] for cell in cells if (match := _NUMBER.fullmatch(_plain(cell)))]
-        clear = "".join(text for text in digits if not _MAYBE_THOUSANDS.fullmatch(text))
-        # Among small whole numbers, or none, 4,333 is not four thousand.
-        decimal_commas |= all(len(text) <= 2 or _MAYBE_THOUSANDS.fullmatch(text) for text in digits)
-        self._decimal_marks = {mark for mark in ".," if mark in clear} or set(".," if decimal_commas else ".")
+        numbers = []
+        if any("," in cell for cell in cells):  # Without commas there is no doubt.
+            for cell in cells:
+                if match := _NUMBER.fullmatch(_plain(cell)):
+                    numbers.append(match["digits"])
+        unambiguous = [number for number in numbers if not _MAYBE_THOUSANDS.fullmatch(number)]
+        characters = "".join(unambiguous)
+        marks_seen = {mark for mark in ".," if mark in characters}
+        # If the other numbers are all small and whole, or there are none, 4,333 is not four thousand.
+        all_small = all(len(number) <= 2 for number in unambiguous)
+        if marks_seen:
+            self._decimal_marks = marks_seen
+        elif decimal_commas or all_small:
+            self._decimal_marks = {".", ","}
+        else:
+            self._decimal_marks = {"."}
 
     def read(self, text: str) -> float:
-        """NaN for a blank. Raises ValueError with the cause."""
+        """Return a cell's value, which is NaN for a blank, 1 for "yes" or "true", and 0 for "no" or "false".
+
+        Raise ValueError for any other cell that is not clearly a number. The message is written to follow the cell's
+        text, as in "'3o' is not a number".
+        """
         match = _NUMBER.fullmatch(_plain(text))
         if not match:
             if is_blank(text):
                 return math.nan
             if _plain(text) in _TRUTHS:
                 return _TRUTHS[_plain(text)]
-            raise ValueError("is not a number. Mend it, or leave the cell empty")
-        if _MAYBE_THOUSANDS.fullmatch(match["digits"]) and match["digits"][-4] not in self._decimal_marks:
-            raise ValueError("may be a decimal or thousands. Write decimals with a point, and thousands with no mark")
-        value = float(match["digits"].replace(",", ".")) / (100 if match["percent"] else 1)
+            raise ValueError("is not a number. Correct it, or leave the cell empty")
+        digits = match["digits"]
+        if _MAYBE_THOUSANDS.fullmatch(digits):
+            mark = digits[-4]
+            if mark not in self._decimal_marks:
+                raise ValueError(
+                    "may be a decimal or thousands. Write decimals with a point, and thousands with no mark"
+                )
+        value = float(digits.replace(",", "."))
+        if match["percent"]:
+            value /= 100
         if abs(value) > 1e100:
             raise ValueError("is too large to be a score")
         return value

@@ -1,4 +1,7 @@
-"""CSV and TSV as spreadsheets save them: any common separator, title rows, empty rows, any letter case."""
+"""Reading CSV and TSV files as spreadsheets save them.
+
+A file may have any common separator, heading rows above the header, empty rows, and titles in any letter case.
+"""
 
 import csv
 import re
@@ -13,146 +16,195 @@ from judge3d.io.documents.text import MAX_BYTES, read_text
 
 _SEPARATORS = ",;\t|"
 CONTINUATION = re.compile(r"(\w+(ing|ed) )?(and|with|on|in|at|of|by|from|under|near|an?|the) ", re.IGNORECASE)
-"""How the rest of a prompt begins after a comma, as in "sitting on a chair"."""
-_READS_ON = re.compile(r"\d{3}\b|[a-z]\w* \w")
+"""This matches the way that a prompt goes on after a comma, as in "sitting on a chair"."""
+_TIGHT_CONTINUATION = re.compile(r"\d{3}\b|[a-z]\w* \w")
+"""This matches the rest of a prompt after a comma with no space, as in "1,000 coins" or "A frog,sitting on a chair"."""
 
 
 @dataclass(frozen=True)
 class Record:
-    """A row's non-empty cells: by known column, and the `others` by their title."""
+    """The non-empty cells of one row.
+
+    `cells` has those in known columns, by column name. `others` has the rest, by their title in the file. `place` is
+    the row's file and line, for messages.
+    """
 
     cells: dict[str, str]
     others: dict[str, str]
     place: str
 
 
-def match_columns(names: Sequence[str], columns: Columns, place: str) -> dict[str, int]:
-    """Where each column stands among `names`.
+@dataclass(frozen=True)
+class _Header:
+    """The header row of a file, with its line number and the separator that splits it."""
 
-    Other names are the user's own, unless they look like a slip for a column that is absent.
+    titles: list[str]
+    line: int
+    separator: str
+
+
+def match_columns(names: Sequence[str], columns: Columns, place: str) -> dict[str, int]:
+    """Return the index in `names` of each known column that is present.
+
+    Other names are allowed, as the user's extra fields. Raise RunError if one of them looks like a misspelling of an
+    absent column, or if a known column appears twice.
     """
     keys = [text_key(name) for name in names]
-    found = {}
+    positions = {}
     for column, spellings in columns.items():
         spelling = next((spelling for spelling in spellings if spelling in keys), None)
         if spelling is not None:
             if keys.count(spelling) > 1:
                 raise RunError(f"{place}: {spelling!r} appears twice.")
-            found[column] = keys.index(spelling)
-    absent = [column for column in columns if column not in found and len(column) > 2]  # "uid" is no slip for "id"
+            positions[column] = keys.index(spelling)
+    # Very short names are left out, because "uid" is not a misspelling of "id".
+    absent = [column for column in columns if column not in positions and len(column) > 2]
     for index, name in enumerate(names):
-        meant = None if index in found.values() else nearest(name, absent, cutoff=0.8)
-        if meant:
-            raise RunError(f"{place}: unknown name {name!r}. Did you mean {meant!r}?")
-    return found
+        if index in positions.values():
+            continue
+        if suggestion := nearest(name, absent, cutoff=0.8):
+            raise RunError(f"{place}: unknown name {name!r}. Did you mean {suggestion!r}?")
+    return positions
 
 
 def read_table(path: Path, columns: Columns, required: Sequence[str]) -> list[Record]:
+    """Read a CSV or TSV file as records. Its header must name the `required` columns."""
     grid = read_delimited(path, columns, required)
     positions = match_columns(grid.header, columns, grid.header_place)
-    others: dict[str, int] = {}
+    other_positions: dict[str, int] = {}
     for index, title in enumerate(map(one_line, grid.header)):
-        if index not in positions.values():
-            others[title if title and title not in others else f"{title or 'column'} {index + 1}"] = index
-
-    def filled(row: list[str], chosen: dict[str, int]) -> dict[str, str]:
-        return {name: from_spreadsheet_cell(row[index]) for name, index in chosen.items() if one_line(row[index])}
-
+        if index in positions.values():
+            continue
+        if not title:
+            title = f"column {index + 1}"
+        elif title in other_positions:
+            title = f"{title} {index + 1}"
+        other_positions[title] = index
     return [
-        Record(filled(row, positions), filled(row, others), place)
+        Record(_filled_cells(row, positions), _filled_cells(row, other_positions), place)
         for row, place in zip(grid.rows, grid.places, strict=True)
     ]
 
 
+def _filled_cells(row: list[str], positions: dict[str, int]) -> dict[str, str]:
+    return {name: from_spreadsheet_cell(row[index]) for name, index in positions.items() if one_line(row[index])}
+
+
 def read_delimited(path: Path, columns: Columns, required: Sequence[str] = (), limit: int = MAX_BYTES) -> Grid:
+    """Read a CSV or TSV file as a grid. The known `columns` are used to find its header and its separator."""
     lines = read_text(path, limit).split("\n")
-    separator, header_line, header = _find_header(path, lines, columns, required)
-    grid = Grid(header, f"{path}, line {header_line}", decimal_commas=separator == ";")
-    cuts = _PromptCuts(header, lines[header_line - 1], separator, columns)
-    for line, row in _rows(path, lines, header_line, separator):
+    header = _find_header(path, lines, columns, required)
+    width = len(header.titles)
+    grid = Grid(header.titles, f"{path}, line {header.line}", decimal_commas=header.separator == ";")
+    cut_detector = _CutPromptDetector(header, lines[header.line - 1], columns)
+    for line, row in _rows(path, lines, header.line, header.separator):
         place = f"{path}, line {line}"
-        if len(header) == 1 and any(row[1:]):  # a lone column needs no quotes around its commas
+        if width == 1 and any(row[1:]):  # A file with one column needs no quotes around its commas.
             row = [lines[line - 1]]
-        if any(map(one_line, row[len(header) :])):
-            raise RunError(f"{place}: more cells than the header has. Put quotes around text with {separator!r} in it.")
-        cuts.look_at(row, lines[line - 1], place)
+        if any(map(one_line, row[width:])):
+            raise RunError(
+                f"{place}: more cells than the header has. Put quotes around text with {header.separator!r} in it."
+            )
+        cut_detector.add(row, lines[line - 1], place)
         grid.add(row, place)
-    cuts.refuse_any()
+    cut_detector.raise_if_cut()
     return grid
 
 
-class _PromptCuts:
-    """Notices an unquoted prompt whose end has slipped into the next column, as in `1,A frog, sitting on a chair`.
+@dataclass(frozen=True)
+class _PossibleCut:
+    """A prompt and the cell after it, which may be one prompt that was cut at a separator.
 
-    The space after the separator gives it away, unless the file is plainly typed with such spaces, or other rows
-    have that very text in the next column. Without a space, it is text that reads on where other rows end early.
+    `text` is both cells as they are written in the file.
     """
 
-    def __init__(self, header: list[str], header_text: str, separator: str, columns: Columns) -> None:
-        keys = [*map(text_key, header), ""]
-        self._prompt = next((keys.index(key) for key in columns.get("prompt", ()) if key in keys), len(header))
-        self._next_is_known = any(set(keys[self._prompt + 1 :][:1]) & set(spellings) for spellings in columns.values())
-        self._width, self._separator, self._header_is_spaced = len(header), separator, f"{separator} " in header_text
-        self._rows = self._short_rows = 0
-        self._suspects: list[tuple[str, str, str]] = []
-        self._unspaced: list[tuple[str, str]] = []
+    place: str
+    text: str
+    next_cell: str
+
+
+class _CutPromptDetector:
+    """A detector of unquoted prompts whose end has slipped into the next column, as in `1,A frog, sitting on a chair`.
+
+    A space after the separator is the sign of a cut, unless the file is typed with such spaces throughout, or other
+    rows have the same text in the next column. With no space, a cut is suspected if the next cell reads like the rest
+    of a sentence and some rows have fewer cells than the header.
+    """
+
+    def __init__(self, header: _Header, header_text: str, columns: Columns) -> None:
+        keys = [text_key(title) for title in header.titles]
+        self._width = len(keys)
+        prompt_indices = [keys.index(key) for key in columns.get("prompt", ()) if key in keys]
+        self._prompt_index = prompt_indices[0] if prompt_indices else self._width
+        next_key = _cell_at(keys, self._prompt_index + 1)
+        self._next_column_is_known = any(next_key in spellings for spellings in columns.values())
+        self._separator = header.separator
+        self._header_is_spaced = f"{header.separator} " in header_text
+        self._row_count = 0
+        self._has_short_rows = False
+        self._spaced_cuts: list[_PossibleCut] = []
+        self._tight_cuts: list[_PossibleCut] = []
         self._usual_next_cells: set[str] = set()
 
-    def look_at(self, row: list[str], text: str, place: str) -> None:
-        prompt, following = [*row[self._prompt :], "", ""][:2]
+    def add(self, row: list[str], line_text: str, place: str) -> None:
+        """Take note of a row, given its cells and the text of the line on which it starts."""
+        prompt = _cell_at(row, self._prompt_index)
+        next_cell = _cell_at(row, self._prompt_index + 1)
         if not prompt.strip():
             return
-        self._rows += 1
-        self._short_rows += len(row) < self._width
-        whole = f"{prompt}{self._separator} {following}"
-        padded = following != following.rstrip()  # on both sides, which the end of a sentence is not
-        if following.strip() and whole in text and not padded:
-            self._suspects.append((place, whole, following))
+        self._row_count += 1
+        if len(row) < self._width:
+            self._has_short_rows = True
+        spaced = f"{prompt}{self._separator} {next_cell}"
+        # A cell with space on both sides is padded. The end of a sentence has a space only before it.
+        is_padded = next_cell != next_cell.rstrip()
+        if next_cell.strip() and spaced in line_text and not is_padded:
+            self._spaced_cuts.append(_PossibleCut(place, spaced, next_cell))
         else:
-            self._usual_next_cells.add(following.strip())
-        tight = f"{prompt}{self._separator}{following}"
-        if tight in text and not self._next_is_known and _READS_ON.match(following):
-            self._unspaced.append((place, tight))
+            self._usual_next_cells.add(next_cell.strip())
+        tight = f"{prompt}{self._separator}{next_cell}"
+        if tight in line_text and not self._next_column_is_known and _TIGHT_CONTINUATION.match(next_cell):
+            self._tight_cuts.append(_PossibleCut(place, tight, next_cell))
 
-    def _continues_prompt(self, cell: str) -> bool:
-        return cell not in self._usual_next_cells and cell[0].islower() and bool(CONTINUATION.match(cell))
-
-    def refuse_any(self) -> None:
-        suspects = [(place, whole) for place, whole, cell in self._suspects if cell not in self._usual_next_cells]
-        if self._short_rows:
-            suspects += self._unspaced
-        if not suspects:
-            return
-        spaced_throughout = len(suspects) == self._rows and self._next_is_known
-        if (self._header_is_spaced or spaced_throughout) and not self._short_rows:
-            suspects = [(place, whole) for place, whole, cell in self._suspects if self._continues_prompt(cell)]
-        if not suspects:
-            return
-        place, whole = suspects[0]
-        raise RunError(
-            f"{place}: {whole!r} is read as a prompt and another cell. If it is one prompt, put it in quotes. "
-            "If they are two cells, put the prompt alone in quotes."
-        )
+    def raise_if_cut(self) -> None:
+        """Raise RunError if a prompt in the rows so far seems to have been cut."""
+        cuts = [cut for cut in self._spaced_cuts if cut.next_cell not in self._usual_next_cells]
+        spaced_throughout = len(cuts) == self._row_count and self._next_column_is_known
+        if self._has_short_rows:
+            cuts += self._tight_cuts
+        elif self._header_is_spaced or spaced_throughout:
+            # The space says nothing in such a file, so only the next cell's words can show a cut.
+            cuts = [cut for cut in cuts if cut.next_cell[0].islower() and CONTINUATION.match(cut.next_cell)]
+        if cuts:
+            raise RunError(
+                f"{cuts[0].place}: {cuts[0].text!r} is read as a prompt and another cell. If it is one prompt, put it "
+                "in quotes. If they are two cells, put the prompt alone in quotes."
+            )
 
 
-def _find_header(path: Path, lines: list[str], columns: Columns, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The separator, line and cells of the row that looks most like the header."""
+def _cell_at(row: list[str], index: int) -> str:
+    return row[index] if index < len(row) else ""
+
+
+def _find_header(path: Path, lines: list[str], columns: Columns, required: Sequence[str]) -> _Header:
+    """Return the row that looks most like the header. Ties go to the earliest line, and then to the most cells."""
     candidates = []
     for line, text in enumerate(lines[:HEADER_WITHIN], 1):
         for separator in _SEPARATORS:
             row = next(csv.reader([text[:10_000]], delimiter=separator, skipinitialspace=True), [])
             if fit := header_fit(row, columns, required):
-                candidates.append(((*fit, -line, len(row)), (separator, line, row)))
+                rank = (fit, -line, len(row))
+                candidates.append((rank, _Header(row, line, separator)))
     if not candidates:
-        hint = (
-            f"It must name the columns: {', '.join(required)}." if any(map(text_key, lines)) else "The file is empty."
-        )
+        has_text = any(map(text_key, lines))
+        hint = f"It must name the columns: {', '.join(required)}." if has_text else "The file is empty."
         raise RunError(f"{path}, line 1: found no header row. {hint}")
-    return max(candidates, key=lambda candidate: candidate[0])[1]
+    _, header = max(candidates, key=lambda candidate: candidate[0])
+    return header
 
 
 def _rows(path: Path, lines: list[str], header_line: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row below the header, with the line on which it starts."""
+    """Yield each row below the header, with the number of the line on which it starts."""
     body = (text.rstrip(" ") + "\n" for text in lines[header_line:])
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
     line = header_line + 1

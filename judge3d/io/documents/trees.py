@@ -1,11 +1,11 @@
-"""YAML and JSON, read so that each value knows its line and every scalar stays text, and written back."""
+"""Reading and writing YAML and JSON. Each value that is read knows its line, and every scalar stays text."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +15,26 @@ from judge3d.core.errors import RunError, unknown
 from judge3d.io.documents.text import read_text
 
 _MAX_VALUES = 2_000_000
-_ALIAS_GROWTH, _ALIAS_ALLOWANCE = 10, 2**18
-"""With its aliases written out, a file may be this many times as large, and larger by this many characters."""
+# With its aliases written out, a file may be _ALIAS_GROWTH times as large, plus _ALIAS_ALLOWANCE characters.
+_ALIAS_GROWTH = 10
+_ALIAS_ALLOWANCE = 2**18
 _COMMENT = re.compile(r"[ \t]*#[^\n]*")
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[{]|[^\s,:\]}]+')
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?")
 
 
 class Bare(str):
-    """A number, truth value or date that was written without quotes, and is to be written back so."""
+    """The text of a number, truth value or date that was written without quotes, and is written back without them."""
 
 
 @dataclass(frozen=True)
 class Node:
-    """Scalars stay as typed, so that the id 007 and the prompt "no" survive. `place` is for messages.
+    """A value in a YAML or JSON file. `place` is its file and line, for messages.
 
-    An unquoted YAML scalar may have been cut short: `comment` is what follows it on its line, and `ends_at_commas`
-    says that it stands between brackets.
+    A scalar stays text, exactly as it was typed, so that the id 007 and the prompt "no" survive.
+
+    YAML may have cut an unquoted scalar short, and two fields help to detect that. `comment` is the comment that
+    follows the scalar on its line. `ends_at_commas` is True if the scalar is between brackets, where a comma ends it.
     """
 
     value: "str | list[Node] | dict[str, Node] | None"
@@ -40,20 +43,27 @@ class Node:
     ends_at_commas: bool = False
 
     def error(self, message: str) -> RunError:
+        """Return a RunError whose message starts with this node's place."""
         return RunError(f"{self.place}: {message}")
 
     def text(self) -> str:
+        """Return the node's text. Raise RunError if it is not a scalar."""
         if not isinstance(self.value, str):
             raise self.error("expected text here. Put it in quotes if it holds a colon or a bracket.")
         return self.value
 
     def items(self) -> "list[Node]":
+        """Return the node's items. Raise RunError if it is not a list."""
         if not isinstance(self.value, list):
             raise self.error("expected a list here.")
         return self.value
 
     def fields(self, allowed: Collection[str] | None = None, required: Collection[str] = ()) -> "dict[str, Node]":
-        """With `allowed`, keys match in any letter case, and those without a value are left out."""
+        """Return the node's values by key. Raise RunError if it is not a mapping.
+
+        If `allowed` is given, keys match it in any letter case, and keys without a value are left out. An unknown key,
+        or a missing one that is `required`, then raises RunError.
+        """
         if not isinstance(self.value, dict):
             raise self.error("expected `key: value` pairs here.")
         if allowed is None:
@@ -73,18 +83,26 @@ class Node:
         return fields
 
     def plain(self) -> object:
+        """Return the value as plain dicts, lists and strings, with no nodes in it."""
         if isinstance(self.value, dict):
             return {key: node.plain() for key, node in self.value.items()}
-        return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
+        if isinstance(self.value, list):
+            return [node.plain() for node in self.value]
+        return self.value
 
 
 def check_format(fields: dict[str, Node], supported: int) -> None:
+    """Raise RunError if the file has a `format` key with another version than `supported`."""
     if "format" in fields and fields["format"].value != str(supported):
-        raise fields["format"].error(f"this judge3d reads format {supported} only. Upgrade it, or mend the line.")
+        raise fields["format"].error(
+            f"this judge3d reads format {supported} only. Upgrade judge3d, or correct this line."
+        )
 
 
 def read_yaml(path: Path) -> Node:
-    source, count = read_text(path), 0
+    """Read a YAML file as a tree of nodes."""
+    source = read_text(path)
+    count = 0
 
     def convert(node: yaml.Node, line: int, in_brackets: bool = False) -> Node:
         nonlocal count
@@ -95,11 +113,7 @@ def read_yaml(path: Path) -> Node:
         if isinstance(node, yaml.SequenceNode):
             return Node([convert(item, item.start_mark.line, bool(node.flow_style)) for item in node.value], place)
         if isinstance(node, yaml.ScalarNode):
-            text = node.value if node.tag.endswith(":str") else Bare(node.value)
-            unquoted = node.style is None
-            comment = _COMMENT.match(source, node.end_mark.index) if unquoted else None
-            value = None if node.tag.endswith(":null") else text
-            return Node(value, place, comment[0] if comment else "", unquoted and in_brackets)
+            return _scalar_node(node, source, place, in_brackets)
         assert isinstance(node, yaml.MappingNode)
         fields: dict[str, Node] = {}
         for key, member in node.value:
@@ -114,13 +128,30 @@ def read_yaml(path: Path) -> Node:
         if root is None:
             raise RunError(f"{path}, line 1: the file is empty.")
         if _written_out_size(root, {}) > _ALIAS_GROWTH * len(source) + _ALIAS_ALLOWANCE:
-            raise RunError(f"{path}: its aliases would make it more than the limit of {_ALIAS_GROWTH} times as large.")
+            raise RunError(
+                f"{path}: its aliases (*name) would make the file more than {_ALIAS_GROWTH} times as large, which is "
+                "the limit. Use fewer aliases."
+            )
         return convert(root, root.start_mark.line)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise RunError(f"{path}, line {line}: this is not valid YAML: {error.problem}.") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise RunError(f"{path} is not valid YAML: {error}") from error
+
+
+def _scalar_node(node: yaml.ScalarNode, source: str, place: str, in_brackets: bool) -> Node:
+    if node.tag.endswith(":null"):
+        value = None
+    elif node.tag.endswith(":str"):
+        value = node.value
+    else:
+        value = Bare(node.value)
+    is_quoted = node.style is not None
+    if is_quoted:
+        return Node(value, place)
+    comment = _COMMENT.match(source, node.end_mark.index)
+    return Node(value, place, comment[0] if comment else "", ends_at_commas=in_brackets)
 
 
 def _written_out_size(node: yaml.Node, sizes: dict[int, int]) -> int:
@@ -134,17 +165,20 @@ def _written_out_size(node: yaml.Node, sizes: dict[int, int]) -> int:
 
 
 def parse_json(text: str, path: str | Path, line: int = 1) -> Any:
-    """Numbers stay as typed. `line` is where `text` starts in the file."""
+    """Parse JSON, keeping numbers as the `Bare` text that was typed, and refusing repeated keys.
 
-    def pairs(items: list[tuple[str, object]]) -> dict[str, object]:
+    `line` is the line of the file on which `text` starts.
+    """
+
+    def unique_fields(items: list[tuple[str, object]]) -> dict[str, object]:
         fields = dict(items)
         if len(fields) < len(items):
-            ((key, _),) = Counter(key for key, _ in items).most_common(1)
-            raise RunError(f"{path}: the key {key!r} appears twice.")
+            repeated, _ = Counter(key for key, _ in items).most_common(1)[0]
+            raise RunError(f"{path}: the key {repeated!r} appears twice.")
         return fields
 
     try:
-        return json.loads(text, object_pairs_hook=pairs, parse_int=Bare, parse_float=Bare, parse_constant=Bare)
+        return json.loads(text, object_pairs_hook=unique_fields, parse_int=Bare, parse_float=Bare, parse_constant=Bare)
     except json.JSONDecodeError as error:
         raise RunError(f"{path}, line {line + error.lineno - 1}: this is not valid JSON: {error.msg}.") from error
     except RecursionError as error:
@@ -152,17 +186,17 @@ def parse_json(text: str, path: str | Path, line: int = 1) -> Any:
 
 
 def read_json(path: Path) -> Node:
+    """Read a JSON file as a tree of nodes."""
     return json_tree(read_text(path), path)
 
 
 def json_tree(text: str, source: str | Path) -> Node:
+    """Parse JSON text as a tree of nodes. `source` names the file or address, for messages."""
     if not text.strip():
         raise RunError(f"{source}, line 1: the file is empty.")
     root = parse_json(text, source)
-    # The parser keeps no positions, but in valid JSON every key and value starts with one of these tokens.
-    starts = [token.start() for token in _JSON_TOKEN.finditer(text)]
-    lines = accumulate((text.count("\n", *gap) for gap in pairwise([0, *starts])), initial=1)
-    next(lines)
+    # The parser keeps no positions. `convert` visits keys and values in the order of the text, and takes a line each.
+    lines = iter(_token_lines(text))
 
     def convert(value: object, item: str = "") -> Node:
         place = f"{source}, line {next(lines)}{item}"
@@ -170,7 +204,9 @@ def json_tree(text: str, source: str | Path) -> Node:
             return Node([convert(member, f", item {i}") for i, member in enumerate(value, 1)], place)
         if isinstance(value, dict):
             return Node({convert(key).text(): convert(member, item) for key, member in value.items()}, place)
-        return Node(value if value is None or isinstance(value, str) else Bare(json.dumps(value)), place)
+        if value is None or isinstance(value, str):
+            return Node(value, place)
+        return Node(Bare(json.dumps(value)), place)
 
     try:
         return convert(root)
@@ -178,7 +214,21 @@ def json_tree(text: str, source: str | Path) -> Node:
         raise RunError(f"{source} is nested too deeply.") from error
 
 
+def _token_lines(text: str) -> list[int]:
+    """Return the line on which each key and each value of valid JSON starts, in the order of the text."""
+    lines = []
+    line = 1
+    previous_start = 0
+    for token in _JSON_TOKEN.finditer(text):
+        line += text.count("\n", previous_start, token.start())
+        previous_start = token.start()
+        lines.append(line)
+    return lines
+
+
 class _Dumper(yaml.SafeDumper):
+    """A YAML writer that leaves `Bare` text unquoted, and never writes aliases."""
+
     def represent_bare(self, text: Bare) -> yaml.ScalarNode:
         return self.represent_scalar(self.resolve(yaml.ScalarNode, text, (True, False)), str(text))  # type: ignore[no-untyped-call]
 
@@ -190,17 +240,23 @@ _Dumper.add_representer(Bare, _Dumper.represent_bare)
 
 
 def yaml_text(tree: object) -> str:
+    """Return plain values as YAML, with keys in their order and no line wrapped."""
     return yaml.dump(tree, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30)
 
 
 def json_text(tree: object, indent: int | None = None) -> str:
-    def typed(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: typed(member) for key, member in value.items()}
-        if isinstance(value, list):
-            return list(map(typed, value))
-        # Only where JSON spells it the same way: the id 007 and the version 1.10 stay text.
-        same = isinstance(value, Bare) and _JSON_SCALAR.fullmatch(value) and json.dumps(json.loads(value)) == value
-        return json.loads(str(value)) if same else value
+    """Return plain values as JSON, in which `Bare` numbers and truth values have no quotes."""
+    return json.dumps(_with_json_types(tree), indent=indent, ensure_ascii=False)
 
-    return json.dumps(typed(tree), indent=indent, ensure_ascii=False)
+
+def _with_json_types(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _with_json_types(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_json_types, value))
+    if isinstance(value, Bare) and _JSON_SCALAR.fullmatch(value):
+        parsed = json.loads(value)
+        # A value is converted only if JSON writes it the same way, so the id 007 and the version 1.10 stay text.
+        if json.dumps(parsed) == value:
+            return parsed
+    return value
