@@ -1,1 +1,1 @@
-"""What a run is given: a suite of prompts, the methods' assets, references and 2D images."""
+"""The inputs of a run: a suite of prompts, the methods' assets, references and 2D images."""

@@ -9,16 +9,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import median_high
 
-from judge3d.assets import TIERS
 from judge3d.assets.formats import PREFERENCE
 from judge3d.assets.views import pictures_in
 from judge3d.core.errors import RunError, choose
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.text import name_key, one_line
 from judge3d.inputs.layouts import LAYOUTS, Candidate, by_method, candidates_of
-from judge3d.inputs.manifest import read_manifest
+from judge3d.inputs.manifest import Manifest, read_manifest
 from judge3d.inputs.matching import PromptIndex
-from judge3d.inputs.stages import choose_references, choose_samples, suffix_of
+from judge3d.inputs.stages import ARRAY_SUFFIXES, MODEL_SUFFIXES, choose_references, choose_samples, suffix_of
 
 _MIN_VIEWS = 2
 _SIDE_ARRAY = re.compile(r"cam|pose|latent|trinsic|embed|feat|depth|normal|mask|transform", re.IGNORECASE)
@@ -26,7 +25,15 @@ _SIDE_ARRAY = re.compile(r"cam|pose|latent|trinsic|embed|feat|depth|normal|mask|
 
 @dataclass(frozen=True)
 class Found:
-    """`samples` has at least one for each chosen method and prompt; a missing asset is one with no path."""
+    """The result of searching an assets folder.
+
+    Attributes:
+        root: The assets folder, or the folder of the manifest if only a manifest was given.
+        methods: Every method that is present, including those that were not chosen.
+        samples: At least one sample for each chosen method and each prompt. A missing asset is a sample with no path.
+        unmatched: The files and manifest rows that match no prompt, and the top folders that hold no asset.
+        passed_over: The files that match a prompt but are not scored, because another file was preferred.
+    """
 
     root: Path
     methods: list[str]
@@ -35,10 +42,13 @@ class Found:
     passed_over: list[str]
 
     def only(self, prompts: Sequence[Prompt]) -> "Found":
+        """Return a copy with only these prompts' samples. Raise RunError if none of them has an asset."""
         wanted = set(prompts)
         samples = [sample for sample in self.samples if sample.prompt in wanted]
         if not any(sample.path for sample in samples):
-            raise RunError(f"found no asset in {self.root} for the prompts within --limit. Raise it, or leave it out.")
+            raise RunError(
+                f"found no asset in {self.root} for the prompts within --limit. Raise the limit, or leave it out."
+            )
         return replace(self, samples=samples)
 
 
@@ -51,104 +61,175 @@ def find_samples(
     *,
     as_references: bool = False,
 ) -> Found:
-    """`assets` is a folder, or a manifest to be read alone. Folders within it that are `apart` hold no method's.
+    """Find each method's samples for each prompt. Raise RunError if there are none, or if the layout is ambiguous.
 
-    In a method with files that match one of the `patterns`, only those count.
+    Args:
+        assets: A folder to search, or a manifest, in which case no folder is searched.
+        prompts: The prompts that names are matched to.
+        methods: The methods to find samples for. The default is all that are present.
+        apart: Folders within `assets` that hold no method's assets, such as a folder of references.
+        patterns: The patterns of --files. If a method has files that match one, only those files count.
+        as_references: Whether the files are references, of which a prompt may have any number, with any names.
     """
     only_manifest = assets.is_file() and assets.suffix.lower() in (".csv", ".tsv")
     if not only_manifest and not assets.is_dir():
         raise RunError(f"there is no assets folder {assets}. Name one with --assets.\n{LAYOUTS}")
-    root, index = assets.parent if only_manifest else assets, PromptIndex(prompts)
-    manifest = assets if only_manifest else next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
-    listed, unmatched, named = read_manifest(manifest, index) if manifest else ([], [], set())
-    files = [] if only_manifest else [path for path in asset_files(root) if not _is_side_array(path, index)]
-    for folder in (folder.resolve() for folder in apart if root.resolve() in folder.resolve().parents):
-        named.update(
-            os.path.realpath(path) for path in files if (root.resolve() / path.relative_to(root)).is_relative_to(folder)
-        )
+    index = PromptIndex(prompts)
+    if only_manifest:
+        root = assets.parent
+        manifest = read_manifest(assets, index)
+        files = []
+    else:
+        root = assets
+        manifest = _manifest_in(root, index)
+        files = [path for path in asset_files(root) if not _is_side_array(path, index)]
+
+    excluded = manifest.real_paths | _real_paths_within(apart, files, root)
     files = _without_stray_pictures(files, root, index)
-    unlisted = [path for path in files if os.path.realpath(path) not in named]
+    unlisted = [path for path in files if os.path.realpath(path) not in excluded]
     candidates = candidates_of(unlisted, root, index)
     matched = {candidate.path for candidate in candidates}
-    unmatched += [str(path.relative_to(root)) for path in unlisted if path not in matched]
+    unmatched = manifest.unmatched + [str(path.relative_to(root)) for path in unlisted if path not in matched]
+    _check_patterns(patterns, candidates, root)
+
+    in_folders = _with_manifest_names(by_method(candidates, root), manifest.samples)
+    present = sorted({sample.method for sample in manifest.samples} | in_folders.keys())
+    wanted = sorted(choose("method", methods, present)) if present else []
+    wanted_candidates = {method: in_folders[method] for method in wanted if method in in_folders}
+    by_prompt = _samples_by_prompt(manifest.samples, wanted_candidates, root, patterns, as_references)
+    samples = []
+    for method in wanted:
+        for prompt in prompts:
+            samples += by_prompt.get((method, prompt), [Sample(method, prompt)])
+    if not any(sample.path and os.path.lexists(sample.path) for sample in samples):
+        raise _no_assets_error(assets, prompts[0], unmatched, manifest.samples)
+
+    used = {sample.path for group in by_prompt.values() for sample in group}
+    unused = {candidate.path for group in wanted_candidates.values() for candidate in group} - used
+    passed_over = sorted(str(path.relative_to(root)) for path in unused)
+    if not only_manifest:
+        unmatched += _folders_without_assets(root, files)
+    return Found(root, present, samples, unmatched, passed_over)
+
+
+def _manifest_in(folder: Path, index: PromptIndex) -> Manifest:
+    """Read the folder's manifest.csv, or return an empty manifest if it has none."""
+    for path in folder.iterdir():
+        if path.name.lower() == "manifest.csv":
+            return read_manifest(path, index)
+    return Manifest(samples=[], unmatched=[], real_paths=set())
+
+
+def _real_paths_within(folders: Sequence[Path], files: list[Path], root: Path) -> set[str]:
+    """Return the real paths of the `files` that are in one of the `folders`. Only folders below `root` count."""
+    real_root = root.resolve()
+    real_paths = set()
+    for folder in folders:
+        real_folder = folder.resolve()
+        if real_root not in real_folder.parents:
+            continue
+        for path in files:
+            if (real_root / path.relative_to(root)).is_relative_to(real_folder):
+                real_paths.add(os.path.realpath(path))
+    return real_paths
+
+
+def _check_patterns(patterns: Sequence[str], candidates: list[Candidate], root: Path) -> None:
+    """Raise RunError if there are candidates, and one of the patterns matches none of them."""
+    if not candidates:
+        return
     for pattern in patterns:
-        if candidates and not any(_fits(candidate, root, [pattern]) for candidate in candidates):
+        if not any(_matches_pattern(candidate, root, [pattern]) for candidate in candidates):
             example = candidates[0].path.relative_to(root).as_posix()
             raise RunError(f"--files: no asset matches {pattern!r}. The assets have paths such as {example!r}.")
 
-    by_prompt: dict[tuple[str, Prompt], list[Sample]] = defaultdict(list)
-    for sample in listed:
-        by_prompt[sample.method, sample.prompt].append(sample)
-    in_folders = _as_the_manifest_spells(by_method(candidates, root), listed)
-    present = sorted({sample.method for sample in listed} | in_folders.keys())
-    wanted = sorted(choose("method", methods, present)) if present else []
-    rivals = {method: in_folders[method] for method in wanted if method in in_folders}
-    for method, members in rivals.items():
-        members = [member for member in members if (method, member.prompt) not in by_prompt]  # the manifest wins
-        asked_for = [member for member in members if _fits(member, root, patterns)]
-        if as_references:
-            chosen = choose_references(members)
-        else:
-            chosen = choose_samples(asked_for or members, root, all_if_unclear=bool(asked_for))
-        usual = median_high(map(len, chosen.values())) if chosen else 0
-        for prompt, paths in chosen.items():
-            by_prompt[method, prompt] = _samples(method, prompt, paths, 0 if as_references else usual)
 
-    samples = [s for method in wanted for p in prompts for s in by_prompt.get((method, p), [Sample(method, p)])]
-    if not any(sample.path and os.path.lexists(sample.path) for sample in samples):
-        strays = unmatched or [f"{sample.path} (no such file)" for sample in listed if sample.path]
-        seen = f" These match none: {'; '.join(strays[:5])}." if strays else ""
-        raise RunError(f"found no asset in {assets} for any prompt, such as {prompts[0].text!r}.{seen}\n{LAYOUTS}")
-    used = {sample.path for group in by_prompt.values() for sample in group}
-    unused = {member.path for members in rivals.values() for member in members} - used
-    passed_over = sorted(str(path.relative_to(root)) for path in unused)
-    return Found(
-        root, present, samples, unmatched + ([] if only_manifest else _barren_folders(root, files)), passed_over
-    )
-
-
-def _fits(candidate: Candidate, root: Path, patterns: Sequence[str]) -> bool:
-    """Whether a pattern matches the end of the file's path, in any letter case. A `*` matches across folders too."""
+def _matches_pattern(candidate: Candidate, root: Path, patterns: Sequence[str]) -> bool:
+    """Return whether a pattern matches the end of the file's path, in any letter case. A `*` may span folders."""
     path = f"/{root.name}/{candidate.path.relative_to(root).as_posix()}".lower()
     return any(fnmatchcase(path, "*/" + pattern.replace("\\", "/").lower().lstrip("./")) for pattern in patterns)
 
 
-def _as_the_manifest_spells(
-    methods: dict[str, list[Candidate]], listed: Sequence[Sample]
-) -> dict[str, list[Candidate]]:
-    """The folder `Ours` is the manifest's method `ours`, unless there are folders in both spellings."""
-    spellings = {name_key(sample.method): sample.method for sample in listed}
-    folders = Counter(map(name_key, methods))
-    return {
-        spellings.get(name_key(name), name) if folders[name_key(name)] == 1 else name: members
-        for name, members in methods.items()
-    }
+def _with_manifest_names(methods: dict[str, list[Candidate]], listed: Sequence[Sample]) -> dict[str, list[Candidate]]:
+    """Return the methods under the names that the manifest uses, so that the folder `Ours` is its method `ours`.
+
+    If there are folders in both spellings, each keeps its name.
+    """
+    manifest_names = {name_key(sample.method): sample.method for sample in listed}
+    folder_counts = Counter(map(name_key, methods))
+    renamed = {}
+    for name, candidates in methods.items():
+        key = name_key(name)
+        if folder_counts[key] == 1:
+            name = manifest_names.get(key, name)
+        renamed[name] = candidates
+    return renamed
 
 
-def _samples(method: str, prompt: Prompt, paths: Sequence[Path], usual: int) -> list[Sample]:
-    """Seeds short of the method's `usual` number are missing. Otherwise it would gain by leaving out its worst."""
-    missing = [Sample(method, prompt, f"#{number + 1}") for number in range(len(paths), usual)]
+def _samples_by_prompt(
+    listed: Sequence[Sample],
+    candidates_by_method: dict[str, list[Candidate]],
+    root: Path,
+    patterns: Sequence[str],
+    as_references: bool,
+) -> dict[tuple[str, Prompt], list[Sample]]:
+    """Return the samples by method and prompt. Those `listed` in the manifest win over files found in folders."""
+    samples: dict[tuple[str, Prompt], list[Sample]] = defaultdict(list)
+    for sample in listed:
+        samples[sample.method, sample.prompt].append(sample)
+    for method, candidates in candidates_by_method.items():
+        unlisted = [candidate for candidate in candidates if (method, candidate.prompt) not in samples]
+        if as_references:
+            paths_by_prompt = choose_references(unlisted)
+            usual_count = 0
+        else:
+            requested = [candidate for candidate in unlisted if _matches_pattern(candidate, root, patterns)]
+            paths_by_prompt = choose_samples(requested or unlisted, root, all_if_unclear=bool(requested))
+            usual_count = median_high(map(len, paths_by_prompt.values())) if paths_by_prompt else 0
+        for prompt, paths in paths_by_prompt.items():
+            samples[method, prompt] = _samples_of(method, prompt, paths, usual_count)
+    return samples
+
+
+def _samples_of(method: str, prompt: Prompt, paths: Sequence[Path], usual_count: int) -> list[Sample]:
+    """Return a sample for each path, and missing samples up to the method's usual number of seeds for a prompt.
+
+    Without the missing samples, a method would gain by leaving out its worst seeds.
+    """
+    missing = [Sample(method, prompt, f"#{number + 1}") for number in range(len(paths), usual_count)]
     if len(paths) == 1 and not missing:
         return [Sample(method, prompt, path=paths[0])]
-    shared = Path(os.path.commonpath(path.parent for path in paths))
-    return [*(Sample(method, prompt, one_line(path.relative_to(shared).as_posix()), path) for path in paths), *missing]
+    common_folder = Path(os.path.commonpath(path.parent for path in paths))
+    delivered = [Sample(method, prompt, one_line(path.relative_to(common_folder).as_posix()), path) for path in paths]
+    return delivered + missing
 
 
-def _barren_folders(root: Path, files: list[Path]) -> list[str]:
-    """A method that delivered nothing would otherwise leave the leaderboard without a word."""
-    fruitful = {path.relative_to(root).parts[0] for path in files}
+def _no_assets_error(assets: Path, example: Prompt, unmatched: list[str], listed: Sequence[Sample]) -> RunError:
+    strays = unmatched or [f"{sample.path} (no such file)" for sample in listed if sample.path]
+    message = f"found no asset in {assets} for any prompt, such as {example.text!r}."
+    if strays:
+        message += f" These could not be matched to a prompt: {'; '.join(strays[:5])}."
+    return RunError(f"{message}\n{LAYOUTS}")
+
+
+def _folders_without_assets(root: Path, files: list[Path]) -> list[str]:
+    """Describe each top folder that holds no asset, so that a method that delivered nothing is not dropped silently."""
+    with_assets = {path.relative_to(root).parts[0] for path in files}
     folders = sorted(path.name for path in root.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
-    return [f"{name}{os.sep} (no asset files)" for name in folders if name not in fruitful]
+    return [f"{name}{os.sep} (no asset files)" for name in folders if name not in with_assets]
 
 
 def asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Links are followed, except in a circle."""
-    real = folder.resolve()
-    if real in above:
+    """Yield every 3D file in and below `folder`, and every folder with enough pictures to be an asset's views.
+
+    Links are followed, unless they form a cycle. `above` has the real paths of the folders that led to this one.
+    """
+    real_folder = folder.resolve()
+    if real_folder in above:
         return
     try:
         paths = sorted(folder.iterdir())
-    except OSError as error:  # or its assets would count as missing
+    except OSError as error:  # If the folder were skipped, its assets would count as missing.
         raise RunError(f"cannot list {folder}: {error.strerror}.") from error
     if len(pictures_in(folder)) >= _MIN_VIEWS:
         yield folder
@@ -156,28 +237,33 @@ def asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
         if path.is_dir():
-            yield from asset_files(path, above | {real})
+            yield from asset_files(path, above | {real_folder})
         elif path.suffix.lower() in PREFERENCE:
             yield path
 
 
 def _is_side_array(path: Path, index: PromptIndex) -> bool:
-    """Cameras and latents have the shapes of point clouds and grids."""
-    return suffix_of(path) in TIERS[1] and bool(_SIDE_ARRAY.search(path.stem)) and not index.match(path.stem)
+    """Return whether a file is an array that is named like cameras, latents or other by-products of a generator.
+
+    Only the name can tell, because such arrays have the same shapes as point clouds and grids.
+    """
+    return suffix_of(path) in ARRAY_SUFFIXES and bool(_SIDE_ARRAY.search(path.stem)) and not index.match(path.stem)
 
 
 def _without_stray_pictures(paths: list[Path], root: Path, index: PromptIndex) -> list[Path]:
-    """A folder of pictures is an asset only for a method with no 3D file. Otherwise a failed export's previews or
-    textures would be scored in its place."""
-    folders = {path for path in paths if path.is_dir()}
-    if not folders:
+    """Return the paths without the folders of pictures that are not assets.
+
+    A folder of pictures is an asset only for a method that has no 3D file. Otherwise the previews or textures of a
+    failed export would be scored in its place.
+    """
+    picture_folders = {path for path in paths if path.is_dir()}
+    if not picture_folders:
         return paths
-    # threestudio saves previews while it trains.
-    usable = [
-        path for path in paths if path not in folders or (path != root and "save" not in path.relative_to(root).parts)
-    ]
-    own_pictures: set[Path] = set()
-    for members in by_method(candidates_of(usable, root, index), root).values():
-        if not any(suffix_of(member.path) in TIERS[0] for member in members):
-            own_pictures.update(member.path for member in members)
-    return [path for path in paths if path not in folders or path in own_pictures]
+    # threestudio writes previews to `save` while it trains.
+    never_assets = {path for path in picture_folders if path == root or "save" in path.relative_to(root).parts}
+    usable = [path for path in paths if path not in never_assets]
+    picture_assets: set[Path] = set()
+    for candidates in by_method(candidates_of(usable, root, index), root).values():
+        if not any(suffix_of(candidate.path) in MODEL_SUFFIXES for candidate in candidates):
+            picture_assets.update(candidate.path for candidate in candidates)
+    return [path for path in paths if path not in picture_folders or path in picture_assets]

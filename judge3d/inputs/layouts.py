@@ -1,9 +1,9 @@
-"""Which method and prompt a file's place in the assets folder stands for."""
+"""Folder layouts: reading a file's method and prompt from its path in the assets folder."""
 
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,98 +26,148 @@ Parts = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Candidate:
-    """A file that may be an asset for `prompt`. `folder` is its method's, or empty where that is the assets folder.
+    """A file, or a folder of pictures, that may be an asset for `prompt`.
 
-    `parts` is its path below that, without the suffix, and `parts[named_at]` is the name that matched the prompt.
+    For `assets/ours/A_cat/mesh.obj`, `folder` is "ours", `parts` is ("A_cat", "mesh"), and `prompt_depth` is 0.
+
+    Attributes:
+        folder: The method's folder. It is empty if the assets folder itself is the method.
+        parts: The path below the method's folder, without the file's suffix.
+        prompt_depth: The index in `parts` of the name that matched the prompt.
+        exact: Whether that name is the prompt's text or id, and not a numbered or truncated form of the text.
     """
 
     path: Path
     folder: str
     prompt: Prompt
     parts: Parts
-    named_at: int
+    prompt_depth: int
     exact: bool
 
     @property
     def name(self) -> str:
-        return self.parts[self.named_at]
+        """Return the file or folder name that matched the prompt."""
+        return self.parts[self.prompt_depth]
 
 
 def candidates_of(files: Sequence[Path], root: Path, index: PromptIndex) -> list[Candidate]:
-    places = {path: (*path.relative_to(root).parts[:-1], path.name if path.is_dir() else path.stem) for path in files}
-    methods = _method_folders(list(places.values()), root, index)
-    found = [candidate for path, parts in places.items() for candidate in _candidates(path, parts, index, methods)]
-    found = _without_chance_fits(found)
-    if not any(not candidate.folder and len(candidate.parts) > candidate.named_at + 1 for candidate in found):
-        return found
+    """Return a candidate for each file and each prompt that its path matches. Raise RunError if a path is ambiguous."""
+    parts_by_path = {path: _parts_of(path, root) for path in files}
+    method_folders = _method_folders(list(parts_by_path.values()), root, index)
+    candidates = []
+    for path, parts in parts_by_path.items():
+        candidates += _candidates_for_file(path, parts, index, method_folders)
+    candidates = _without_chance_matches(candidates)
+    if not any(map(_is_in_top_level_prompt_folder, candidates)):
+        return candidates
     # Beside `A_cat/0.obj`, `A_horse/1.obj` is a seed of an unknown prompt, and not prompt 1 of a method A_horse.
-    return [one for one in found if not one.folder or index.by_any_text(one.name)]
+    return [candidate for candidate in candidates if not candidate.folder or index.by_any_text(candidate.name)]
 
 
-def _without_chance_fits(found: list[Candidate]) -> list[Candidate]:
-    """A bare number or a shortened name gives way to the exact name. One that may be another prompt counts only in a
-    method that plainly names its files so."""
-    named_exactly = {(one.folder, one.prompt) for one in found if one.exact}
-
-    def gives_way(one: Candidate) -> bool:
-        has_label = re.search("[a-z]", numbering_of(one.name, one.prompt))
-        return (one.folder, one.prompt) in named_exactly and not has_label
-
-    loose = [one for one in found if not one.exact and not gives_way(one)]
-    prompt_counts = Counter(folder for folder, _ in {(one.folder, one.prompt.text) for one in loose})
-    plain = {
-        one.folder for one in loose if prompt_counts[one.folder] > 1 or not may_be_another_prompt(one.name, one.prompt)
-    }
-    kept = {one for one in loose if one.folder in plain}
-    return [one for one in found if one.exact or one in kept]
+def _parts_of(path: Path, root: Path) -> Parts:
+    """Return the names on the way from `root` to `path`, without a file's suffix."""
+    last = path.name if path.is_dir() else path.stem
+    return (*path.relative_to(root).parts[:-1], last)
 
 
-def _method_folders(places: Sequence[Parts], root: Path, index: PromptIndex) -> set[str]:
+def _is_in_top_level_prompt_folder(candidate: Candidate) -> bool:
+    """Return whether a file is in a prompt's folder that has no method's folder above it."""
+    return not candidate.folder and len(candidate.parts) > candidate.prompt_depth + 1
+
+
+def _without_chance_matches(candidates: list[Candidate]) -> list[Candidate]:
+    """Return the candidates without the loose matches that are probably accidents.
+
+    A name that is truncated, or has only a bare number added, is dropped if the method also has a file with the exact
+    name. A name that could be another prompt counts only in a method that clearly names its files in this way.
+    """
+    matched_exactly = {(candidate.folder, candidate.prompt) for candidate in candidates if candidate.exact}
+    loose = []
+    for candidate in candidates:
+        if candidate.exact:
+            continue
+        has_label = re.search("[a-z]", numbering_of(candidate.name, candidate.prompt))
+        if has_label or (candidate.folder, candidate.prompt) not in matched_exactly:
+            loose.append(candidate)
+
+    loose_prompts = {(candidate.folder, candidate.prompt.text) for candidate in loose}
+    prompt_counts = Counter(folder for folder, _ in loose_prompts)
+    trusted_folders = set()
+    for candidate in loose:
+        if prompt_counts[candidate.folder] > 1 or not may_be_another_prompt(candidate.name, candidate.prompt):
+            trusted_folders.add(candidate.folder)
+    trusted = {candidate for candidate in loose if candidate.folder in trusted_folders}
+    return [candidate for candidate in candidates if candidate.exact or candidate in trusted]
+
+
+def _method_folders(paths: Sequence[Parts], root: Path, index: PromptIndex) -> set[str]:
     """Return the top folders whose contents show that they are methods, even if named like a prompt or a group."""
-    by_text: dict[str, list[set[Prompt]]] = defaultdict(list)
-    by_id: dict[str, set[Prompt]] = defaultdict(set)
-    for top, *below in (parts for parts in places if len(parts) > 1):
-        if prompts := next(filter(None, map(index.by_any_text, below[: _DEEPEST_PROMPT - 1])), None):
-            by_text[top].append(set(prompts))
-        by_id[top].update(index.by_id(below[0]))
+    text_matches: dict[str, list[set[Prompt]]] = defaultdict(list)
+    id_matches: dict[str, set[Prompt]] = defaultdict(set)
+    for top, *below in paths:
+        if not below:
+            continue
+        for name in below[: _DEEPEST_PROMPT - 1]:
+            if prompts := index.by_any_text(name):
+                text_matches[top].append(set(prompts))
+                break
+        id_matches[top].update(index.by_id(below[0]))
 
-    def belongs_to(top: str, prompts: set[Prompt]) -> bool:
-        return any(_is_group_of(top, prompt) for prompt in prompts) or bool(
-            prompts.intersection(index.by_any_text(top))
-        )
+    methods = set()
+    for top, matches in text_matches.items():
+        if not all(_is_group_or_text_of(top, prompts, index) for prompts in matches):
+            methods.add(top)
+    if methods:  # Beside other methods, the folder in `dragon/Dragon.glb` is a method too.
+        methods |= {top for top in text_matches if index.by_any_text(top)}
 
-    methods = {top for top, matches in by_text.items() if not all(belongs_to(top, prompts) for prompts in matches)}
-    if methods:  # beside other methods, `dragon/Dragon.glb` is one too
-        methods |= {top for top in by_text if index.by_any_text(top)}
-    numbered = [top for top, prompts in by_id.items() if len(prompts) >= max(2, index.ids / 2) and top not in methods]
-    like_prompts = [top for top in numbered if index.by_text(top)]
-    if len(like_prompts) == 1 and len(numbered) > 1:
+    many_ids = max(2, index.id_count / 2)
+    numbered = [top for top, prompts in id_matches.items() if len(prompts) >= many_ids and top not in methods]
+    named_like_prompts = [top for top in numbered if index.by_text(top)]
+    if len(named_like_prompts) == 1 and len(numbered) > 1:
         raise RunError(
-            f"{root / like_prompts[0]} could be a method with files named by id, or a prompt with numbered seeds. "
-            "Give the method's folder a name that is not a prompt, or list the assets in a manifest.csv."
+            f"{root / named_like_prompts[0]} could be a method with files named by id, or a prompt with numbered "
+            "seeds. Give the method's folder a name that is not a prompt, or list the assets in a manifest.csv."
         )
     return methods
 
 
-def _candidates(path: Path, parts: Parts, index: PromptIndex, methods: set[str]) -> list[Candidate]:
+def _is_group_or_text_of(folder: str, prompts: set[Prompt], index: PromptIndex) -> bool:
+    """Return whether a folder is named after one of these prompts, or after the group of one."""
+    if any(_is_group_of(folder, prompt) for prompt in prompts):
+        return True
+    return not prompts.isdisjoint(index.by_any_text(folder))
+
+
+def _candidates_for_file(path: Path, parts: Parts, index: PromptIndex, method_folders: set[str]) -> list[Candidate]:
+    """Return a candidate for each prompt that one of the names in a file's path stands for."""
     if len(parts) > 1 and all(index.by_id(part) and not index.by_text(part) for part in parts[:2]):
         raise RunError(
             f"{path} could be <method>/<id> or <id>/<seed>, since {parts[0]!r} and {parts[1]!r} are both ids. "
             "Put each method's assets in a folder whose name is not an id, or list them in a manifest.csv."
         )
-    in_method = len(parts) > 1 and parts[0] in methods
-    # Text before ids: a method or a seed may be called "1" too.
-    matchers: list[Callable[[str], list[Prompt]]] = [index.by_text, index.by_id, index.by_loose_text]
-    for match in matchers:
-        for depth in range(1 if in_method else 0, min(len(parts), _DEEPEST_PROMPT)):
-            prompts, above = match(parts[depth]), parts[:depth]
-            is_group = not in_method and any(_is_group_of(parts[0], p) for p in prompts)
-            folders = 0 if is_group else min(depth, 1)
-            for name in above[folders:]:
-                prompts = _within(name, prompts, index, seeds_allowed=match != index.by_id or not name.isdecimal())
+    top = parts[0]
+    top_is_method = len(parts) > 1 and top in method_folders
+    first_depth = 1 if top_is_method else 0
+    # Text is tried before ids, because a method or a seed may be called "1" too.
+    lookups = {"text": index.by_text, "id": index.by_id, "loose text": index.by_loose_text}
+    for matched_by, look_up in lookups.items():
+        for depth in range(first_depth, min(len(parts), _DEEPEST_PROMPT)):
+            prompts = look_up(parts[depth])
+            top_is_group = not top_is_method and any(_is_group_of(top, prompt) for prompt in prompts)
+            if depth == 0 or top_is_group:
+                folder = ""
+                inner_parts = parts
+                prompt_depth = depth
+            else:
+                folder = top
+                inner_parts = parts[1:]
+                prompt_depth = depth - 1
+            for name in inner_parts[:prompt_depth]:
+                may_be_seed = not (matched_by == "id" and name.isdecimal())
+                prompts = _prompts_within(name, prompts, index, may_be_seed=may_be_seed)
             if prompts:
-                folder, exact = "".join(above[:folders]), match != index.by_loose_text
-                return [Candidate(path, folder, p, parts[folders:], depth - folders, exact) for p in prompts]
+                exact = matched_by != "loose text"
+                return [Candidate(path, folder, prompt, inner_parts, prompt_depth, exact) for prompt in prompts]
     return []
 
 
@@ -125,28 +175,42 @@ def _is_group_of(folder: str, prompt: Prompt) -> bool:
     return name_key(folder) != OVERALL and name_key(folder) == name_key(prompt.group)
 
 
-def _within(folder: str, prompts: list[Prompt], index: PromptIndex, *, seeds_allowed: bool) -> list[Prompt]:
-    """Return the prompts that may lie in this folder between the method's and their own: a group's or a seed's."""
-    named = [p for p in prompts if _is_group_of(folder, p) or p in index.by_id(folder)]
-    return named or (prompts if seeds_allowed and SEED_NAME.fullmatch(folder) else [])
+def _prompts_within(folder: str, prompts: list[Prompt], index: PromptIndex, *, may_be_seed: bool) -> list[Prompt]:
+    """Return those of `prompts` that may be inside `folder`, which lies between the method's folder and the prompt's.
+
+    Such a folder must be named after the prompt's group, its id or a seed.
+    """
+    named = [prompt for prompt in prompts if _is_group_of(folder, prompt) or prompt in index.by_id(folder)]
+    if named:
+        return named
+    if may_be_seed and SEED_NAME.fullmatch(folder):
+        return prompts
+    return []
 
 
 def by_method(candidates: Sequence[Candidate], root: Path) -> dict[str, list[Candidate]]:
-    """Give each folder its method's name. Only T3Bench's folders for a method's several groups share one."""
+    """Return the candidates by the name of their method. Raise RunError if two folders would have the same name.
+
+    Each folder is one method, except that T3Bench's folders for groups, such as `magic3d_single` and `magic3d_multi`,
+    are joined into one.
+    """
     by_folder = defaultdict(list)
     for candidate in candidates:
         by_folder[candidate.folder].append(candidate)
-    names = {folder: one_line(folder or Path(os.path.normpath(root.absolute())).name) for folder in by_folder}
-    families: dict[str, dict[str, list[Candidate]]] = defaultdict(dict)
+    names = {folder: _folder_name(folder, root) for folder in by_folder}
+
+    group_folders: dict[str, dict[str, list[Candidate]]] = defaultdict(dict)
     for folder, members in by_folder.items():
         if split := _without_group_suffix(names[folder], members):
-            families[split[0]][folder] = split[1]
+            method, members_in_group = split
+            group_folders[method][folder] = members_in_group
+
     methods: dict[str, list[Candidate]] = {}
-    for method, family in families.items():
-        prompts = [prompt for members in family.values() for prompt in {member.prompt for member in members}]
-        if name_key(method) not in map(name_key, names.values()) and len(prompts) == len(set(prompts)):
-            methods[method] = [member for members in family.values() for member in members]
-            for folder in family:
+    taken_names = {name_key(name) for name in names.values()}
+    for method, folders in group_folders.items():
+        if name_key(method) not in taken_names and not _share_a_prompt(folders.values()):
+            methods[method] = [member for members in folders.values() for member in members]
+            for folder in folders:
                 del by_folder[folder]
     for folder, members in by_folder.items():
         if earlier := methods.get(names[folder]):
@@ -158,14 +222,34 @@ def by_method(candidates: Sequence[Candidate], root: Path) -> dict[str, list[Can
     return methods
 
 
+def _folder_name(folder: str, root: Path) -> str:
+    """Return the name of a method's folder, which is that of the assets folder if `folder` is empty."""
+    return one_line(folder or Path(os.path.normpath(root.absolute())).name)
+
+
+def _share_a_prompt(folders: Iterable[list[Candidate]]) -> bool:
+    """Return whether any prompt has candidates in more than one of the folders."""
+    seen: set[Prompt] = set()
+    for members in folders:
+        prompts = {member.prompt for member in members}
+        if prompts & seen:
+            return True
+        seen |= prompts
+    return False
+
+
 def _without_group_suffix(name: str, members: list[Candidate]) -> tuple[str, list[Candidate]] | None:
-    """`magic3d_single` is the method magic3d, unless its assets belong to other groups too."""
+    """Return the method that a folder such as `magic3d_single` belongs to, and the folder's candidates in that group.
+
+    Return None if the name does not end in a group, or if some of the folder's assets belong only to other groups.
+    """
     groups = {member.prompt.group for member in members} - {OVERALL}
     for group in sorted(groups, key=lambda group: (-len(group), group)):
         in_group = [member for member in members if member.prompt.group == group]
-        named = name.casefold().endswith(f"_{group.casefold()}") and len(name) > len(group) + 1
-        if named and {member.path for member in in_group} == {member.path for member in members}:
+        has_suffix = name.casefold().endswith(f"_{group.casefold()}") and len(name) > len(group) + 1
+        if has_suffix and {member.path for member in in_group} == {member.path for member in members}:
             return name[: -len(group) - 1], in_group
+    # T3Bench's folders are recognised by their layout too, since the suite may be a plain list without groups.
     method, _, suffix = name.rpartition("_")
     if method and suffix in T3BENCH_GROUPS and all("save" in member.parts for member in members):
         return method, members

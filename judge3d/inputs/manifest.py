@@ -1,12 +1,12 @@
-"""manifest.csv: assets listed by hand."""
+"""Reading a manifest.csv, in which the user lists the assets."""
 
 import os
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judge3d.core.errors import RunError
-from judge3d.core.records import OVERALL, Sample
+from judge3d.core.records import OVERALL, Prompt, Sample
 from judge3d.core.settings import parse_axis
 from judge3d.core.text import name_key, one_line
 from judge3d.inputs.matching import PromptIndex
@@ -24,49 +24,82 @@ _COLUMNS = {
 }
 
 
-def read_manifest(path: Path, index: PromptIndex) -> tuple[list[Sample], list[str], set[str]]:
-    """The samples, the rows that match no prompt, and all the paths that it names."""
-    samples, unmatched, named = [], [], set[str]()
-    places: dict[tuple[object, ...], str] = {}
-    spellings: dict[str, str] = {}
+@dataclass(frozen=True)
+class Manifest:
+    """The contents of a manifest.
+
+    `unmatched` describes the rows that match no prompt. `real_paths` has every asset and reference that any row names,
+    with links resolved.
+    """
+
+    samples: list[Sample]
+    unmatched: list[str]
+    real_paths: set[str]
+
+
+def read_manifest(path: Path, index: PromptIndex) -> Manifest:
+    """Read a manifest, and match its rows to prompts. Raise RunError if a row is incomplete or repeats another."""
+    samples = []
+    unmatched = []
+    real_paths: set[str] = set()
+    first_places: dict[tuple[object, ...], str] = {}
+    method_spellings: dict[str, str] = {}
     for record in read_table(path, _COLUMNS, ["method", "prompt", "path"]):
         cells = record.cells
         for column in ("method", "prompt"):
             if column not in cells:
                 raise RunError(f"{record.place}: the {column} is empty.")
-        asset, reference = (
-            path.parent / Path(cells[name].replace("\\", "/")).expanduser() if name in cells else None
-            for name in ("path", "reference")
-        )
-        named.update(os.path.realpath(own) for own in (asset, reference) if own)
-        method = spellings.setdefault(name_key(one_line(cells["method"])), one_line(cells["method"]))
-        prompts = index.match(one_line(cells["prompt"]))
-        if "group" in cells:
-            prompts = [prompt for prompt in prompts if name_key(prompt.group) in (OVERALL, name_key(cells["group"]))]
+        asset = _path_in(record, "path", path.parent)
+        reference = _path_in(record, "reference", path.parent)
+        real_paths.update(os.path.realpath(file) for file in (asset, reference) if file)
+        typed_method = one_line(cells["method"])
+        method = method_spellings.setdefault(name_key(typed_method), typed_method)
+        prompts = _prompts_of(record, index)
         if not prompts:
             unmatched.append(f"{record.place}: {one_line(cells['prompt'])}")
         for prompt in prompts:
-            earlier = places.setdefault((method, prompt, cells.get("sample") or asset), record.place)
-            if earlier != record.place:
-                raise RunError(f"{record.place}: this sample repeats {earlier}.")
-            samples.append(Sample(method, prompt, one_line(cells.get("sample", "")), asset, _up(record), reference))
-    return _numbered(samples), unmatched, named
+            first_place = first_places.setdefault((method, prompt, cells.get("sample") or asset), record.place)
+            if first_place != record.place:
+                raise RunError(f"{record.place}: this sample repeats {first_place}.")
+            sample_name = one_line(cells.get("sample", ""))
+            samples.append(Sample(method, prompt, sample_name, asset, _up_axis(record), reference))
+    return Manifest(_numbered(samples), unmatched, real_paths)
 
 
-def _up(record: Record) -> str | None:
+def _path_in(record: Record, column: str, folder: Path) -> Path | None:
+    """Return the path in a row's cell, where a relative one starts at `folder`, or None if the cell is empty."""
+    if column not in record.cells:
+        return None
+    return folder / Path(record.cells[column].replace("\\", "/")).expanduser()
+
+
+def _prompts_of(record: Record, index: PromptIndex) -> list[Prompt]:
+    """Return the prompts that a row names. If the row has a group, prompts in other groups are left out."""
+    prompts = index.match(one_line(record.cells["prompt"]))
+    if "group" not in record.cells:
+        return prompts
+    groups = (OVERALL, name_key(record.cells["group"]))
+    return [prompt for prompt in prompts if name_key(prompt.group) in groups]
+
+
+def _up_axis(record: Record) -> str | None:
+    if "up" not in record.cells:
+        return None
     try:
-        return parse_axis(record.cells["up"]) if "up" in record.cells else None
+        return parse_axis(record.cells["up"])
     except ValueError as error:
         raise RunError(f"{record.place}: {error}") from error
 
 
 def _numbered(samples: list[Sample]) -> list[Sample]:
-    """Several unnamed samples of one prompt become #1, #2 and so on."""
+    """Return the samples, with unnamed ones called #1, #2 and so on where a method has several for one prompt."""
     totals = Counter((sample.method, sample.prompt) for sample in samples)
-    seen: Counter[object] = Counter()
-    named = []
+    seen: Counter[tuple[str, Prompt]] = Counter()
+    numbered = []
     for sample in samples:
         key = sample.method, sample.prompt
         seen[key] += 1
-        named.append(sample if sample.name or totals[key] == 1 else replace(sample, name=f"#{seen[key]}"))
-    return named
+        if not sample.name and totals[key] > 1:
+            sample = replace(sample, name=f"#{seen[key]}")
+        numbered.append(sample)
+    return numbered

@@ -1,10 +1,16 @@
-"""Which of a prompt's files are samples. Seeds are; a generator's earlier stages and working files are not."""
+"""Choosing which of a prompt's files are samples. Seeds are, but earlier stages and working files are not.
+
+A file's *role* is its name with the prompt left out and the numbers masked. For example, `A_cat/seed0/coarse.obj` and
+`A_dog/seed1/coarse.obj` have the same role, so what is learnt about one of them holds for the other.
+"""
 
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,247 +24,364 @@ from judge3d.inputs.layouts import Candidate
 from judge3d.inputs.manifest import REFERENCE_NAMES
 from judge3d.inputs.matching import COLOUR_WORD, SEED_NAME, numbering_of
 
-# What Hunyuan3D, 3DGS and GaussianDreamer leave beside their result. Other files are told by their contents.
+MODEL_SUFFIXES = TIERS[0]
+ARRAY_SUFFIXES = TIERS[1]
+# Hunyuan3D, 3DGS and GaussianDreamer leave these beside their result. Other stages are recognised by their contents.
 _WORKING_FILE = re.compile(r"white_mesh|input|init|points3d|it\d+-test.*", re.IGNORECASE)
 _SHAPE_STAGE = re.compile("shape", re.IGNORECASE)
 _ITERATION = re.compile(r"iteration_(\d+)")
 _EXPORT = re.compile(r"it(\d+)-export")
 _NUMBER = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)[0-9a-f]{12,}|\d+")
-_ANY_ASSET = re.compile(r"(mesh|model|object|output|result)[\W_]*$")
+_GENERIC_LABEL = re.compile(r"(mesh|model|object|output|result)[\W_]*$")
 _PROMPTS_TRIED = 3
-_PLAIN, _COLOURED, _TEXTURED = range(3)
-Rivals = list[Candidate]
-"""One method's files for one prompt."""
+PromptFiles = list[Candidate]
+"""These are one method's files for one prompt."""
+
+
+class _Colouring(IntEnum):
+    """The amount of colour that an asset has, from least to most."""
+
+    PLAIN = 0
+    COLOURED = 1
+    TEXTURED = 2
+
+
+class _Appearance(NamedTuple):
+    """The features of a file's contents that show how late a stage it is. A greater value suggests a later stage."""
+
+    colouring: _Colouring
+    is_mesh: bool
+
+
+class _Checkpoint(NamedTuple):
+    """The training run that a file belongs to, and when the file was written: the trial's time, and then the step."""
+
+    training: tuple[str, ...]
+    written_at: tuple[str, int]
 
 
 def choose_samples(candidates: Sequence[Candidate], root: Path, *, all_if_unclear: bool) -> dict[Prompt, list[Path]]:
-    """Return one method's samples by prompt. Raise RunError where its files are neither plainly seeds nor stages."""
-    latest = _latest_by_prompt(_without_bare_twins(candidates, root))
-    if all(len(rivals) == 1 for rivals in latest.values()):  # the usual case, in which no name needs reading
-        return {prompt: [rivals[0].path] for prompt, rivals in latest.items()}
-    named = {prompt: _without_named(rivals, _WORKING_FILE) for prompt, rivals in latest.items()}
-    final_roles = _final_roles([rivals for rivals in named.values() if not _are_seeds(rivals)], root)
+    """Return the paths of one method's samples, by prompt.
+
+    If a prompt's files are not clearly seeds or clearly stages, raise RunError. With `all_if_unclear`, take them all.
+    """
+    latest = _latest_by_prompt(_without_colourless_copies(candidates, root))
+    if all(len(files) == 1 for files in latest.values()):  # This is the usual case, in which no name needs reading.
+        return {prompt: [files[0].path] for prompt, files in latest.items()}
+    remaining = {prompt: _without_named(files, _WORKING_FILE) for prompt, files in latest.items()}
+    final_roles = _final_roles([files for files in remaining.values() if not _are_seeds(files)], root)
     chosen = {}
-    for prompt, rivals in named.items():
-        final = final_roles.get(_roles(rivals))
-        chosen[prompt] = [one for one in rivals if _role(one) == final] or _without_named(rivals, _SHAPE_STAGE)
-    working = _working_roles(latest, chosen)
+    for prompt, files in remaining.items():
+        final_role = final_roles.get(_roles(files))
+        final_files = [file for file in files if _role(file) == final_role]
+        chosen[prompt] = final_files or _without_named(files, _SHAPE_STAGE)
+    working_roles = _working_roles(latest, chosen)
     samples = {}
-    for prompt, rivals in chosen.items():
-        if results := [rival for rival in rivals if _role(rival) not in working]:
-            if not _are_seeds(results) and not all_if_unclear:
-                raise _unclear(results, root)
-            samples[prompt] = sorted(rival.path for rival in results)
+    for prompt, files in chosen.items():
+        results = [file for file in files if _role(file) not in working_roles]
+        if not results:
+            continue
+        if not _are_seeds(results) and not all_if_unclear:
+            raise _unclear_files_error(results, root)
+        samples[prompt] = sorted(file.path for file in results)
     return samples
 
 
 def choose_references(candidates: Sequence[Candidate]) -> dict[Prompt, list[Path]]:
-    """A prompt may have several references of any names, since each sample takes the one that has its own."""
+    """Return the paths of the references, by prompt.
+
+    A prompt may have several references with any names, because each sample takes the reference that has its name.
+    """
     references = {}
-    for prompt, rivals in _latest_by_prompt(candidates).items():
-        others = [
-            one for one in rivals if not any(names.fullmatch(one.parts[-1]) for names in (_WORKING_FILE, _SHAPE_STAGE))
-        ]
-        references[prompt] = sorted(rival.path for rival in others or rivals)
+    for prompt, files in _latest_by_prompt(candidates).items():
+        results = [file for file in files if not _is_named(file, _WORKING_FILE) and not _is_named(file, _SHAPE_STAGE)]
+        references[prompt] = sorted(file.path for file in results or files)
     return references
 
 
 def suffix_of(path: Path) -> str:
+    """Return a file's suffix in lower case, or an empty string for a folder."""
     return "" if path.is_dir() else path.suffix.lower()
 
 
-def _without_bare_twins(candidates: Sequence[Candidate], root: Path) -> list[Candidate]:
-    """Leave out a mesh with no colour where the same name in another format has some, as `mesh.obj` may have."""
-    twins: dict[Path, set[Path]] = defaultdict(set)
+def _without_colourless_copies(candidates: Sequence[Candidate], root: Path) -> list[Candidate]:
+    """Leave out each colourless mesh that has a coloured copy in another format, as `mesh.glb` may in `mesh.obj`."""
+    copies_by_stem: dict[Path, set[Path]] = defaultdict(set)
     for candidate in candidates:
-        if suffix_of(candidate.path) in TIERS[0]:
-            twins[candidate.path.with_suffix("")].add(candidate.path)
-    # A generator exports every prompt alike, so one example of each set of formats is read.
-    bare_by_formats: dict[frozenset[str], set[str]] = {}
-    bare: set[Path] = set()
-    for paths in (paths for paths in twins.values() if len(paths) > 1):
-        formats = frozenset(map(suffix_of, paths))
-        if formats not in bare_by_formats:
-            bare_by_formats[formats] = _bare_formats(paths, root)
-        bare.update(path for path in paths if suffix_of(path) in bare_by_formats[formats])
-    return [candidate for candidate in candidates if candidate.path not in bare]
+        if suffix_of(candidate.path) in MODEL_SUFFIXES:
+            copies_by_stem[candidate.path.with_suffix("")].add(candidate.path)
+    # A generator exports every prompt alike, so only one example of each set of formats is read.
+    colourless_by_formats: dict[frozenset[str], set[str]] = {}
+    colourless: set[Path] = set()
+    for copies in copies_by_stem.values():
+        if len(copies) == 1:
+            continue
+        formats = frozenset(map(suffix_of, copies))
+        if formats not in colourless_by_formats:
+            colourless_by_formats[formats] = _colourless_formats(copies, root)
+        colourless.update(path for path in copies if suffix_of(path) in colourless_by_formats[formats])
+    return [candidate for candidate in candidates if candidate.path not in colourless]
 
 
-def _bare_formats(twins: set[Path], root: Path) -> set[str]:
-    """Return the suffixes of the colourless meshes that would be preferred to a mesh with colour."""
-    bare: set[str] = set()
-    for path in sorted(twins, key=lambda path: PREFERENCE.index(suffix_of(path))):
+def _colourless_formats(copies: set[Path], root: Path) -> set[str]:
+    """Return the suffixes of the colourless meshes that would be preferred to a copy that is a mesh with colour."""
+    colourless: set[str] = set()
+    for path in sorted(copies, key=_format_rank):
         try:
-            colour, is_mesh = _finish(path, root)
+            appearance = _read_appearance(path, root)
         except SampleError:
             break
-        if colour != _PLAIN:
-            return bare if is_mesh else set()
-        bare.add(suffix_of(path))
+        if appearance.colouring != _Colouring.PLAIN:
+            return colourless if appearance.is_mesh else set()
+        colourless.add(suffix_of(path))
     return set()
 
 
-def _format_order(rival: Candidate) -> int:
-    return [*PREFERENCE, ""].index(suffix_of(rival.path))
+def _format_rank(path: Path) -> int:
+    """Return the rank of a file's format, where 0 is the most preferred and a folder of pictures comes last."""
+    return [*PREFERENCE, ""].index(suffix_of(path))
 
 
-def _latest_by_prompt(candidates: Sequence[Candidate]) -> dict[Prompt, Rivals]:
-    by_prompt: dict[Prompt, Rivals] = defaultdict(list)
+def _latest_by_prompt(candidates: Sequence[Candidate]) -> dict[Prompt, PromptFiles]:
+    by_prompt: dict[Prompt, PromptFiles] = defaultdict(list)
     for candidate in candidates:
         by_prompt[candidate.prompt].append(candidate)
-    return {prompt: _latest(rivals) for prompt, rivals in by_prompt.items()}
+    return {prompt: _latest(files) for prompt, files in by_prompt.items()}
 
 
-def _latest(rivals: Rivals) -> Rivals:
+def _latest(files: PromptFiles) -> PromptFiles:
     """Keep the best kind of file, each training's last checkpoint or export, and each asset in one format only."""
-    if len(rivals) == 1:
-        return rivals
-    rivals = next(filter(None, ([one for one in rivals if suffix_of(one.path) in tier] for tier in TIERS)), rivals)
-    steps = {rival: _step(rival) for rival in rivals}
-    last = dict(sorted(steps.values()))
+    if len(files) == 1:
+        return files
+    files = _in_best_tier(files)
+    checkpoints = {file: _checkpoint(file) for file in files}
+    last_written: dict[tuple[str, ...], tuple[str, int]] = {}
+    for training, written_at in checkpoints.values():
+        if training not in last_written or written_at > last_written[training]:
+            last_written[training] = written_at
     kept: dict[Path, Candidate] = {}
-    for rival in sorted(rivals, key=_format_order):
-        training, when = steps[rival]
-        if when == last[training]:
-            kept.setdefault(rival.path.with_suffix("") if suffix_of(rival.path) else rival.path, rival)
+    for file in sorted(files, key=lambda file: _format_rank(file.path)):
+        training, written_at = checkpoints[file]
+        if written_at == last_written[training]:
+            stem = file.path.with_suffix("") if suffix_of(file.path) else file.path
+            kept.setdefault(stem, file)
     return list(kept.values())
 
 
-def _step(rival: Candidate) -> tuple[tuple[str, ...], tuple[str, int]]:
-    """Return which training a file belongs to, and when in it the file was written: the trial's time, then the step."""
-    parts = rival.parts
-    if len(parts) >= 4 and parts[-3] == "save" and (export := _EXPORT.fullmatch(parts[-2])):  # threestudio
-        folders = [part.partition("@")[0] for place, part in enumerate(parts[:-3]) if place != rival.named_at]
-        return ("export", *folders), (parts[-4].partition("@")[2], int(export[1]))
-    if len(parts) >= 2 and (iteration := _ITERATION.fullmatch(parts[-2])):  # 3DGS
-        return ("checkpoint", *parts[:-2]), ("", int(iteration[1]))
-    return ("file", *parts), ("", 0)
+def _in_best_tier(files: PromptFiles) -> PromptFiles:
+    """Return the files in the best tier of formats that has any. Folders of pictures are in no tier, and come last."""
+    for tier in TIERS:
+        in_tier = [file for file in files if suffix_of(file.path) in tier]
+        if in_tier:
+            return in_tier
+    return files
 
 
-def _without_named(rivals: Rivals, names: re.Pattern[str]) -> Rivals:
-    """Leave out the files of these names, unless only a reference is left: beside `gt.ply`, one may be the result."""
-    others = [rival for rival in rivals if not names.fullmatch(rival.parts[-1])]
-    return rivals if len(others) == len(rivals) or all(map(_is_named_like_a_reference, others)) else others
+def _checkpoint(file: Candidate) -> _Checkpoint:
+    """Read a file's training run and step from its path. A file in no known layout is a training run by itself."""
+    parts = file.parts
+    # threestudio writes <trial>@<time>/save/it<step>-export/<file>.
+    if len(parts) >= 4 and parts[-3] == "save":
+        export = _EXPORT.fullmatch(parts[-2])
+        if export:
+            folders = [part.partition("@")[0] for depth, part in enumerate(parts[:-3]) if depth != file.prompt_depth]
+            trial_time = parts[-4].partition("@")[2]
+            return _Checkpoint(("export", *folders), (trial_time, int(export[1])))
+    # 3DGS writes iteration_<step>/<file>.
+    if len(parts) >= 2:
+        iteration = _ITERATION.fullmatch(parts[-2])
+        if iteration:
+            return _Checkpoint(("checkpoint", *parts[:-2]), ("", int(iteration[1])))
+    return _Checkpoint(("file", *parts), ("", 0))
 
 
-def _is_named_like_a_reference(rival: Candidate) -> bool:
-    names = (_role(rival).replace("_", " "), _role(rival).replace("_", ""))
-    return any(word in REFERENCE_NAMES for name in names for word in words(name))
+def _is_named(file: Candidate, names: re.Pattern[str]) -> bool:
+    return bool(names.fullmatch(file.parts[-1]))
 
 
-def _name(rival: Candidate) -> str:
-    """Return the file's path without what is the same for all of a prompt's samples, or marks only their steps."""
-    prompt = r"[\W_]*".join(map(re.escape, words(rival.prompt.text)))
-    parts = [re.sub(prompt, "", part.lower().partition("@")[0]) for part in rival.parts]
-    parts[rival.named_at] = "" if rival.exact else numbering_of(rival.name, rival.prompt)
-    group = rival.prompt.group.lower()
+def _without_named(files: PromptFiles, names: re.Pattern[str]) -> PromptFiles:
+    """Leave out the files with these names, unless that leaves nothing but references.
+
+    Beside `gt.ply`, for example, `shape.ply` may be the result.
+    """
+    others = [file for file in files if not _is_named(file, names)]
+    if len(others) == len(files) or all(map(_is_named_like_a_reference, others)):
+        return files
+    return others
+
+
+def _is_named_like_a_reference(file: Candidate) -> bool:
+    role = _role(file)
+    # An underscore may separate words, as in `mesh_gt`, or be inside one, as in `ground_truth`.
+    role_words = words(role.replace("_", " ")) + words(role.replace("_", ""))
+    return any(word in REFERENCE_NAMES for word in role_words)
+
+
+def _distinctive_name(file: Candidate) -> str:
+    """Return a file's path without the prompt, the group, times, and the folders that only mark a training step."""
+    prompt_pattern = r"[\W_]*".join(map(re.escape, words(file.prompt.text)))
+    parts = [re.sub(prompt_pattern, "", part.lower().partition("@")[0]) for part in file.parts]
+    parts[file.prompt_depth] = _numbering(file)
+    group = file.prompt.group.lower()
     return "/".join(part for part in parts if part != group and not re.fullmatch(r"iteration_\d+|it\d+-export", part))
 
 
-def _role(rival: Candidate) -> str:
-    """Return what a file is to its generator, whatever its prompt and seed: its name with the numbers masked."""
-    return _NUMBER.sub("#", _name(rival))
+def _numbering(file: Candidate) -> str:
+    """Return what the name that matched the prompt has besides the prompt, such as `_seed0`."""
+    return "" if file.exact else numbering_of(file.name, file.prompt)
 
 
-def _roles(rivals: Rivals) -> frozenset[str]:
-    return frozenset(map(_role, rivals))
+def _role(file: Candidate) -> str:
+    """Return a file's distinctive name with the numbers masked, which is the same for every prompt and seed."""
+    return _NUMBER.sub("#", _distinctive_name(file))
 
 
-def _are_seeds(rivals: Rivals) -> bool:
-    """Whether the files, or else their folders, differ only in a number that counts samples, and not steps or parts."""
-    if len(rivals) == 1:
+def _roles(files: PromptFiles) -> frozenset[str]:
+    return frozenset(map(_role, files))
+
+
+def _are_seeds(files: PromptFiles) -> bool:
+    """Return whether the files, or else their folders, differ only in numbers that count seeds."""
+    if len(files) == 1:
         return True
-    names = list(map(_name, rivals))
-    levels = zip(*(name.split("/") for name in names), strict=False)
-    folders = next((level for level in levels if len(set(level)) > 1), names)
-    return _count_samples(names) or (len(set(folders)) == len(folders) and _count_samples(folders))
+    names = [_distinctive_name(file) for file in files]
+    if _differ_only_by_seed(names):
+        return True
+    # The first level at which the paths differ may be one folder for each seed, whatever the files in it are called.
+    for level in zip(*(name.split("/") for name in names), strict=False):
+        if len(set(level)) > 1:
+            return len(set(level)) == len(level) and _differ_only_by_seed(level)
+    return False
 
 
-def _count_samples(names: Sequence[str]) -> bool:
-    texts = {tuple(_NUMBER.split(name)) for name in names}
-    if len(texts) > 1:
+def _differ_only_by_seed(names: Sequence[str]) -> bool:
+    """Return whether names differ only in numbers that count seeds, and not training steps or an asset's parts."""
+    templates = {tuple(_NUMBER.split(name)) for name in names}
+    if len(templates) > 1:
         return False
+    texts_before_numbers = templates.pop()
+    numbers_by_position = zip(*map(_NUMBER.findall, names), strict=True)
     label = ""
-    for text, numbers in zip(texts.pop(), zip(*map(_NUMBER.findall, names), strict=True), strict=False):
-        if re.search(r"[^\W_]|/", text):  # a label holds for the numbers that follow it, as in a date
+    for text, numbers in zip(texts_before_numbers, numbers_by_position, strict=False):
+        if re.search(r"[^\W_]|/", text):  # A label holds for all the numbers that follow it, as in a date.
             label = text.rpartition("/")[2]
-        if len(set(numbers)) == 1:
-            continue
-        says_seed = any(SEED_NAME.fullmatch(f"{word}0") for word in words(label)[-1:])
-        says_nothing = not words(label) or _ANY_ASSET.search(label)
-        if not says_seed and (all(map(_is_like_a_step, numbers)) or not says_nothing):
+        if len(set(numbers)) > 1 and not _are_seed_numbers(label, numbers):
             return False
     return True
 
 
+def _are_seed_numbers(label: str, numbers: Sequence[str]) -> bool:
+    """Return whether numbers that follow `label` count seeds.
+
+    They do after a word such as "seed". After no word, or a generic one such as "mesh", they do unless they all look
+    like training steps or resolutions.
+    """
+    label_words = words(label)
+    if label_words and SEED_NAME.fullmatch(f"{label_words[-1]}0"):
+        return True
+    if label_words and not _GENERIC_LABEL.search(label):
+        return False
+    return not all(map(_is_like_a_step, numbers))
+
+
 def _is_like_a_step(number: str) -> bool:
-    """Checkpoints come at round steps, such as 250 or 4999, and resolutions at powers of two."""
+    """Return whether a number is round like a checkpoint's step (250, 4999), or a power of two like a resolution."""
     if not number.isdecimal():
         return False
     value = int(number)
     return value % 50 == 0 or value % 100 == 99 or (value >= 64 and value.bit_count() == 1)
 
 
-def _final_roles(unclear: Sequence[Rivals], root: Path) -> dict[frozenset[str], str]:
-    """For each set of roles, return the one that is plainly the last stage: the only mesh with a texture."""
-    final: dict[frozenset[str], str] = {}
-    tried: Counter[frozenset[str]] = Counter()
-    for rivals in unclear:
-        roles = _roles(rivals)
-        in_other_folders = len({role.rpartition("/")[0] for role in roles}) > 1  # which may be other methods'
-        if len(roles) == 1 or in_other_folders or roles in final or tried[roles] == _PROMPTS_TRIED:
+def _final_roles(unclear: Sequence[PromptFiles], root: Path) -> dict[frozenset[str], str]:
+    """Return the role of the last stage for each set of roles that clearly has one.
+
+    Files must be read to tell, so only a few prompts are tried for each set of roles.
+    """
+    final_roles: dict[frozenset[str], str] = {}
+    attempts: Counter[frozenset[str]] = Counter()
+    for files in unclear:
+        roles = _roles(files)
+        # Files in different folders may be the results of different methods, and not stages of one.
+        in_different_folders = len({role.rpartition("/")[0] for role in roles}) > 1
+        if len(roles) == 1 or in_different_folders or roles in final_roles or attempts[roles] == _PROMPTS_TRIED:
             continue
-        tried[roles] += 1
-        examples = {_role(rival): rival for rival in rivals}
-        try:
-            ranked = sorted((_finish(rival.path, root), role) for role, rival in examples.items())
-        except SampleError:  # the file that cannot be read may be the final one
-            continue
-        (next_colour, _), _ = ranked[-2]
-        (colour, is_mesh), role = ranked[-1]
-        # Vertex colours may as well be a coarse stage's or a plot's, unless the name says otherwise.
-        finished = is_mesh and (colour == _TEXTURED or COLOUR_WORD.search(role))
-        if finished and colour > next_colour and not _is_named_like_a_reference(examples[role]):
-            final[roles] = role
-    return final
+        attempts[roles] += 1
+        final_role = _final_role(files, root)
+        if final_role is not None:
+            final_roles[roles] = final_role
+    return final_roles
 
 
-def _finish(path: Path, root: Path) -> tuple[int, bool]:
-    """Return how much colour a file has, and whether it is a mesh."""
+def _final_role(files: PromptFiles, root: Path) -> str | None:
+    """Return the role of the one finished mesh that has more colour than all the other files, or else None."""
+    examples = {_role(file): file for file in files}
+    try:
+        ranked = sorted((_read_appearance(file.path, root), role) for role, file in examples.items())
+    except SampleError:  # The file that cannot be read may be the final one.
+        return None
+    best, role = ranked[-1]
+    runner_up, _ = ranked[-2]
+    # A coarse stage or a plot may have vertex colours too, so they count only if the name mentions colour.
+    is_finished = best.is_mesh and (best.colouring == _Colouring.TEXTURED or COLOUR_WORD.search(role))
+    if is_finished and best.colouring > runner_up.colouring and not _is_named_like_a_reference(examples[role]):
+        return role
+    return None
+
+
+def _read_appearance(path: Path, root: Path) -> _Appearance:
     shape = AssetFile(path, root=root).load()
-    return (max(map(_colour, shape.parts)), True) if isinstance(shape, Mesh) else (_COLOURED, False)
+    if isinstance(shape, Mesh):
+        return _Appearance(max(map(_colouring, shape.parts)), is_mesh=True)
+    return _Appearance(_Colouring.COLOURED, is_mesh=False)
 
 
-def _colour(part: Part) -> int:
-    """Exporters give a bare mesh one grey, as a material, vertex colours or a tiny image."""
+def _colouring(part: Part) -> _Colouring:
+    """Return how much colour a part of a mesh has.
+
+    One uniform grey counts as none, because exporters give it to a plain mesh as a material, as vertex colours or as a
+    tiny image.
+    """
     texture = part.material.texture
     if texture and np.ptp(np.asarray(texture)[..., :3]):
-        return _TEXTURED
-    colours = np.multiply(np.ones((1, 4)) if part.colours is None else part.colours, part.material.colour)
-    return _COLOURED if np.ptp(colours[:, :3]) > 1 / 255 else _PLAIN
+        return _Colouring.TEXTURED
+    vertex_colours = np.ones((1, 4)) if part.colours is None else part.colours
+    colours = np.multiply(vertex_colours, part.material.colour)
+    return _Colouring.COLOURED if np.ptp(colours[:, :3]) > 1 / 255 else _Colouring.PLAIN
 
 
-def _working_roles(found: dict[Prompt, Rivals], chosen: dict[Prompt, Rivals]) -> set[str]:
-    """Return the roles that are passed over for most prompts. Left alone by a failed run, such a file is no sample."""
-    passed_over: Counter[str] = Counter()
-    kept: Counter[str] = Counter()
-    for prompt, rivals in found.items():
-        kept.update(_roles(chosen[prompt]))
-        passed_over.update(_roles(rivals) - _roles(chosen[prompt]))
-    return {role for role, count in passed_over.items() if count >= kept[role]}
+def _working_roles(available: dict[Prompt, PromptFiles], chosen: dict[Prompt, PromptFiles]) -> set[str]:
+    """Return the roles that are passed over at least as often as they are chosen.
+
+    A file with such a role is not a sample, even if it is all that a failed run left for a prompt.
+    """
+    times_passed_over: Counter[str] = Counter()
+    times_chosen: Counter[str] = Counter()
+    for prompt, files in available.items():
+        chosen_roles = _roles(chosen[prompt])
+        times_chosen.update(chosen_roles)
+        times_passed_over.update(_roles(files) - chosen_roles)
+    return {role for role, count in times_passed_over.items() if count >= times_chosen[role]}
 
 
-def _unclear(rivals: Rivals, root: Path) -> RunError:
-    paths = sorted(rival.path.relative_to(root) for rival in rivals)
-    shared = Path(os.path.commonpath(paths))
-    names = [path.relative_to(shared).as_posix() for path in paths]
-    within = f"{rivals[0].folder}/*" if rivals[0].folder else "*"
-    last = max(rivals, key=lambda rival: (-_format_order(rival), rival.path))
-    parts = list(last.parts)
-    parts[last.named_at] = "*" + ("" if last.exact else numbering_of(last.name, last.prompt))
-    example = "/".join(filter(None, [last.folder, *parts])) + suffix_of(last.path)
+def _unclear_files_error(files: PromptFiles, root: Path) -> RunError:
+    """Return the error for files that may be seeds or stages, which suggests a --files pattern for each case."""
+    paths = sorted(file.path.relative_to(root) for file in files)
+    common_folder = Path(os.path.commonpath(paths))
+    names = [path.relative_to(common_folder).as_posix() for path in paths]
+    listing = ", ".join(names[:6])
+    if len(names) > 6:
+        listing += ", ..."
+    likely_result = max(files, key=lambda file: (-_format_rank(file.path), file.path))
+    pattern_for_all = f"{files[0].folder}/*" if files[0].folder else "*"
     return RunError(
-        f"{root / shared} has several files for one prompt, which may be seeds or a generator's stages: "
-        f"{', '.join(names[:6])}{', ...' if len(names) > 6 else ''}. Name the ones to score with a file pattern, such "
-        f"as --files '{example}'. To average them all as seeds, give --files '{within}'."
+        f"{root / common_folder} has several files for one prompt, which may be seeds or a generator's stages: "
+        f"{listing}. Name the ones to score with a file pattern, such as --files '{_pattern_for(likely_result)}'. "
+        f"To average them all as seeds, give --files '{pattern_for_all}'."
     )
+
+
+def _pattern_for(file: Candidate) -> str:
+    """Return a --files pattern that matches this file, and the method's file of the same name for any other prompt."""
+    parts = list(file.parts)
+    parts[file.prompt_depth] = "*" + _numbering(file)
+    return "/".join(part for part in (file.folder, *parts) if part) + suffix_of(file.path)

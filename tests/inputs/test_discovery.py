@@ -20,8 +20,8 @@ def find(*files, prompts=PROMPTS, **options):
     return find_samples(Path("assets"), prompts, **options)
 
 
-def matches(found):
-    return [(s.method, s.prompt.text, s.path.relative_to("assets").as_posix()) for s in found.samples if s.path]
+def matches(discovered):
+    return [(s.method, s.prompt.text, s.path.relative_to("assets").as_posix()) for s in discovered.samples if s.path]
 
 
 @pytest.mark.parametrize(
@@ -44,9 +44,9 @@ def matches(found):
     ],
 )
 def test_layouts(file, method, prompt):
-    found = find(file)
-    assert matches(found) == [(method, prompt, file)]
-    assert len(found.samples) == len(PROMPTS)
+    discovered = find(file)
+    assert matches(discovered) == [(method, prompt, file)]
+    assert len(discovered.samples) == len(PROMPTS)
 
 
 def test_the_newest_trial_and_step_win():
@@ -55,14 +55,14 @@ def test_the_newest_trial_and_step_win():
         "A_cat@20240202/save/it900-export",
         "A_cat@20240202/save/it1000-export",
     ]
-    found = find(*(f"m_single/{trial}/model.obj" for trial in trials))
-    assert matches(found) == [("m", "A cat", f"m_single/{trials[2]}/model.obj")]
-    assert len(found.passed_over) == 2
+    discovered = find(*(f"m_single/{trial}/model.obj" for trial in trials))
+    assert matches(discovered) == [("m", "A cat", f"m_single/{trials[2]}/model.obj")]
+    assert len(discovered.passed_over) == 2
 
 
 def test_each_seed_keeps_its_own_newest_export():
-    found = find(*(f"m/A_cat/{seed}/save/it{step}-export/model.obj" for seed in (0, 1) for step in (5, 500)))
-    assert [s.name for s in found.samples if s.path] == [f"{seed}/save/it500-export/model.obj" for seed in (0, 1)]
+    discovered = find(*(f"m/A_cat/{seed}/save/it{step}-export/model.obj" for seed in (0, 1) for step in (5, 500)))
+    assert [s.name for s in discovered.samples if s.path] == [f"{seed}/save/it500-export/model.obj" for seed in (0, 1)]
 
 
 def test_ids_at_two_depths_are_ambiguous():
@@ -80,8 +80,8 @@ def test_a_method_that_delivered_nothing_is_listed():
 
 def test_a_manifest_can_tell_groups_apart():
     write("assets/manifest.csv", "method,group,prompt,path\nm,one,A cat,a.glb\nm,Two,A cat,b.glb\n")
-    found = find("a.glb", "b.glb", prompts=[Prompt("A cat", "one"), Prompt("A cat", "two")])
-    assert [(s.prompt.group, s.path.name) for s in found.samples] == [("one", "a.glb"), ("two", "b.glb")]
+    discovered = find("a.glb", "b.glb", prompts=[Prompt("A cat", "one"), Prompt("A cat", "two")])
+    assert [(s.prompt.group, s.path.name) for s in discovered.samples] == [("one", "a.glb"), ("two", "b.glb")]
 
 
 def test_t3bench_folders_are_one_method_with_a_plain_list_too():
@@ -90,13 +90,13 @@ def test_t3bench_folders_are_one_method_with_a_plain_list_too():
 
 
 def test_seeds_are_samples_and_formats_are_not():
-    found = find("m/A cat/0/a.ply", "m/A cat/0/a.glb", "m/A cat/0/cameras.npz", "m/A cat/1/a.glb")
-    assert [sample.name for sample in found.samples if sample.path] == ["0/a.glb", "1/a.glb"]
+    discovered = find("m/A cat/0/a.ply", "m/A cat/0/a.glb", "m/A cat/0/cameras.npz", "m/A cat/1/a.glb")
+    assert [sample.name for sample in discovered.samples if sample.path] == ["0/a.glb", "1/a.glb"]
 
 
 def test_strays_are_listed_and_hidden_files_are_not():
-    found = find("m/A cat.glb", "m/A cat in a hat.glb", "m/._A cat.glb", "m/notes.txt")
-    assert found.unmatched == [str(Path("m/A cat in a hat.glb"))]
+    discovered = find("m/A cat.glb", "m/A cat in a hat.glb", "m/._A cat.glb", "m/notes.txt")
+    assert discovered.unmatched == [str(Path("m/A cat in a hat.glb"))]
 
 
 def test_linked_folders_are_followed_but_not_in_a_circle():
@@ -110,11 +110,11 @@ def test_linked_folders_are_followed_but_not_in_a_circle():
 
 def test_a_manifest_mixes_with_folders_and_wins():
     write("assets/manifest.csv", "Method;Prompt;Path;Up\nm;a cat;files\\x.obj;-Y\nm;2;files/y.obj;\nm;A dog;z.obj;\n")
-    found = find("files/x.obj", "files/y.obj", "M/A cat.glb", "n/A cat.glb")
+    discovered = find("files/x.obj", "files/y.obj", "M/A cat.glb", "n/A cat.glb")
     expected = [("m", "A cat", "files/x.obj"), ("m", "A cat on a mat", "files/y.obj"), ("n", "A cat", "n/A cat.glb")]
-    assert matches(found) == expected
-    assert found.samples[0].up == "-y"
-    assert found.unmatched == [f"{Path('assets/manifest.csv')}, line 4: A dog"]
+    assert matches(discovered) == expected
+    assert discovered.samples[0].up == "-y"
+    assert discovered.unmatched == [f"{Path('assets/manifest.csv')}, line 4: A dog"]
 
 
 def test_finding_nothing_shows_the_layouts():
@@ -151,13 +151,14 @@ def test_any_name_makes_one_safe_path_component(text):
     ],
 )
 def test_a_generators_working_files_are_not_samples(files):
-    result, *working = (write(f"assets/m/A cat/{name}") for name in files)
-    found = find_samples(Path("assets"), [Prompt("A cat")])
-    assert ([sample.path for sample in found.samples], len(found.passed_over)) == ([result], len(working))
+    paths = [write(f"assets/m/A cat/{name}") for name in files]
+    discovered = find_samples(Path("assets"), [Prompt("A cat")])
+    assert [sample.path for sample in discovered.samples] == [paths[0]]
+    assert len(discovered.passed_over) == len(paths) - 1
 
 
-def methods(found):
-    return sorted({sample.method for sample in found.samples})
+def methods(discovered):
+    return sorted({sample.method for sample in discovered.samples})
 
 
 @pytest.mark.parametrize(
@@ -193,8 +194,9 @@ def test_two_folders_of_one_name_are_refused():
     ],
 )
 def test_a_method_may_be_named_like_a_prompt_or_a_group(files, expected):
-    found = find(*files, prompts=[Prompt("Dragon", "single"), Prompt("A cat", "surr")])
-    assert (methods(found), len(matches(found))) == (expected, len(files))
+    discovered = find(*files, prompts=[Prompt("Dragon", "single"), Prompt("A cat", "surr")])
+    assert methods(discovered) == expected
+    assert len(matches(discovered)) == len(files)
 
 
 def test_a_method_named_like_a_prompt_with_files_named_by_id_is_ambiguous():
@@ -222,8 +224,8 @@ LONG = "A very old wooden sailing ship with " + "torn sails and " * 20
     ],
 )
 def test_numbered_and_shortened_names_match(files, prompt):
-    found = find(*(f"m/{file}" for file in files), prompts=[*PROMPTS, Prompt(LONG + "cannons", "single")])
-    assert matches(found) == [("m", prompt, f"m/{file}") for file in files]
+    discovered = find(*(f"m/{file}" for file in files), prompts=[*PROMPTS, Prompt(LONG + "cannons", "single")])
+    assert matches(discovered) == [("m", prompt, f"m/{file}") for file in files]
 
 
 @pytest.mark.parametrize(
@@ -241,11 +243,12 @@ def bare(path):
 @pytest.mark.parametrize("working", [["white_mesh_remesh.obj"], ["demo.glb"], ["collision.obj", "gt.ply"]])
 def test_the_one_textured_mesh_is_the_result(working):
     result = textured_square("assets/m/A cat/shape.obj", RED)
-    for prompt in ("A cat", "A cat on a mat"):  # the second one failed before its last stage
+    for prompt in ("A cat", "A cat on a mat"):  # The second prompt's run failed before its last stage.
         for name in working:
             bare(f"assets/m/{prompt}/{name}")
-    found = find()
-    assert ([s.path for s in found.samples if s.path], len(found.passed_over)) == ([result], 2 * len(working))
+    discovered = find()
+    assert [sample.path for sample in discovered.samples if sample.path] == [result]
+    assert len(discovered.passed_over) == 2 * len(working)
 
 
 def test_each_seed_keeps_its_last_stage():
@@ -268,7 +271,8 @@ def test_each_seed_keeps_its_last_stage():
     ],
 )
 def test_files_that_may_be_seeds_or_stages_need_a_pattern(names):
-    first, second = (ball(f"assets/m/A cat/{name}", RED) for name in names)
+    first = ball(f"assets/m/A cat/{names[0]}", RED)
+    second = ball(f"assets/m/A cat/{names[1]}", RED)
     other = ball("assets/other/A cat.glb", RED)
     with pytest.raises(RunError, match=f"--files 'm/\\*/{names[1]}'"):
         find()
@@ -277,9 +281,12 @@ def test_files_that_may_be_seeds_or_stages_need_a_pattern(names):
     assert methods(find(methods=["other"])) == ["other"]
 
 
-@pytest.mark.parametrize(("name", "texture"), [("gt.obj", True), ("other/mesh.obj", True), ("coarse.ply", False)])
-def test_a_file_with_more_colour_is_not_always_the_result(name, texture):
-    (textured_square if texture else ball)(f"assets/m/A cat/{name}", RED), bare("assets/m/A cat/mesh.obj")
+@pytest.mark.parametrize(
+    ("name", "build"), [("gt.obj", textured_square), ("other/mesh.obj", textured_square), ("coarse.ply", ball)]
+)
+def test_a_file_with_more_colour_is_not_always_the_result(name, build):
+    build(f"assets/m/A cat/{name}", RED)
+    bare("assets/m/A cat/mesh.obj")
     with pytest.raises(RunError, match="--files"):
         find()
 
@@ -291,12 +298,13 @@ def test_a_pattern_that_matches_nothing_is_refused():
 
 def test_the_start_of_a_prompt_in_whole_words_may_be_another_prompt():
     chair = "A highly detailed wooden rocking chair with carved armrests"
-    found = find("m/A cat.glb", f"m/{chair}.glb", prompts=[Prompt("A cat"), Prompt(f"{chair} on a porch")])
-    assert found.unmatched == [f"m/{chair}.glb"]
+    discovered = find("m/A cat.glb", f"m/{chair}.glb", prompts=[Prompt("A cat"), Prompt(f"{chair} on a porch")])
+    assert discovered.unmatched == [f"m/{chair}.glb"]
 
 
 def test_the_textured_file_beside_a_bare_one_of_the_prompts_name_is_the_result():
-    bare("assets/m/A_cat.glb"), textured_square("assets/m/A_cat_textured.obj", RED)
+    bare("assets/m/A_cat.glb")
+    textured_square("assets/m/A_cat_textured.obj", RED)
     assert matches(find()) == [("m", "A cat", "m/A_cat_textured.obj")]
 
 
@@ -306,8 +314,8 @@ def test_the_suggested_pattern_names_one_checkpoint():
 
 
 def test_a_seed_that_a_method_has_for_its_other_prompts_is_missing():
-    found = find("m/seed0/1.glb", "m/seed1/1.glb", "m/seed0/2.glb", "one_seed/1.glb", prompts=PROMPTS[:2])
-    assert [(sample.method, bool(sample.path)) for sample in found.samples if sample.prompt.id == "2"] == [
+    discovered = find("m/seed0/1.glb", "m/seed1/1.glb", "m/seed0/2.glb", "one_seed/1.glb", prompts=PROMPTS[:2])
+    assert [(sample.method, bool(sample.path)) for sample in discovered.samples if sample.prompt.id == "2"] == [
         ("m", True),
         ("m", False),
         ("one_seed", False),
@@ -315,6 +323,8 @@ def test_a_seed_that_a_method_has_for_its_other_prompts_is_missing():
 
 
 def test_a_bare_mesh_gives_way_to_its_coloured_twin_in_another_format():
-    bare("assets/m/A cat/mesh.glb"), textured_square("assets/m/A cat/mesh.obj", RED)
-    ball("assets/n/A cat/mesh.glb", RED), textured_square("assets/n/A cat/mesh.obj", RED)
+    bare("assets/m/A cat/mesh.glb")
+    textured_square("assets/m/A cat/mesh.obj", RED)
+    ball("assets/n/A cat/mesh.glb", RED)
+    textured_square("assets/n/A cat/mesh.obj", RED)
     assert [file for _, _, file in matches(find())] == ["m/A cat/mesh.obj", "n/A cat/mesh.glb"]

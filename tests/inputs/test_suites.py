@@ -89,7 +89,8 @@ def test_groups_ids_and_settings():
         "a.yaml", "name: mine\nfov: [60, 30]\ngroups:\n  one:\n    - {id: 007, prompt: no}\n  two: [1984, x]\n"
     )
     assert suite.prompts == [Prompt("no", "one", "007"), Prompt("1984", "two"), Prompt("x", "two")]
-    assert (suite.name, suite.settings) == ("mine", {"fov": ["60", "30"]})
+    assert suite.name == "mine"
+    assert suite.settings == {"fov": ["60", "30"]}
     assert [prompt.text for prompt in suite.limited(1).prompts] == ["no", "1984"]
     assert [prompt.text for prompt in load("a.yaml", groups=["ONE"]).prompts] == ["no"]
 
@@ -131,7 +132,8 @@ def test_t3bench_is_read_from_a_checkout(data, caplog):
     shutil.copytree(data / "t3bench/data", "data", copy_function=shutil.copyfile)
     suite = load("t3bench.yaml")
     assert [prompt.group for prompt in suite.prompts] == ["single"] * 100 + ["surr"] * 100 + ["multi"] * 100
-    assert (suite.settings, caplog.text) == ({"protocol": "t3bench"}, "")
+    assert suite.settings == {"protocol": "t3bench"}
+    assert caplog.text == ""
 
 
 def test_an_edited_official_list_is_noticed(caplog):
@@ -157,5 +159,6 @@ def test_a_pinned_list_is_checked_and_downloaded_once():
 
 
 def test_utf8_is_never_taken_for_another_encoding():
-    text = ("涤酱奉诽涤酱奉诽涤\n" + "A wooden toy on the table\n" * 4) * 8  # which charset-normalizer calls cp1252
+    # charset-normalizer takes this text for cp1252.
+    text = ("涤酱奉诽涤酱奉诽涤\n" + "A wooden toy on the table\n" * 4) * 8
     assert read_text(write("a.txt", text)) == text

@@ -12,11 +12,14 @@ _DETERMINER = re.compile(r"(an?|the|one|two|three|four|five|six|some|several|man
 
 
 def refuse_cut_at_hash(prompt: Node) -> None:
-    """YAML reads `A yellow #2 pencil` as "A yellow". A comment is plain where it is set off, as in `A cat  # easy`."""
+    """Raise RunError if YAML may have cut the prompt at a `#`, as it reads `A yellow #2 pencil` as "A yellow".
+
+    A comment is accepted if it is clearly set off from the prompt, as in `A cat  # easy`.
+    """
     comment = prompt.comment
     if not comment or _PLAINLY_A_COMMENT.fullmatch(comment):
         return
-    if prompt.value is None and re.match(r"\s*#+(\s|$)", comment):  # an empty item
+    if prompt.value is None and re.match(r"\s*#+(\s|$)", comment):  # The item is empty but for a comment.
         return
     raise prompt.error(
         f"YAML takes {comment.strip()!r} for a comment, and would cut the prompt there. Put the whole prompt in "
@@ -25,14 +28,22 @@ def refuse_cut_at_hash(prompt: Node) -> None:
 
 
 def refuse_cut_into_keys(item: Node, prompt: Node) -> None:
-    """YAML reads `{prompt: A frog, sitting}` as the prompt "A frog", and a key "sitting" with no value."""
-    for (_, earlier), (key, later) in pairwise(item.fields().items()):
-        if earlier is prompt and prompt.ends_at_commas and (later.value is None or len(key.split()) > 2):
-            raise _cut_at_comma(prompt, key)
+    """Raise RunError if YAML may have cut the prompt at a comma, and read the rest as the item's next key.
+
+    For example, YAML reads `{prompt: A frog, sitting}` as the prompt "A frog", and a key "sitting" with no value.
+    """
+    for (_, node), (next_key, next_node) in pairwise(item.fields().items()):
+        if node is prompt and prompt.ends_at_commas:
+            is_unlike_a_field = next_node.value is None or len(next_key.split()) > 2
+            if is_unlike_a_field:
+                raise _cut_at_comma(prompt, next_key)
 
 
 def refuse_cut_into_items(items: Sequence[Node]) -> None:
-    """YAML reads `[A frog, sitting]` as two prompts. That is plain only where they begin alike, as `[A cat, A dog]`."""
+    """Raise RunError if YAML may have cut a prompt at a comma, as it reads `[A frog, sitting]` as two prompts.
+
+    Unquoted neighbours between brackets are accepted only if they begin alike, as in `[A cat, A dog]`.
+    """
     for earlier, later in pairwise(items):
         if not (earlier.ends_at_commas and later.ends_at_commas and earlier.value and later.value):
             continue
@@ -43,7 +54,9 @@ def refuse_cut_into_items(items: Sequence[Node]) -> None:
 def _begin_alike(first: str, second: str) -> bool:
     if first[0].isupper() != second[0].isupper():
         return False
-    return bool(_DETERMINER.match(second)) if _DETERMINER.match(first) else not CONTINUATION.match(second)
+    if _DETERMINER.match(first):
+        return bool(_DETERMINER.match(second))
+    return not CONTINUATION.match(second)
 
 
 def _cut_at_comma(prompt: Node, rest: str) -> Exception:

@@ -1,4 +1,4 @@
-"""Lists of prompts in each file format."""
+"""Reading lists of prompts from text, tables, YAML and JSON."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,11 @@ _COLUMNS: dict[str, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Entry:
-    """A prompt as written, with the `extra` fields that are the user's own."""
+    """A prompt as it is written in a suite file.
+
+    `place` is its file and line, for messages. `group` and `id` are empty if it has none. `extra` holds any other
+    fields that the user gave it.
+    """
 
     place: str
     text: str
@@ -29,47 +33,64 @@ class Entry:
 
 
 def from_lines(text: str, source: str, group: str) -> list[Entry]:
-    """A prompt a line. Empty lines, `# comments` and a first line that says "prompt" are not prompts."""
-    lines = [(number, one_line(line)) for number, line in enumerate(text.split("\n"), 1)]
-    entries = [Entry(f"{source}, line {n}", line, group) for n, line in lines if line and line.split()[0].strip("#")]
-    return entries[1:] if entries and text_key(entries[0].text) in ("prompt", "prompts") else entries
+    """Return an entry for each line, except empty lines, `# comments` and a first line that says "prompt"."""
+    entries = []
+    for number, raw_line in enumerate(text.split("\n"), 1):
+        line = one_line(raw_line)
+        if line and not _is_comment(line):
+            entries.append(Entry(f"{source}, line {number}", line, group))
+    if entries and text_key(entries[0].text) in ("prompt", "prompts"):
+        return entries[1:]
+    return entries
+
+
+def _is_comment(line: str) -> bool:
+    """Return whether a line's first word has only `#` in it. A line such as `#1 fan's foam hand` is a prompt."""
+    return not line.split()[0].strip("#")
 
 
 def from_text_file(path: Path) -> list[Entry]:
+    """Read a file with one prompt on each line. A name of T3Bench's, such as `prompt_single.txt`, gives the group."""
     group = path.stem.lower().removeprefix("prompt_")
     return from_lines(read_text(path), str(path), group if group in T3BENCH_GROUPS else "")
 
 
 def from_table(path: Path) -> list[Entry]:
-    return [
-        Entry(
-            row.place, row.cells.get("prompt", ""), row.cells.get("group", ""), row.cells.get("id", ""), {**row.others}
-        )
-        for row in read_table(path, _COLUMNS, ["prompt"])
-    ]
+    """Read a CSV or TSV file with one prompt in each row."""
+    entries = []
+    for record in read_table(path, _COLUMNS, ["prompt"]):
+        text = record.cells.get("prompt", "")
+        group = record.cells.get("group", "")
+        entries.append(Entry(record.place, text, group, record.cells.get("id", ""), dict(record.others)))
+    return entries
 
 
 def from_items(node: Node, group: str = "") -> list[Entry]:
-    """Each item is a prompt, or a mapping with `prompt`, and perhaps `id`, `group` and fields of the user's own."""
+    """Return the entries of a YAML or JSON list.
+
+    Each item is a prompt, or a mapping that has `prompt`, and may have `id`, `group` and any other fields.
+    """
     refuse_cut_into_items(node.items())
     for item in node.items():
         refuse_cut_at_hash(item)
-    return [_item(item, group) for item in node.items() if item.value is not None]
+    return [_from_item(item, group) for item in node.items() if item.value is not None]
 
 
-def _item(item: Node, group: str) -> Entry:
+def _from_item(item: Node, group: str) -> Entry:
     if not isinstance(item.value, dict):
         return Entry(item.place, item.text(), group)
-    nodes = list(item.value.values())
-    # Within a group, a category is a field of the user's own.
-    positions = match_columns(list(item.value), _COLUMNS | ({"group": ("group",)} if group else {}), item.place)
-    if "prompt" in positions:
-        refuse_cut_at_hash(nodes[positions["prompt"]])
-        refuse_cut_into_keys(item, nodes[positions["prompt"]])
-    cells = {column: nodes[index].text() for column, index in positions.items() if nodes[index].value is not None}
+    columns = _COLUMNS
+    if group:  # The item already has a group, so its `category` is just an extra field.
+        columns = _COLUMNS | {"group": ("group",)}
+    keys = list(item.value)
+    positions = match_columns(keys, columns, item.place)
+    known_keys = {column: keys[index] for column, index in positions.items()}
+    known_nodes = {column: item.value[key] for column, key in known_keys.items()}
+    if "prompt" in known_nodes:
+        refuse_cut_at_hash(known_nodes["prompt"])
+        refuse_cut_into_keys(item, known_nodes["prompt"])
+    cells = {column: node.text() for column, node in known_nodes.items() if node.value is not None}
     if "prompt" not in cells:
         raise item.error("this item has no `prompt`. If it is a prompt with a colon in it, put it in quotes.")
-    extra = {
-        name: node.plain() for index, (name, node) in enumerate(item.value.items()) if index not in positions.values()
-    }
+    extra = {key: node.plain() for key, node in item.value.items() if key not in known_keys.values()}
     return Entry(item.place, cells["prompt"], group or cells.get("group", ""), cells.get("id", ""), extra)

@@ -1,4 +1,4 @@
-"""A suite file as it is written: its prompts may still repeat each other."""
+"""Reading a suite file as it is written, in which prompts may still repeat each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,21 +19,24 @@ FORMAT = 1
 MAX_PROMPTS = 100_000
 MAX_PROMPT_LENGTH = 2000
 SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".txt")
-PATH_SETTINGS = (
-    *("scorer", "embedder", "captioner", "judge", "vlm", "references", "guidance"),
-    *("fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric"),
-)
-_SETTINGS = (
-    *("metrics", "files", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views", *PATH_SETTINGS),
-    *("reference_up", "normalize", "icp", "distances_to", "points", "emd_points", "thresholds"),
-)
+_MODEL_SETTINGS = ("scorer", "embedder", "captioner", "judge", "vlm")
+_RUBRIC_SETTINGS = ("fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric")
+PATH_SETTINGS = (*_MODEL_SETTINGS, "references", "guidance", *_RUBRIC_SETTINGS)
+"""These settings may be paths, which are relative to the suite file."""
+_GENERAL_SETTINGS = ("metrics", "files", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views")
+_GEOMETRY_SETTINGS = ("reference_up", "normalize", "icp", "distances_to", "points", "emd_points", "thresholds")
+_SETTINGS = (*_GENERAL_SETTINGS, *PATH_SETTINGS, *_GEOMETRY_SETTINGS)
 _ABOUT = ("name", "description", "license", "provenance")
 _KEYS = ("format", *_ABOUT, "prompts", "groups", *_SETTINGS)
 
 
 @dataclass(frozen=True)
 class SuiteFile:
-    """`about` has what describes the suite, and `settings` what it asks of a run."""
+    """The contents of a suite file.
+
+    `about` has the keys that describe the suite, such as its name and licence. `settings` has the settings that the
+    suite asks a run to use.
+    """
 
     path: Path
     entries: list[Entry]
@@ -42,7 +45,7 @@ class SuiteFile:
 
 
 def read_suite(name: str | Path, cache: Cache, groups: Sequence[str] = ()) -> SuiteFile:
-    """Read a suite file, or the bundled one of that name. `groups`, if any, are the only ones kept."""
+    """Read a suite file, or the bundled suite of that name. If `groups` are given, keep only their prompts."""
     path = _locate(Path(name).expanduser())
     fields: dict[str, Node] = {}
     match path.suffix.lower():
@@ -59,12 +62,15 @@ def read_suite(name: str | Path, cache: Cache, groups: Sequence[str] = ()) -> Su
             raise RunError(f"{path}: {unknown('kind of suite file', suffix, SUFFIXES)}")
     entries = _checked(entries, path)
     wanted = choose("group", groups, [entry.group or OVERALL for entry in entries])
-    about = {key: fields[key].text() if key == "name" else fields[key].plain() for key in _ABOUT if key in fields}
+    about = {key: fields[key].plain() for key in _ABOUT if key in fields}
+    if "name" in fields:
+        about["name"] = fields["name"].text()
     chosen = [entry for entry in entries if (entry.group or OVERALL) in wanted]
     return SuiteFile(path, chosen, about, _settings(fields, path.parent))
 
 
 def _locate(path: Path) -> Path:
+    """Return `path` if it is a file, or else the bundled suite of that name. Raise RunError if there is neither."""
     if path.is_file():
         return path
     suites = bundled("prompts")
@@ -72,32 +78,45 @@ def _locate(path: Path) -> Path:
         for name in (path.name.lower(), f"{path.name.lower()}.yaml"):
             if name in suites:
                 return suites[name]
-    beside = [item.name for item in path.parent.iterdir() if item.is_file()] if path.parent.is_dir() else []
-    meant = nearest(path.name, [*suites, *beside])
-    hint = f" Did you mean {meant!r}?" if meant else ""
+    known_names = list(suites)
+    if path.parent.is_dir():
+        known_names += [item.name for item in path.parent.iterdir() if item.is_file()]
+    suggestion = nearest(path.name, known_names)
+    hint = f" Did you mean {suggestion!r}?" if suggestion else ""
     raise RunError(f"there is no suite file {path}.{hint} Bundled suites: {', '.join(suites)}.")
 
 
 def _entries(fields: dict[str, Node], path: Path, cache: Cache, groups: Sequence[str]) -> list[Entry]:
-    if ("prompts" in fields) == ("groups" in fields):
-        raise RunError(f"{path}, line 1: a suite needs either `prompts`, a list, or `groups`, with a list for each.")
+    """Return the entries of a YAML or JSON suite, from its `prompts` or its `groups`."""
+    if len(fields.keys() & {"prompts", "groups"}) != 1:
+        raise RunError(
+            f"{path}, line 1: a suite needs either `prompts` (one list) or `groups` (a list for each group), but not "
+            "both."
+        )
     if "prompts" in fields:
-        node = fields["prompts"]
-        return from_source(node, "", path, cache) if isinstance(node.value, dict) else from_items(node)
-    listed = fields["groups"].fields()
-    wanted = choose("group", groups, list(listed))  # chosen here, so that the others need no download
+        return _read_list(fields["prompts"], "", path, cache)
+    group_nodes = fields["groups"].fields()
+    # Groups are chosen before they are read, so that the others need no download.
+    wanted = choose("group", groups, list(group_nodes))
     entries = []
-    for group, node in listed.items():
+    for group, node in group_nodes.items():
         if group in wanted:
-            found = from_source(node, group, path, cache) if isinstance(node.value, dict) else from_items(node, group)
-            if not found:
+            group_entries = _read_list(node, group, path, cache)
+            if not group_entries:
                 raise node.error(f"the group {group!r} has no prompts.")
-            entries += found
+            entries += group_entries
     return entries
 
 
+def _read_list(node: Node, group: str, path: Path, cache: Cache) -> list[Entry]:
+    """Return the entries that a node lists, or those in the file that it names."""
+    if isinstance(node.value, dict):
+        return from_source(node, group, path, cache)
+    return from_items(node, group)
+
+
 def _checked(entries: list[Entry], path: Path) -> list[Entry]:
-    """On one line each, and with one spelling a group."""
+    """Return the entries with each text on one line and each group in one spelling. Raise RunError for a bad one."""
     if not entries:
         raise RunError(f"{path}, line 1: the file holds no prompts.")
     if len(entries) > MAX_PROMPTS:
@@ -107,30 +126,42 @@ def _checked(entries: list[Entry], path: Path) -> list[Entry]:
     by_id: dict[str, Entry] = {}
     checked = []
     for entry in entries:
-        text, group, identifier = one_line(entry.text), one_line(entry.group), one_line(entry.id)
+        text = one_line(entry.text)
+        group = one_line(entry.group)
+        identifier = one_line(entry.id)
         if not text_key(text):
             raise RunError(f"{entry.place}: the prompt is empty.")
         if len(text) > MAX_PROMPT_LENGTH:
             raise RunError(f"{entry.place}: the prompt is longer than the limit of {MAX_PROMPT_LENGTH} characters.")
         if grouped and not group:
             raise RunError(f"{entry.place}: this prompt has no group, and others have one.")
-        if identifier and (earlier := by_id.setdefault(id_key(identifier), entry)) is not entry:
-            raise RunError(f"{entry.place}: the id {identifier!r} repeats {earlier.place}.")
+        if identifier:
+            earlier = by_id.setdefault(id_key(identifier), entry)
+            if earlier is not entry:
+                raise RunError(f"{entry.place}: the id {identifier!r} repeats {earlier.place}.")
+        if identifier == entry.id:
+            identifier = entry.id  # The original may be `Bare` text, which is written back without quotes.
         group = spellings.setdefault(name_key(group), group)
-        checked.append(replace(entry, text=text, group=group, id=entry.id if identifier == entry.id else identifier))
+        checked.append(replace(entry, text=text, group=group, id=identifier))
     if len(spellings) > 1 and OVERALL in spellings:
-        raise RunError(f"{path}: the group name {OVERALL!r} stands for the mean over the groups. Choose another.")
+        raise RunError(
+            f"{path}: the group name {OVERALL!r} is reserved for the mean over all groups. Rename that group."
+        )
     return checked
 
 
 def _settings(fields: dict[str, Node], folder: Path) -> dict[str, Any]:
+    """Return a suite's settings once they are checked, with paths to existing files resolved against `folder`."""
     settings = {key: fields[key].plain() for key in _SETTINGS if key in fields}
     for key in settings.keys() & PATH_SETTINGS:
-        if (beside := folder / fields[key].text()).exists():
-            settings[key] = str(beside)
+        path = folder / fields[key].text()
+        if path.exists():
+            settings[key] = str(path)
     for key in ("judge", "vlm"):
         if str(settings.get(key, "")).lower().startswith("openai:"):
-            # Suites get passed around, and must not be able to spend their reader's key.
-            raise fields[key].error(f"a suite cannot choose an API. Remove this, and pass --{key} {settings[key]}.")
+            # Suites are shared between people, so a suite must not be able to spend money with its reader's API key.
+            raise fields[key].error(
+                f"a suite cannot choose an API. Remove this line, and pass --{key} {settings[key]}."
+            )
     Settings.parse(settings, lambda key: fields[key].place)
     return settings

@@ -7,7 +7,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import file_name, spreadsheet_cell
@@ -21,10 +20,15 @@ log = logging.getLogger(__name__)
 
 
 class SuiteOutput:
-    """Checks at once that the file may be written: unless `overwrite`, it is no input and no file of the user's."""
+    """A file to which a suite will be written.
+
+    The constructor raises RunError if the file may not be written, so that a command fails before it does any work.
+    Without `overwrite`, the file must not be one of the `inputs`, or an existing file of the user's.
+    """
 
     def __init__(self, path: Path, inputs: Sequence[Path], overwrite: bool) -> None:
-        self.path, self._overwrite = path.expanduser(), overwrite
+        self.path = path.expanduser()
+        self._overwrite = overwrite
         self._folder = OutputFolder(self.path.parent, f"prompts-{file_name(self.path.name)}")
         if self.path.suffix.lower() not in SUFFIXES:
             raise RunError(f"--out {path}: {unknown('kind of suite file', path.suffix, SUFFIXES)}")
@@ -37,42 +41,65 @@ class SuiteOutput:
         self._folder.check([self.path.name])
 
     def write(self, suite: SuiteFile) -> None:
-        data = _text(replace(suite, path=self.path)).encode(errors="replace")
+        """Write the suite, in the format that the file's suffix names."""
+        data = _suite_text(replace(suite, path=self.path)).encode(errors="replace")
         if self._overwrite:
             write_atomically(self.path.resolve(), data)
         else:
             self._folder.write({self.path.name: data})
 
 
-def _text(suite: SuiteFile) -> str:
+def _suite_text(suite: SuiteFile) -> str:
     suffix = suite.path.suffix.lower()
-    if suffix in (".yaml", ".yml", ".json"):
-        return json_text(_tree(suite), indent=2) + "\n" if suffix == ".json" else yaml_text(_tree(suite))
-    text = _lines(suite) if suffix == ".txt" else _table(suite.entries, "\t" if suffix == ".tsv" else ",")
-    if lost := [*suite.settings, *(key for key in suite.about if key in ("license", "description"))]:
-        log.warning("A %s file cannot hold the suite's %s; YAML and JSON can.", suffix, ", ".join(lost))
+    if suffix == ".json":
+        return json_text(_tree(suite), indent=2) + "\n"
+    if suffix in (".yaml", ".yml"):
+        return yaml_text(_tree(suite))
+    if suffix == ".txt":
+        text = _lines(suite)
+    elif suffix == ".tsv":
+        text = _table(suite.entries, "\t")
+    else:
+        text = _table(suite.entries, ",")
+    lost_keys = list(suite.settings) + [key for key in suite.about if key in ("license", "description")]
+    if lost_keys:
+        log.warning("A %s file cannot hold the suite's %s; YAML and JSON can.", suffix, ", ".join(lost_keys))
     return text
 
 
-def _tree(suite: SuiteFile) -> dict[str, Any]:
+def _tree(suite: SuiteFile) -> dict[str, object]:
+    """Return the suite as plain values for YAML or JSON, with paths made relative to the suite's file."""
     settings = dict(suite.settings)
     for key in settings.keys() & PATH_SETTINGS:
         if Path(settings[key]).exists():
             settings[key] = os.path.relpath(settings[key], suite.path.parent)
     groups: dict[str, list[object]] = {}
     for entry in suite.entries:
-        fields = {"id": entry.id} if entry.id else {}
-        item = {**fields, "prompt": entry.text, **entry.extra} if fields or entry.extra else entry.text
-        groups.setdefault(entry.group, []).append(item)
-    return {"format": FORMAT, **suite.about, **settings} | (
-        {"prompts": groups[""]} if "" in groups else {"groups": groups}
-    )
+        groups.setdefault(entry.group, []).append(_item(entry))
+    tree: dict[str, object] = {"format": FORMAT, **suite.about, **settings}
+    if "" in groups:
+        tree["prompts"] = groups[""]
+    else:
+        tree["groups"] = groups
+    return tree
+
+
+def _item(entry: Entry) -> object:
+    """Return an entry as an item of a list: its text, or a mapping if it has an id or extra fields."""
+    if entry.id:
+        return {"id": entry.id, "prompt": entry.text, **entry.extra}
+    if entry.extra:
+        return {"prompt": entry.text, **entry.extra}
+    return entry.text
 
 
 def _lines(suite: SuiteFile) -> str:
+    """Return one prompt on each line. Raise RunError if anything would be lost when the text is read back."""
     text = "".join(f"{entry.text}\n" for entry in suite.entries)
-    plain = not any(entry.id or entry.extra or entry.group != suite.entries[0].group for entry in suite.entries)
-    if not plain or len(from_lines(text, "", "")) < len(suite.entries):
+    has_fields = any(entry.id or entry.extra for entry in suite.entries)
+    has_several_groups = len({entry.group for entry in suite.entries}) > 1
+    loses_prompts = len(from_lines(text, "", "")) < len(suite.entries)
+    if has_fields or has_several_groups or loses_prompts:
         raise RunError(
             f"{suite.path}: a text file cannot hold ids, groups, other fields or a prompt that starts with #. "
             "Name a .yaml, .json or .csv file with --out."
@@ -81,12 +108,21 @@ def _lines(suite: SuiteFile) -> str:
 
 
 def _table(entries: Sequence[Entry], separator: str) -> str:
+    """Return the entries as CSV or TSV, with a column for each field that has a value in any entry."""
     rows = [{"id": entry.id, "group": entry.group, "prompt": entry.text, **entry.extra} for entry in entries]
-    columns = list(dict.fromkeys(name for row in rows for name, value in row.items() if value not in ("", None)))
+    filled_fields = []
+    for row in rows:
+        filled_fields += [name for name, value in row.items() if value not in ("", None)]
+    columns = list(dict.fromkeys(filled_fields))
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
-    lines: list[Sequence[object]] = [columns, *([row.get(name) for name in columns] for row in rows)]
-    for cells in lines:
-        texts = ("" if cell is None else cell if isinstance(cell, str) else json_text(cell) for cell in cells)
-        writer.writerow(map(spreadsheet_cell, texts))
+    writer.writerow([_cell(name) for name in columns])
+    for row in rows:
+        writer.writerow([_cell(row.get(name)) for name in columns])
     return text.getvalue()
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    return spreadsheet_cell(value if isinstance(value, str) else json_text(value))
