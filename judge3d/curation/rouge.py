@@ -1,4 +1,7 @@
-"""ROUGE-L F1 between many prompts: twice their longest common subsequence of words, over their total length."""
+"""ROUGE-L F1 between many prompts at once.
+
+The F1 of two prompts is twice the length of their longest common subsequence (LCS) of words, over their total length.
+"""
 
 import re
 import sys
@@ -22,33 +25,49 @@ _ANY_WORD = regex.compile(rf"[{_UNSPACED}\p{{So}}]\p{{M}}*|(?:(?![{_UNSPACED}])[
 
 
 def tokens(text: str, whole_words: bool = False) -> list[str]:
-    """As rouge-score splits English, even at the accent of a borrowed word; in other scripts, whole words.
+    """Split a prompt into the words that ROUGE-L compares.
 
-    In a script without spaces, each character is a word.
+    English is split as the rouge-score package splits it, which breaks a borrowed word such as "piñata" at its accent.
+    Text in other scripts, or any text with `whole_words`, is split into whole words. In a script that has no spaces,
+    each character is a word.
     """
     text = unicodedata.normalize("NFC", text)
-    english = [] if whole_words or _BEYOND_LATIN_1.search(text) else _ASCII_WORD.findall(text.lower())
-    return english or list(_ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+    if not whole_words and not _BEYOND_LATIN_1.search(text):
+        ascii_words = _ASCII_WORD.findall(text.lower())
+        if ascii_words:
+            return ascii_words
+    return list(_ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 class Rouge:
-    """Each prompt becomes a string with one character a word, which is what a compiled LCS is quick on."""
+    """A set of prompts, prepared so that ROUGE-L between any of them is quick to compute.
+
+    Each prompt becomes a string with one character for each word, because the compiled LCS is fastest on strings.
+    `lengths` has the number of words in each prompt, and has shape (prompts,).
+    """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        # In Czech or Turkish only some prompts have such a letter, and all must be split alike.
+        # In Czech or Turkish only some prompts have a letter beyond Latin-1, but all must be split in the same way.
         whole_words = any(_FURTHER_LATIN.search(unicodedata.normalize("NFC", text)) for text in texts)
-        split = [tokens(text, whole_words) for text in texts]
-        vocabulary = Counter(word for words in split for word in words)
+        tokenised = [tokens(text, whole_words) for text in texts]
+        vocabulary = Counter(word for words in tokenised for word in words)
         if len(vocabulary) > sys.maxunicode:
             raise RunError(f"these prompts have more than the limit of {sys.maxunicode:,} different words.")
         # The first 256 characters are looked up fastest, so they go to the commonest words.
-        letters = {word: chr(rank) for rank, (word, _) in enumerate(vocabulary.most_common())}
-        self._strings = np.array(["".join(map(letters.__getitem__, words)) for words in split], dtype=object)
-        self.lengths = np.array(list(map(len, split)))
+        characters = {word: chr(rank) for rank, (word, _) in enumerate(vocabulary.most_common())}
+        self._strings = np.array(["".join([characters[word] for word in words]) for words in tokenised], dtype=object)
+        self.lengths = np.array([len(words) for words in tokenised])
 
     def between(self, rows: Indices, columns: Indices) -> Floats:
-        """(rows, columns). In rouge-score's order of operations, so that a value at a threshold falls on its side."""
-        strings = self._strings[rows].tolist(), self._strings[columns].tolist()
-        common = cdist(*strings, scorer=LCSseq.similarity, dtype=np.uint16, workers=-1 if len(rows) > 1 else 1)
-        precision, recall = common / self.lengths[rows, None].clip(1), common / self.lengths[columns].clip(1)
+        """Return ROUGE-L F1 between the prompts at two arrays of indices, with shape (len(rows), len(columns))."""
+        lcs_lengths = cdist(
+            self._strings[rows].tolist(),
+            self._strings[columns].tolist(),
+            scorer=LCSseq.similarity,
+            dtype=np.uint16,
+            workers=-1 if len(rows) > 1 else 1,
+        )
+        # The operations are in rouge-score's order, so that a value at a threshold is rounded to the same side of it.
+        precision = lcs_lengths / self.lengths[rows, None].clip(1)
+        recall = lcs_lengths / self.lengths[columns].clip(1)
         return np.asarray(2 * precision * recall / np.maximum(precision + recall, 1e-300))

@@ -47,18 +47,25 @@ def official(data):
 
 @given(st.lists(prompts, max_size=25), st.lists(prompts, max_size=4), st.sampled_from([0.3, 0.5, 0.7, 0.8, 1.0]))
 def test_the_result_is_the_plain_loops(texts, against, threshold):
-    kept, dropped = [], []
+    kept = []
+    dropped = []
     for text in texts:
-        value, other = max(((reference(o, text), o) for o in against + kept), key=lambda m: m[0], default=(0, ""))
-        dropped.append((text, other, value)) if value >= threshold else kept.append(text)
+        similarities = [(reference(other, text), other) for other in against + kept]
+        value, nearest = max(similarities, key=lambda pair: pair[0], default=(0, ""))
+        if value >= threshold:
+            dropped.append((text, nearest, value))
+        else:
+            kept.append(text)
 
     everything = against + texts
-    with pytest.MonkeyPatch.context() as small:  # so that the blocks' edges are crossed
+    with pytest.MonkeyPatch.context() as small:  # Small blocks make the texts cross the blocks' edges.
         small.setattr(selection, "_BLOCK", 4)
         small.setattr(selection, "_COLUMNS_AT_ONCE", 3)
-        numbers = range(len(against), len(everything)), range(len(against))
-        ours, matches, _ = selection.first_of_each(Rouge(everything), *numbers, threshold)
-    assert [everything[number] for number in ours] == kept
+        candidates = range(len(against), len(everything))
+        kept_indices, matches, _ = selection.first_of_each(
+            Rouge(everything), candidates, range(len(against)), threshold
+        )
+    assert [everything[index] for index in kept_indices] == kept
     assert [(everything[m.prompt], everything[m.other], m.value) for m in matches] == dropped
 
 
@@ -104,8 +111,9 @@ def test_gpteval3ds_prompts_are_numbered_from_0(official, caplog):
 
 
 def test_our_own_suite_is_far_from_t3bench(official):
-    ours, theirs = ([prompt.text for prompt in load(name).prompts] for name in ("judge3d-300", "t3bench"))
-    assert Rouge(ours + theirs).between(np.arange(300), np.arange(300, 600)).max() < 0.7
+    bundled = [prompt.text for prompt in load("judge3d-300").prompts]
+    t3bench = [prompt.text for prompt in load("t3bench").prompts]
+    assert Rouge(bundled + t3bench).between(np.arange(300), np.arange(300, 600)).max() < 0.7
 
 
 @pytest.mark.models
@@ -157,7 +165,8 @@ def test_a_tables_other_columns_and_a_suites_paths_are_kept():
 
 
 def test_nothing_of_the_users_is_overwritten_unasked(cli):
-    file, text = write("in.txt", "A red cat\nA red cat\n"), "A red cat\nA red cat\n"
+    text = "A red cat\nA red cat\n"
+    file = write("in.txt", text)
     Path("link.txt").symlink_to(file)
     assert [cli("prompts", "dedup", file, "--threshold", value).status for value in ("0.7", "0.5")] == [0, 0]
     edited = write("in-dedup.yaml", "mine")
@@ -210,14 +219,17 @@ def test_keep_picks_the_most_varied_and_shares_them_among_groups():
 )
 def test_a_bad_file_is_refused_with_its_line(cli, command, name, content, message):
     result = cli("prompts", command, write(name, content), "--json")
-    assert (result.status, message in result.json["error"]) == (2, True), result.json
+    assert result.status == 2, result.json
+    assert message in result.json["error"]
 
 
 def test_check_fails_on_errors_and_under_strict_on_warnings(cli, fakes):
     suite = write("a.txt", "A red cat on a mat\nA sun hat\nA lamp in Verona\nA red cat on the mat\nA sunhat\n")
     result = cli("prompts", "check", suite, "--json")
-    found = {key: [(item["kind"], item["place"][-1]) for item in result.json[key]] for key in ("errors", "warnings")}
-    assert found == {"errors": [("near_duplicate", "4"), ("folder_name", "5")], "warnings": [("proper_noun", "3")]}
+    errors = [(item["kind"], item["place"][-1]) for item in result.json["errors"]]
+    warnings = [(item["kind"], item["place"][-1]) for item in result.json["warnings"]]
+    assert errors == [("near_duplicate", "4"), ("folder_name", "5")]
+    assert warnings == [("proper_noun", "3")]
     assert (result.status, result.json["groups"][0]["words"]) == (1, {"min": 2, "median": 4, "max": 6})
     assert result.json["repeated_words"][0] == {"word": "red", "prompts": 2}
     named = write("b.txt", "A lamp in Verona")
@@ -240,7 +252,7 @@ def test_proper_nouns():
 
 @pytest.fixture
 def generate(cli, endpoint):
-    """A scripted writer, whose every reply has two sound candidates among faulty ones."""
+    """Return a function that runs `prompts generate` on a mock whose replies have two good candidates each."""
     serial = count()
 
     def reply(body):
@@ -266,15 +278,19 @@ def test_generate_filters_in_rounds_and_records_how(generate, endpoint):
     text = Path(result.json["out"]).read_text()
     (step,) = yaml.safe_load(text)["provenance"]
     assert (step["model"], step["answered"], step["threshold"]) == ("openai:m", ["served-2026"], 0.7)
-    assert (step["rubric"].startswith("generate-prompts/1@"), endpoint.url in text) == (True, False)
+    assert step["rubric"].startswith("generate-prompts/1@")
+    assert endpoint.url not in text
 
 
 def test_generate_stops_at_its_budget_and_goes_on_from_the_cache(generate, endpoint):
-    sound, endpoint.respond = endpoint.respond, lambda body: completion("I'm sorry, I can't help with that.")
+    good_reply = endpoint.respond
+    endpoint.respond = lambda body: completion("I'm sorry, I can't help with that.")
     assert generate("--count", "6", "--budget", "2").status == 2
-    endpoint.respond = sound
+    endpoint.respond = good_reply
     short = generate("--count", "6", "--budget", "2")
-    assert (short.status, len(load(short.json["out"]).prompts), "--budget" in short.err) == (1, 4, True)
+    assert short.status == 1
+    assert len(load(short.json["out"]).prompts) == 4
+    assert "--budget" in short.err
     endpoint.requests.clear()
     whole = generate("--count", "6")
     assert (whole.status, whole.json["prompts"][:4], len(endpoint.requests)) == (0, short.json["prompts"], 1)
