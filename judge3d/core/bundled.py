@@ -1,4 +1,4 @@
-"""Where the suites and rubrics that ship with judge3d are."""
+"""Finding the suites and rubrics that ship with judge3d."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 def bundled(folder: str) -> dict[str, Path]:
-    """The YAML files of `prompts` or `rubrics`, by file name."""
-    # A wheel holds them inside the package, and a checkout beside it.
+    """Return the paths of the YAML files in `folder`, which is "prompts" or "rubrics", keyed by file name."""
+    # A wheel holds these folders inside the package, and a checkout holds them beside it.
     root = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
     return {path.name: path for path in sorted((root / folder).glob("*.yaml"))}

@@ -13,47 +13,69 @@ from judge3d.core.geometry import Camera, Floats
 DISTANCE = 2.2
 NEAR = 0.05
 SMOOTHING_ROUNDS = 3
+_CAPTION_HEIGHT = 0.35
+"""Captions prefer cameras at this height, as a share of their distance from the origin."""
 _TURNTABLE_FOV = 35.0
 _TURNTABLE_ELEVATION = math.radians(18)
 
 
 @cache
 def view_graph(level: int) -> nx.Graph:
-    """Nodes are views in trimesh's order, each with its camera `position`; edges join neighbours."""
+    """Return the graph of the views on an icosphere that is subdivided `level` times.
+
+    Each node is a view, numbered in trimesh's vertex order, and holds its camera `position`. Edges join neighbours.
+    """
     sphere = icosphere(subdivisions=level, radius=DISTANCE)
     graph = nx.Graph()
-    # Rounded, and without negative zeros, because positions go into cache keys.
+    # Positions go into cache keys, so they are rounded, and adding 0.0 removes negative zeros.
     positions = (np.round(sphere.vertices, 9) + 0.0).tolist()
-    graph.add_nodes_from((view, {"position": tuple(position)}) for view, position in enumerate(positions))
+    for view, position in enumerate(positions):
+        graph.add_node(view, position=tuple(position))
     graph.add_edges_from(sphere.edges.tolist())
     return graph
 
 
 @lru_cache(maxsize=64, typed=True)
 def cameras(level: int, fov: float) -> tuple[Camera, ...]:
+    """Return a camera for each view of `view_graph(level)`, in order, with a field of view of `fov` degrees."""
     return tuple(Camera(position, fov) for _, position in view_graph(level).nodes(data="position"))
 
 
 def caption_cameras(count: int) -> list[Camera]:
-    """The 12 level-0 views at 60 degrees, or the `count` of them nearest to a little above eye level."""
-    views = cameras(0, 60.0)
-    kept = sorted(views, key=lambda camera: abs(camera.position[2] / DISTANCE - 0.35))[:count]
-    return [camera for camera in views if camera in kept]
+    """Return `count` of the 12 level-0 cameras, in their usual order and with a 60-degree field of view.
+
+    If `count` is under 12, the cameras whose height is nearest to a little above eye level are kept.
+    """
+    candidates = cameras(0, 60.0)
+    kept = sorted(candidates, key=lambda camera: abs(camera.position[2] / DISTANCE - _CAPTION_HEIGHT))[:count]
+    return [camera for camera in candidates if camera in kept]
 
 
 def turntable_cameras(radius: float, count: int) -> list[Camera]:
-    """From the side that glTF calls the front, with all of an asset that lies within `radius` in the frame."""
+    """Return `count` cameras evenly spaced around the Z axis, starting on the side that glTF calls the front.
+
+    Everything that lies within `radius` of the origin is in every frame.
+    """
     distance = 1.04 * radius / math.sin(math.radians(_TURNTABLE_FOV) / 2)
-    ring, height = distance * math.cos(_TURNTABLE_ELEVATION), distance * math.sin(_TURNTABLE_ELEVATION)
-    angles = (math.tau * step / count for step in range(count))
-    return [Camera((ring * math.sin(angle), -ring * math.cos(angle), height), _TURNTABLE_FOV) for angle in angles]
+    ring_radius = distance * math.cos(_TURNTABLE_ELEVATION)
+    height = distance * math.sin(_TURNTABLE_ELEVATION)
+    ring = []
+    for step in range(count):
+        angle = math.tau * step / count
+        ring.append(Camera((ring_radius * math.sin(angle), -ring_radius * math.cos(angle), height), _TURNTABLE_FOV))
+    return ring
 
 
 def world_to_camera(camera: Camera) -> Floats:
-    """(4, 4). The first three rows are the image's right, its up, and the direction back to the camera."""
+    """Return the camera's (4, 4) view matrix.
+
+    The rows of its rotation are the image's right, the image's up, and the direction from the origin to the camera.
+    """
     position = np.array(camera.position)
     back = position / np.linalg.norm(position)
-    right = np.cross((0, 1, 0) if abs(back[2]) >= 0.99 else (0, 0, 1), back)
+    # A camera at a pole looks along Z, so it takes Y as up.
+    world_up = (0, 1, 0) if abs(back[2]) >= 0.99 else (0, 0, 1)
+    right = np.cross(world_up, back)
     right /= np.linalg.norm(right)
     view = np.eye(4)
     view[:3, :3] = right, np.cross(back, right), back
@@ -62,7 +84,7 @@ def world_to_camera(camera: Camera) -> Floats:
 
 
 def world_to_clip(camera: Camera) -> Floats:
-    """The (4, 4) OpenGL view and projection matrix, with the far plane at infinity."""
+    """Return the camera's (4, 4) OpenGL view and projection matrix, with the far plane at infinity."""
     focal = 1 / np.tan(np.radians(camera.fov) / 2)
     projection = np.array([[focal, 0, 0, 0], [0, focal, 0, 0], [0, 0, -1, -2 * NEAR], [0, 0, -1, 0]])
     return np.asarray(projection @ world_to_camera(camera))
@@ -70,14 +92,16 @@ def world_to_clip(camera: Camera) -> Floats:
 
 @cache
 def _neighbourhood_mean(graph: nx.Graph) -> Floats:
+    """Return the (views, views) matrix that averages each view with its neighbours."""
     neighbourhood = nx.to_numpy_array(graph) + np.eye(len(graph))
     return np.asarray(neighbourhood / neighbourhood.sum(axis=1, keepdims=True))
 
 
 def smooth(scores: Floats | Sequence[float], graph: nx.Graph, rounds: int = SMOOTHING_ROUNDS) -> Floats:
-    """T3Bench's regional convolution, which keeps one lucky view from carrying an asset.
+    """Return the scores after each has been averaged with its neighbours `rounds` times.
 
-    `scores` has shape (views,), in the order of the graph's nodes.
+    This is T3Bench's regional convolution, which keeps one lucky view from deciding an asset's score. `scores` and the
+    result have shape (views,), in the order of the graph's nodes.
     """
     smoothed = np.asarray(scores, dtype=np.float64)
     for _ in range(rounds):

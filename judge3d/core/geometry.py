@@ -1,4 +1,7 @@
-"""Shapes and cameras. The world is right-handed with +Z up; colours are sRGB, from 0 to 1."""
+"""The shapes that an asset can have, and the camera.
+
+The world is right-handed, with +Z up. Colours are sRGB, from 0 to 1.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,10 +17,24 @@ Wrap = Literal["repeat", "clamp", "mirror"]
 Rgba = tuple[float, float, float, float]
 WHITE: Rgba = (1.0, 1.0, 1.0, 1.0)
 
+_FACES_PER_CHUNK = 2**18
+
 
 @dataclass(frozen=True)
 class Material:
-    """A surface's colour is the product of `colour`, `texture` and the vertex colours."""
+    """The base colour and transparency of a surface.
+
+    A surface's colour is the product of `colour`, `texture` and the vertex colours.
+
+    Attributes:
+        colour: The RGBA factor that applies to the whole surface.
+        texture: The base-colour texture as an RGBA image, or None.
+        wrap: How the texture continues outside [0, 1], along u and along v.
+        nearest: Whether a magnified texture shows its nearest texel, without blending neighbours.
+        alpha: What the alpha channel means. "opaque" ignores it, "mask" cuts out the surface where it is below
+            `alpha_cutoff`, and "blend" makes the surface see-through.
+        alpha_cutoff: The lowest alpha that "mask" still draws.
+    """
 
     colour: Rgba = WHITE
     texture: Image | None = None
@@ -29,9 +46,15 @@ class Material:
 
 @dataclass(frozen=True)
 class Part:
-    """Triangles of one material.
+    """A set of triangles that share one material.
 
-    `vertices` is (n, 3), `faces` (m, 3), `colours` (n, 4) and `uv` (n, 2), with v = 0 at the texture's bottom.
+    Attributes:
+        vertices: The (n, 3) positions of the vertices. Some of them may belong to no face.
+        faces: The (m, 3) indices into `vertices`. A face's corners run counter-clockwise when seen from its front.
+        material: The material of all the faces. The default is plain white.
+        colours: The (n, 4) RGBA colours of the vertices, or None.
+        uv: The (n, 2) texture coordinates, with v = 0 at the bottom of the texture. They may be None only if the
+            material has no texture.
     """
 
     vertices: Floats
@@ -41,20 +64,35 @@ class Part:
     uv: Floats | None = None
 
     def areas(self) -> Floats:
+        """Return the (m,) areas of the faces."""
         return self._by_face(lambda a, b, c: np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2)
 
     def centres(self) -> Floats:
+        """Return the (m, 3) centroids of the faces."""
         return self._by_face(lambda a, b, c: (a + b + c) / 3)
 
     def _by_face(self, measure: Callable[[Floats, Floats, Floats], Any]) -> Floats:
-        # In pieces: all corners of ten million faces at once would take gigabytes.
-        pieces = np.array_split(self.faces, 1 + len(self.faces) // 2**18)
-        return np.concatenate([measure(*(self.vertices[corner] for corner in faces.T)) for faces in pieces])
+        """Apply `measure` to the first, second and third corners of the faces."""
+        # The faces go in chunks, because all corners of ten million faces at once would take gigabytes.
+        results = []
+        for faces in np.array_split(self.faces, 1 + len(self.faces) // _FACES_PER_CHUNK):
+            results.append(measure(self.vertices[faces[:, 0]], self.vertices[faces[:, 1]], self.vertices[faces[:, 2]]))
+        return np.concatenate(results)
 
 
 @dataclass(frozen=True)
 class Mesh:
-    """`grid_level` is the level at which it was cut from a grid, and `declared_up` the axis that its file names."""
+    """A triangle mesh, made of parts that each have one material.
+
+    All the parts are in the same coordinates. Use `merged` to get a single array of vertices and of faces.
+
+    Attributes:
+        parts: The parts. A mesh that was loaded from a file has at least one.
+        flags: Short notes on how the asset was read, such as "nan_dropped".
+        grid_level: The iso-level at which the mesh was extracted from a voxel grid, or None for any other mesh.
+        declared_up: The up axis that the file declares, such as "+y", or None if it declares none. This describes the
+            file, and stays the same when the mesh is turned upright.
+    """
 
     parts: list[Part]
     flags: tuple[str, ...] = ()
@@ -64,7 +102,13 @@ class Mesh:
 
 @dataclass(frozen=True)
 class Points:
-    """`positions` is (n, 3), and `colours` (n, 4)."""
+    """A point cloud.
+
+    Attributes:
+        positions: The (n, 3) positions of the points.
+        colours: The (n, 4) RGBA colours of the points, or None if the file has none.
+        flags: Short notes on how the asset was read, such as "nan_dropped".
+    """
 
     positions: Floats
     colours: Floats | None = None
@@ -73,9 +117,18 @@ class Points:
 
 @dataclass(frozen=True)
 class Splats:
-    """Gaussians. The columns of `axes`, (n, 3, 3), are each one's standard deviations as vectors.
+    """A set of 3D Gaussian splats.
 
-    `harmonics`, (n, 3, k), add to `colours` by the direction of view, which `to_file` turns into their frame.
+    Attributes:
+        positions: The (n, 3) centres of the Gaussians.
+        axes: An (n, 3, 3) array. The columns of `axes[i]` are the principal axes of Gaussian i, each as long as its
+            standard deviation, so its covariance is `axes[i] @ axes[i].T`.
+        colours: An (n, 4) array with the part of each colour that does not depend on the view, and then the opacity.
+        harmonics: The (n, 3, k) coefficients of the spherical harmonics from degree 1 up, for red, green and blue.
+            They add to `colours` according to the direction of view. This is None if no colour depends on the view.
+        to_file: The (3, 3) rotation that takes a direction in the world to the file's coordinates, in which the
+            harmonics are defined.
+        flags: Short notes on how the asset was read, such as "nan_dropped".
     """
 
     positions: Floats
@@ -88,7 +141,14 @@ class Splats:
 
 @dataclass(frozen=True)
 class Views:
-    """A method's own pictures of an asset that it does not export."""
+    """Pictures that a method rendered itself, for an asset that it does not export as a 3D file.
+
+    There is no geometry, so the asset cannot be measured or seen from any other camera.
+
+    Attributes:
+        images: The pictures in order, as RGBA images of any size.
+        flags: Short notes on how the asset was read. The default notes that it is "pre_rendered".
+    """
 
     images: list[Image]
     flags: tuple[str, ...] = ("pre_rendered",)
@@ -98,7 +158,7 @@ Solid = Mesh | Points | Splats
 Shape = Solid | Views
 S = TypeVar("S", bound=Shape)
 
-# Rotations, never mirrorings, that take each axis to +Z.
+# Each matrix takes its axis to +Z. All are rotations, so none mirrors the shape.
 UPRIGHT = {
     "+z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
     "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
@@ -110,44 +170,74 @@ UPRIGHT = {
 
 
 def moved(shape: S, *, centre: Floats | float = 0.0, size: float = 1.0, up: str | Floats = "+z") -> S:
-    """With `centre` at the origin, `size` as the unit, and the axis `up` turned to +Z; or `up` is any rotation."""
+    """Return the shape with `centre` moved to the origin, lengths divided by `size`, and the axis `up` turned to +Z.
+
+    `up` may also be any (3, 3) rotation matrix. Pre-rendered views come back unchanged.
+    """
     rotation = np.array(UPRIGHT[up] if isinstance(up, str) else up, dtype=float)
 
-    def placed(positions: Floats) -> Floats:
+    def transformed(positions: Floats) -> Floats:
         return np.asarray((positions - centre) @ (rotation.T / size))
 
     changes: dict[str, Any] = {}
     if isinstance(shape, Mesh):
-        changes["parts"] = [replace(part, vertices=placed(part.vertices)) for part in shape.parts]
+        changes["parts"] = [replace(part, vertices=transformed(part.vertices)) for part in shape.parts]
     if isinstance(shape, Points | Splats):
-        changes["positions"] = placed(shape.positions)
+        changes["positions"] = transformed(shape.positions)
     if isinstance(shape, Splats):
-        changes |= {"axes": rotation @ shape.axes / size, "to_file": shape.to_file @ rotation.T}
+        changes["axes"] = rotation @ shape.axes / size
+        changes["to_file"] = shape.to_file @ rotation.T
     return replace(shape, **changes)
 
 
 def merged(mesh: Mesh) -> Part:
-    """All the parts as one, without colour."""
-    starts = np.cumsum([0, *(len(part.vertices) for part in mesh.parts)]).tolist()
-    faces = np.concatenate([part.faces + start for part, start in zip(mesh.parts, starts, strict=False)])
-    return Part(np.concatenate([part.vertices for part in mesh.parts]), faces)
+    """Return the geometry of all the mesh's parts as one part.
+
+    Vertices that coincide are not welded. Materials, vertex colours and texture coordinates are dropped.
+
+    Args:
+        mesh: A mesh with at least one part.
+
+    Returns:
+        A part whose (n, 3) `vertices` and (m, 3) `faces` are those of the mesh's parts, in order. The faces are
+        renumbered to index the joined vertices.
+
+    Raises:
+        ValueError: The mesh has no parts.
+
+    Example:
+        >>> triangle = Part(np.eye(3), np.array([[0, 1, 2]]))
+        >>> merged(Mesh([triangle, triangle])).faces.tolist()
+        [[0, 1, 2], [3, 4, 5]]
+    """
+    faces = []
+    first_vertex = 0
+    for part in mesh.parts:
+        faces.append(part.faces + first_vertex)
+        first_vertex += len(part.vertices)
+    return Part(np.concatenate([part.vertices for part in mesh.parts]), np.concatenate(faces))
 
 
 def declared_up(shape: Shape) -> str:
-    return (shape.declared_up if isinstance(shape, Mesh) else None) or "+z"
+    """Return the up axis that the shape's file declares, or "+z" if it declares none."""
+    if isinstance(shape, Mesh) and shape.declared_up:
+        return shape.declared_up
+    return "+z"
 
 
 def description(shape: Shape) -> dict[str, str | float]:
-    """What was scored, for the record."""
+    """Return the facts that the results record about a scored shape: its representation, and how it was read."""
     if isinstance(shape, Mesh) and shape.grid_level is not None:
         return {"representation": "grid", "grid_level": shape.grid_level}
-    declared = {"declared_up": shape.declared_up} if isinstance(shape, Mesh) and shape.declared_up else {}
-    return {"representation": type(shape).__name__.lower(), **declared}
+    facts: dict[str, str | float] = {"representation": type(shape).__name__.lower()}
+    if isinstance(shape, Mesh) and shape.declared_up:
+        facts["declared_up"] = shape.declared_up
+    return facts
 
 
 @dataclass(frozen=True)
 class Camera:
-    """Looks at the origin from `position`, with a vertical field of view in degrees."""
+    """A perspective camera at `position` that looks at the origin. `fov` is its vertical field of view in degrees."""
 
     position: tuple[float, float, float]
     fov: float

@@ -9,6 +9,11 @@ log = logging.getLogger(__name__)
 
 
 def warn_of(title: str, items: Iterable[str], shown: int = 10) -> None:
-    if distinct := list(dict.fromkeys(items)):
-        more = [f"and {len(distinct) - shown:,} more"] if len(distinct) > shown else []
-        log.warning("%s:\n  %s", title, "\n  ".join([*map(one_line, distinct[:shown]), *more]))
+    """Log one warning that lists the first `shown` distinct items under `title`. Log nothing if there are no items."""
+    distinct = list(dict.fromkeys(items))
+    if not distinct:
+        return
+    lines = [one_line(item) for item in distinct[:shown]]
+    if len(distinct) > shown:
+        lines.append(f"and {len(distinct) - shown:,} more")
+    log.warning("%s:\n  %s", title, "\n  ".join(lines))

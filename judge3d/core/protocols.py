@@ -8,25 +8,36 @@ FRAME_SIZE = 512
 
 @dataclass(frozen=True)
 class RenderProtocol:
-    """Raise `version` with any change to the frames: it is part of cache keys and signatures."""
+    """The rules by which assets are framed and drawn, with the scoring defaults that go with them."""
 
     name: str
     version: int
+    """Increase this with any change to the frames, because it is part of cache keys and signatures."""
     centre: Literal["vertices", "surface"]
+    """The frame is centred on the mean of the vertices, or on the centroid of the surface without its outliers."""
     background: float
+    """This is the background's grey level, from 0 to 1."""
     both_sides: bool
+    """If true, back faces are drawn. If false, they are culled."""
     material_colours: bool
+    """If true, a material's colour factor is used. If false, only textures and vertex colours show."""
     mends_trimesh_colours: bool
-    """Whether the sRGB vertex colours that trimesh writes into a GLB are drawn as sRGB, against the specification."""
+    """If true, the sRGB vertex colours that trimesh writes into a GLB are drawn as sRGB, though glTF says linear."""
     shade_plain_assets: bool
+    """If true, an asset of one colour is lit so that its shape shows, and one without colour is drawn as clay."""
     antialias_samples: int
+    """This is the number of samples in a pixel, or 0 for no antialiasing."""
     checks_up: bool
+    """If true, a run checks which axis is up for assets whose up axis was not given."""
     scorer: str
-    """The default."""
+    """This is the default scorer."""
     search: Literal["adaptive", "exhaustive"]
-    """The default; it changes no frame."""
+    """This is the default search for the best view. It changes no frame."""
     missing: Literal["black-frame", "zero"]
-    """The quality of an absent asset. A black frame can beat a poor asset, above all for a prompt about the night."""
+    """An absent asset gets the quality score of a black frame, or zero.
+
+    A black frame can beat a poor asset, above all for a prompt about the night.
+    """
 
 
 PROTOCOLS = {

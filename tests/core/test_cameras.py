@@ -18,7 +18,9 @@ def test_icosphere_levels():
 
 
 def test_fewer_caption_views_never_look_from_below():
-    assert [camera.position[2] >= 0 for camera in caption_cameras(6)] == [True] * 6
+    heights = [camera.position[2] for camera in caption_cameras(6)]
+    assert len(heights) == 6
+    assert min(heights) >= 0
 
 
 def test_smoothing_updates_all_views_at_once():
@@ -27,8 +29,10 @@ def test_smoothing_updates_all_views_at_once():
 
 
 def test_a_good_region_beats_one_lucky_view():
-    graph, lucky, region = view_graph(2), np.zeros(162), np.zeros(162)
+    graph = view_graph(2)
+    lucky = np.zeros(162)
     lucky[40] = 5
+    region = np.zeros(162)
     region[list(nx.ego_graph(graph, 40, radius=2))] = 1
     assert smooth(region, graph).max() > smooth(lucky, graph).max()
 
