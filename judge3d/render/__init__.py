@@ -1,1 +1,1 @@
-"""Shapes to frames."""
+"""Rendering shapes to frames."""

@@ -1,4 +1,4 @@
-"""Contact sheets."""
+"""The contact sheet that shows all the frames of an asset."""
 
 import math
 
@@ -8,18 +8,24 @@ _MAX_WIDTH = 3840
 
 
 class ContactSheet:
-    """A labelled grid that keeps only thumbnails, with a view's focal lengths side by side."""
+    """A grid of labelled thumbnails, with the focal lengths of each view side by side.
+
+    It keeps only the thumbnails, so the full frames need not stay in memory. `image` is the grid so far.
+    """
 
     def __init__(self, views: int, focals: int) -> None:
-        self._columns = focals * math.ceil(math.sqrt(views * focals) / focals)
-        self._tile = min(256, _MAX_WIDTH // self._columns)
-        rows = math.ceil(views * focals / self._columns)
-        self.image = Image.new("RGB", (self._columns * self._tile, rows * self._tile), "white")
-        self._placed = 0
+        frame_count = views * focals
+        # The grid is about square, and each row holds a whole number of views.
+        self._columns = focals * math.ceil(math.sqrt(frame_count) / focals)
+        self._cell_side = min(256, _MAX_WIDTH // self._columns)
+        rows = math.ceil(frame_count / self._columns)
+        self.image = Image.new("RGB", (self._columns * self._cell_side, rows * self._cell_side), "white")
+        self._frames_added = 0
 
     def add(self, frame: Image.Image, label: str) -> None:
-        row, column = divmod(self._placed, self._columns)
-        tile = frame.resize((self._tile - 2, self._tile - 2), Image.Resampling.LANCZOS)
-        ImageDraw.Draw(tile).text((4, 3), label, fill="white", stroke_width=1, stroke_fill="black")
-        self.image.paste(tile, (column * self._tile + 1, row * self._tile + 1))
-        self._placed += 1
+        """Put a labelled thumbnail of the frame in the next free cell."""
+        row, column = divmod(self._frames_added, self._columns)
+        thumbnail = frame.resize((self._cell_side - 2, self._cell_side - 2), Image.Resampling.LANCZOS)
+        ImageDraw.Draw(thumbnail).text((4, 3), label, fill="white", stroke_width=1, stroke_fill="black")
+        self.image.paste(thumbnail, (column * self._cell_side + 1, row * self._cell_side + 1))
+        self._frames_added += 1

@@ -7,39 +7,57 @@ from judge3d.core.geometry import Floats, Indices, Material, Wrap
 
 
 class Mipmaps:
+    """An RGBA texture at its full size and at each halving, down to one texel. Row 0 is at the bottom, as in OpenGL."""
+
     def __init__(self, texture: Image.Image) -> None:
-        # Band by band, or Pillow would weigh colours by their alpha, which OpenGL does not.
-        bands, self._levels = texture.split(), [np.asarray(texture)[::-1]]
+        self._levels = [np.asarray(texture)[::-1]]
+        # Each band is resized alone. Otherwise Pillow would weigh colours by their alpha, which OpenGL does not do.
+        bands = texture.split()
         while max(bands[0].size) > 1:
             size = max(1, bands[0].width // 2), max(1, bands[0].height // 2)
             bands = tuple(band.resize(size, Image.Resampling.BOX) for band in bands)
-            self._levels.append(np.dstack(list(map(np.asarray, bands)))[::-1])
+            self._levels.append(np.dstack([np.asarray(band) for band in bands])[::-1])
 
-    def sample(self, uv: Floats, share: Floats, material: Material) -> Floats:
-        """RGBA from 0 to 1, for pixels that each cover `share` of the texture."""
+    def sample(self, uv: Floats, footprints: Floats, material: Material) -> Floats:
+        """Return the (n, 4) RGBA colours, from 0 to 1, at the (n, 2) texture coordinates `uv`.
+
+        `footprints`, of shape (n,), is the share of the texture's area that each pixel covers.
+        """
         height, width, _ = self._levels[0].shape
-        level = (np.log2(np.maximum(share * width * height, 1)) / 2).clip(0, len(self._levels) - 1)
+        texels_covered = np.maximum(footprints * width * height, 1)
+        ideal_levels = (np.log2(texels_covered) / 2).clip(0, len(self._levels) - 1)
         rgba = np.zeros((len(uv), 4), "f4")
-        for index in range(int(level.min()), int(np.ceil(level.max())) + 1):
-            weights = 1 - np.abs(level - index)
+        for level in range(int(ideal_levels.min()), int(np.ceil(ideal_levels.max())) + 1):
+            weights = 1 - np.abs(ideal_levels - level)
             rows = np.flatnonzero(weights > 0)
-            blocky = material.nearest & (level[rows] == 0)
-            rgba[rows] += _bilinear(self._levels[index], uv[rows], material, blocky) * weights[rows, None]
+            use_nearest = material.nearest & (ideal_levels[rows] == 0)
+            rgba[rows] += _bilinear(self._levels[level], uv[rows], material, use_nearest) * weights[rows, None]
         return rgba / 255
 
 
-def _bilinear(pixels: np.ndarray, uv: Floats, material: Material, blocky: np.ndarray) -> Floats:
-    height, width, _ = pixels.shape
-    at = uv * (width, height) - 0.5
-    corner = np.floor(at).astype(np.int64)
-    across, down = np.where(blocky[:, None], np.round(at - corner), at - corner).astype("f4").T[:, :, None]
-    left, right = (_wrapped(corner[:, 0] + step, width, material.wrap[0]) for step in (0, 1))
-    rows = (_wrapped(corner[:, 1] + step, height, material.wrap[1]) for step in (0, 1))
-    below, above = (pixels[row, left] * (1 - across) + pixels[row, right] * across for row in rows)
-    return np.asarray(below * (1 - down) + above * down)
+def _bilinear(texels: np.ndarray, uv: Floats, material: Material, use_nearest: np.ndarray) -> Floats:
+    """Return (n, 4) blends of the four texels around each of `uv`, or the nearest texel where `use_nearest` is true."""
+    height, width, _ = texels.shape
+    positions = uv * (width, height) - 0.5
+    lower_left = np.floor(positions).astype(np.int64)
+    fractions = positions - lower_left
+    fractions = np.where(use_nearest[:, None], np.round(fractions), fractions).astype("f4")
+    right_weight = fractions[:, :1]
+    top_weight = fractions[:, 1:]
+
+    left = _wrapped(lower_left[:, 0], width, material.wrap[0])
+    right = _wrapped(lower_left[:, 0] + 1, width, material.wrap[0])
+    bottom = _wrapped(lower_left[:, 1], height, material.wrap[1])
+    top = _wrapped(lower_left[:, 1] + 1, height, material.wrap[1])
+    bottom_blend = texels[bottom, left] * (1 - right_weight) + texels[bottom, right] * right_weight
+    top_blend = texels[top, left] * (1 - right_weight) + texels[top, right] * right_weight
+    return np.asarray(bottom_blend * (1 - top_weight) + top_blend * top_weight)
 
 
-def _wrapped(index: Indices, size: int, wrap: Wrap) -> Indices:
+def _wrapped(indices: Indices, size: int, wrap: Wrap) -> Indices:
+    """Return the texel indices brought into the range from 0 to `size` - 1."""
     if wrap == "mirror":
-        return np.minimum(index % (2 * size), (-1 - index) % (2 * size))
-    return index % size if wrap == "repeat" else index.clip(0, size - 1)
+        return np.minimum(indices % (2 * size), (-1 - indices) % (2 * size))
+    if wrap == "repeat":
+        return indices % size
+    return indices.clip(0, size - 1)

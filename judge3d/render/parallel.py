@@ -1,6 +1,7 @@
-"""Several assets drawn at once, each in a process of its own.
+"""Drawing several assets at once, each in a separate process.
 
-Threads would not do: OpenGL's binding holds Python's lock while it draws, and torch needs that between any two steps.
+Threads would be slow. The OpenGL binding holds Python's global lock while it draws, and torch needs that lock between
+any two of its steps.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,79 +19,94 @@ from judge3d.io.workers import Pool, Worker, WorkerLost
 from judge3d.render.renderer import DirectRenderer, Scene
 
 T = TypeVar("T")
-_SECONDS = 1800.0
-_FRAMES_A_CALL = 8
-_artists = Pool()
+_TIME_LIMIT_SECONDS = 1800.0
+_FRAMES_PER_CALL = 8
+_workers = Pool()
 
 
 class ParallelRenderer:
-    """Draws the frames that `studio` would, for `width()` threads at once. For one, it needs no other process."""
+    """A renderer that several threads can use at once, because each of them draws in a worker process.
+
+    It draws the same frames as the direct renderer that it wraps. `width` returns the number of threads, and is called
+    once, on first use. If it returns 1, no worker process is started.
+    """
 
     def __init__(self, studio: DirectRenderer, width: Callable[[], int]) -> None:
-        self._studio, self._width = studio, cache(width)
+        self._direct = studio
+        self._thread_count = cache(width)
 
     @property
     def fingerprint(self) -> Fingerprint:
-        return self._studio.fingerprint
+        return self._direct.fingerprint
 
     @property
     def concurrency(self) -> int:
-        return self._width()
+        return self._thread_count()
 
     def check(self) -> None:
-        self._studio.check()
+        self._direct.check()
 
     def prepare(self) -> None:
-        self._studio.prepare()
+        self._direct.prepare()
 
     def set_aside(self) -> None:
-        self._studio.set_aside()
+        self._direct.set_aside()
 
     def release(self) -> None:
-        self._studio.release()
-        _artists.stop()
+        """Release the direct renderer, and stop the idle worker processes."""
+        self._direct.release()
+        _workers.stop()
 
     @contextmanager
     def open(self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None) -> Iterator[Scene]:
-        if self.concurrency == 1 or framed_like or isinstance(shape, Views):
-            with self._studio.open(shape, normals=normals, framed_like=framed_like) as scene:
+        """Yield the scene that `DirectRenderer.open` would.
+
+        Pre-rendered views, and shapes that are framed like another, are always drawn in this process.
+        """
+        if self.concurrency == 1 or framed_like is not None or isinstance(shape, Views):
+            with self._direct.open(shape, normals=normals, framed_like=framed_like) as scene:
                 yield scene
             return
-        with _artists.borrowed() as artist:
+        with _workers.borrowed() as worker:
 
             def draw(cameras: Sequence[Camera]) -> Iterator[Image]:
-                for start in range(0, len(cameras), _FRAMES_A_CALL):
-                    yield from _call(artist, _draw, cameras[start : start + _FRAMES_A_CALL])
+                for start in range(0, len(cameras), _FRAMES_PER_CALL):
+                    yield from _call(worker, _draw, cameras[start : start + _FRAMES_PER_CALL])
 
             try:
-                yield Scene(draw, *_call(artist, _open, self._studio.protocol, self._studio.backend, shape, normals))
+                flags, radius = _call(worker, _open, self._direct.protocol, self._direct.backend, shape, normals)
+                yield Scene(draw, flags, radius)
             finally:
-                if artist.alive:
-                    _call(artist, _close)
+                if worker.alive:
+                    _call(worker, _close)
 
 
-def _call(artist: Worker, function: Callable[..., T], *arguments: object) -> T:
+def _call(worker: Worker, function: Callable[..., T], *arguments: object) -> T:
+    """Run the function in the worker, and raise Unscorable if the worker crashes or takes too long."""
     try:
-        return artist.call(function, *arguments, seconds=_SECONDS)
+        return worker.call(function, *arguments, seconds=_TIME_LIMIT_SECONDS)
     except WorkerLost as cause:
         raise Unscorable(f"the renderer {cause} on this asset; try --workers 1") from None
 
 
-# The rest runs in the worker.
-_studio = cache(DirectRenderer)
-_uploads = ExitStack()
-_scenes: list[Scene] = []
+# Everything below runs in the worker process, which has at most one scene open at a time.
+_cached_renderer = cache(DirectRenderer)
+_scene_cleanup = ExitStack()
+_open_scenes: list[Scene] = []
 
 
 def _open(protocol: RenderProtocol, backend: str, shape: Shape, normals: bool) -> tuple[tuple[str, ...], float]:
-    _scenes[:] = [_uploads.enter_context(_studio(protocol, backend).open(shape, normals=normals))]
-    return _scenes[0].flags, _scenes[0].radius
+    """Open the shape as the worker's scene, and return the scene's flags and radius."""
+    renderer = _cached_renderer(protocol, backend)
+    scene = _scene_cleanup.enter_context(renderer.open(shape, normals=normals))
+    _open_scenes[:] = [scene]
+    return scene.flags, scene.radius
 
 
 def _draw(cameras: Sequence[Camera]) -> list[Image]:
-    return list(_scenes[0].draw(cameras))
+    return list(_open_scenes[0].draw(cameras))
 
 
 def _close() -> None:
-    _scenes.clear()
-    _uploads.close()
+    _open_scenes.clear()
+    _scene_cleanup.close()

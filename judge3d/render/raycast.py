@@ -1,8 +1,9 @@
-"""Drawing without OpenGL: rays through Embree, shaded in NumPy as the OpenGL shaders would."""
+"""The backend for machines without OpenGL. It casts rays with Embree, and shades in NumPy as the OpenGL shaders do."""
 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,13 +18,15 @@ from judge3d.render.colouring import Look, brightness, normal_colours
 from judge3d.render.mipmaps import Mipmaps
 from judge3d.render.sprites import Sprites
 
-# Where in a pixel OpenGL takes its samples, from the top left.
-_SAMPLES = {0: [(0.5, 0.5)], 4: [(0.375, 0.875), (0.875, 0.625), (0.125, 0.375), (0.625, 0.125)]}
+_SAMPLE_POSITIONS = {0: [(0.5, 0.5)], 4: [(0.375, 0.875), (0.875, 0.625), (0.125, 0.375), (0.625, 0.125)]}
+"""For each number of antialiasing samples, OpenGL samples a pixel at these positions, measured from its top left."""
 _MAX_LAYERS = 256
-_STEP = 2e-5
+_STEP_PAST_HIT = 2e-5
 
 
 class Embree:
+    """The backend that casts rays on the CPU. It draws meshes and point clouds, but not Gaussian splats."""
+
     name = "embree/1"
 
     def __init__(self, protocol: RenderProtocol) -> None:
@@ -31,6 +34,7 @@ class Embree:
 
     @property
     def driver(self) -> str:
+        """Return a description of the driver, or raise RunError if Embree cannot be imported."""
         try:
             import embreex.rtcore_scene  # noqa: F401
         except ImportError as error:
@@ -38,126 +42,209 @@ class Embree:
         return "ray casting with Embree"
 
     def release(self) -> None:
-        pass
+        """Do nothing, because this backend keeps nothing between assets."""
 
     @contextmanager
     def open(self, shape: Mesh | Sprites, look: Look) -> Iterator[Callable[[Camera], Image.Image]]:
+        """Yield a function that draws the shape from one camera. Raise Unscorable for Gaussian splats."""
         if isinstance(shape, Mesh):
             yield _Scene(shape, look, self._protocol).draw
         elif shape.hard:
-            yield partial(_discs, shape, self._protocol)
+            yield partial(_draw_discs, shape, self._protocol)
         else:
             raise Unscorable("Gaussian splats need OpenGL; `judge3d doctor` says how to get it")
 
 
-class _Scene:
-    def __init__(self, mesh: Mesh, look: Look, protocol: RenderProtocol) -> None:
-        self._parts, self._look, self._protocol = mesh.parts, look, protocol
-        textures = {id(part.material.texture): part.material.texture for part in mesh.parts}
-        self._mipmaps = {key: Mipmaps(texture) for key, texture in textures.items() if texture}
-        self._whole = self._traced([np.arange(len(part.faces)) for part in mesh.parts]) if protocol.both_sides else None
+@dataclass(frozen=True)
+class _Geometry:
+    """An Embree scene, and the faces that it holds.
 
-    def _traced(self, faces: list[Indices]) -> tuple[Any, list[tuple[Part, Indices]]]:
-        """Embree's scene of these faces of each part, and what its geometries stand for."""
+    Embree's geometry number i is `parts[i]`: a part, and the indices of those of its faces that are in the scene.
+    """
+
+    embree_scene: Any
+    parts: list[tuple[Part, Indices]]
+
+
+@dataclass(frozen=True)
+class _Hits:
+    """The points at which n rays hit one part.
+
+    Attributes:
+        part: The part that was hit.
+        corners: The (n, 3) vertex indices of the faces that were hit.
+        barycentric: The (n, 3) weights of those corners at each hit.
+        normals: The (n, 3) normals of the faces, each as long as twice its face's area.
+        directions: The (n, 3) directions of the rays.
+        pixel_widths: The (n,) width of a pixel at the depth of each hit.
+    """
+
+    part: Part
+    corners: Indices
+    barycentric: Floats
+    normals: Floats
+    directions: Floats
+    pixel_widths: Floats
+
+
+class _Scene:
+    """A mesh that is ready for ray casting."""
+
+    def __init__(self, mesh: Mesh, look: Look, protocol: RenderProtocol) -> None:
+        self._parts = mesh.parts
+        self._look = look
+        self._protocol = protocol
+        self._mipmaps_by_image_id: dict[int, Mipmaps] = {}
+        for part in mesh.parts:
+            texture = part.material.texture
+            if texture is not None and id(texture) not in self._mipmaps_by_image_id:
+                self._mipmaps_by_image_id[id(texture)] = Mipmaps(texture)
+        self._all_faces: _Geometry | None = None
+        if protocol.both_sides:
+            self._all_faces = self._geometry([np.arange(len(part.faces)) for part in mesh.parts])
+
+    def draw(self, camera: Camera) -> Image.Image:
+        """Cast one ray through each sample position of each pixel, and return the averaged frame."""
+        geometry = self._all_faces
+        if geometry is None:
+            # Back faces are removed for each camera. Embree cannot cull them, and stepping past a back face would
+            # also skip a front face in the same plane.
+            geometry = self._geometry([_front_faces(part, camera) for part in self._parts])
+        pixel_width = 2 * math.tan(math.radians(camera.fov) / 2) / FRAME_SIZE
+        right, up, back = world_to_camera(camera)[:3, :3].astype("f4")
+        sample_positions = _SAMPLE_POSITIONS[self._protocol.antialias_samples]
+        total = np.zeros((FRAME_SIZE**2, 3), "f4")
+        for across, down in sample_positions:
+            x = ((np.arange(FRAME_SIZE) + across - FRAME_SIZE / 2) * pixel_width).astype("f4")
+            y = ((np.arange(FRAME_SIZE) + down - FRAME_SIZE / 2) * pixel_width).astype("f4")
+            directions = (x[None, :, None] * right - (y[:, None, None] * up + back)).reshape(-1, 3)
+            total += self._cast(geometry, camera, directions, pixel_width)
+        pixels = (total * (255 / len(sample_positions)) + 0.5).astype(np.uint8)
+        return Image.fromarray(pixels.reshape(FRAME_SIZE, FRAME_SIZE, 3))
+
+    def _geometry(self, faces_by_part: list[Indices]) -> _Geometry:
+        """Build an Embree scene from the given faces of each part."""
         from embreex.mesh_construction import TriangleMesh
         from embreex.rtcore_scene import EmbreeScene
 
         scene = EmbreeScene()
-        shown = [(part, own) for part, own in zip(self._parts, faces, strict=True) if len(own)]
-        for part, own in shown:
-            TriangleMesh(scene=scene, vertices=part.vertices.astype("f4"), indices=part.faces[own].astype("i4"))
-        return scene, shown
+        parts = []
+        for part, faces in zip(self._parts, faces_by_part, strict=True):
+            if len(faces):
+                TriangleMesh(scene=scene, vertices=part.vertices.astype("f4"), indices=part.faces[faces].astype("i4"))
+                parts.append((part, faces))
+        return _Geometry(scene, parts)
 
-    def draw(self, camera: Camera) -> Image.Image:
-        # Embree cannot cull, and stepping past a back face would also skip a front face in the same plane.
-        scene, shown = self._whole or self._traced([_facing(part, camera) for part in self._parts])
-        pixel = 2 * math.tan(math.radians(camera.fov) / 2) / FRAME_SIZE
-        right, up, back = world_to_camera(camera)[:3, :3].astype("f4")
-        samples = _SAMPLES[self._protocol.antialias_samples]
-        total = np.zeros((FRAME_SIZE**2, 3), "f4")
-        for across, down in samples:
-            x, y = (((np.arange(FRAME_SIZE) + shift - FRAME_SIZE / 2) * pixel).astype("f4") for shift in (across, down))
-            directions = (x[None, :, None] * right - (y[:, None, None] * up + back)).reshape(-1, 3)
-            total += self._cast(scene, shown, camera, directions, pixel)
-        return Image.fromarray((total * (255 / len(samples)) + 0.5).astype(np.uint8).reshape(FRAME_SIZE, FRAME_SIZE, 3))
+    def _cast(self, geometry: _Geometry, camera: Camera, directions: Floats, pixel_width: float) -> Floats:
+        """Return the (n, 3) colours seen along n rays. `pixel_width` is the width of a pixel at a depth of 1.
 
-    def _cast(
-        self, scene: Any, shown: list[tuple[Part, Indices]], camera: Camera, directions: Floats, pixel: float
-    ) -> Floats:
-        """Rays go on through what is cut out or see-through, from front to back."""
-        colour, clear = np.zeros_like(directions), np.ones(len(directions), "f4")
-        rays, depth, going = np.arange(len(directions)), np.full(len(directions), NEAR, "f4"), directions
-        for _ in range(_MAX_LAYERS if shown else 0):
-            hits = scene.run(np.array(camera.position, "f4") + going * depth[:, None], going, output=1)
-            struck = np.flatnonzero(hits["primID"] >= 0)
-            depth = depth + np.where(hits["primID"] >= 0, hits["tfar"], 0) + np.float32(_STEP)
-            struck = struck[np.argsort(hits["geomID"][struck], kind="stable")]
-            for own in np.split(struck, np.flatnonzero(np.diff(hits["geomID"][struck])) + 1) if len(struck) else ():
-                part, faces = shown[hits["geomID"][own[0]]]
-                weights = np.column_stack([1 - hits["u"][own] - hits["v"][own], hits["u"][own], hits["v"][own]])
-                rgba = self._shade(
-                    part,
-                    part.faces[faces[hits["primID"][own]]],
-                    weights,
-                    hits["Ng"][own],
-                    going[own],
-                    depth[own] * pixel,
-                    camera,
-                )
-                colour[rays[own]] += rgba[:, :3] * (rgba[:, 3] * clear[rays[own]])[:, None]
-                clear[rays[own]] *= 1 - rgba[:, 3]
-            onward = struck[clear[rays[struck]] > 0.5 / 255]
-            if not len(onward):
+        The surfaces are blended from front to back, and a ray continues through any that is cut out or see-through.
+        """
+        colours = np.zeros_like(directions)
+        transmittance = np.ones(len(directions), "f4")
+        # `rays`, `depths` and `directions` describe only the rays that are still travelling.
+        rays = np.arange(len(directions))
+        depths = np.full(len(directions), NEAR, "f4")
+        max_layers = _MAX_LAYERS if geometry.parts else 0
+        for _ in range(max_layers):
+            origins = np.array(camera.position, "f4") + directions * depths[:, None]
+            result = geometry.embree_scene.run(origins, directions, output=1)
+            has_hit = result["primID"] >= 0
+            depths = depths + np.where(has_hit, result["tfar"], 0) + np.float32(_STEP_PAST_HIT)
+            hit_rows = np.flatnonzero(has_hit)
+            if not len(hit_rows):
                 break
-            rays, depth, going = rays[onward], depth[onward], going[onward]
-        return colour + clear[:, None] * np.float32(self._protocol.background)
 
-    def _shade(
-        self,
-        part: Part,
-        corners: Indices,
-        weights: Floats,
-        normals: Floats,
-        rays: Floats,
-        width: Floats,
-        camera: Camera,
-    ) -> Floats:
-        """`normals` are as long as twice their face's area, and `width` is a pixel's at each hit."""
+            # Each part has a different material, so the hits are shaded one part at a time.
+            hit_rows = hit_rows[np.argsort(result["geomID"][hit_rows], kind="stable")]
+            part_starts = np.flatnonzero(np.diff(result["geomID"][hit_rows])) + 1
+            for rows in np.split(hit_rows, part_starts):
+                part, faces = geometry.parts[result["geomID"][rows[0]]]
+                u, v = result["u"][rows], result["v"][rows]
+                hits = _Hits(
+                    part,
+                    corners=part.faces[faces[result["primID"][rows]]],
+                    barycentric=np.column_stack([1 - u - v, u, v]),
+                    normals=result["Ng"][rows],
+                    directions=directions[rows],
+                    pixel_widths=depths[rows] * pixel_width,
+                )
+                rgba = self._shade(hits, camera)
+                colours[rays[rows]] += rgba[:, :3] * (rgba[:, 3] * transmittance[rays[rows]])[:, None]
+                transmittance[rays[rows]] *= 1 - rgba[:, 3]
+
+            continuing = hit_rows[transmittance[rays[hit_rows]] > 0.5 / 255]
+            if not len(continuing):
+                break
+            rays = rays[continuing]
+            depths = depths[continuing]
+            directions = directions[continuing]
+        return colours + transmittance[:, None] * np.float32(self._protocol.background)
+
+    def _shade(self, hits: _Hits, camera: Camera) -> Floats:
+        """Return the (n, 4) RGBA colours of the surface at the hits."""
+        part = hits.part
         material = part.material
-        rgba = np.tile(np.array(material.colour, "f4"), (len(corners), 1))
+        rgba = np.tile(np.array(material.colour, "f4"), (len(hits.corners), 1))
         if part.colours is not None:
-            rgba *= np.einsum("nk,nkc->nc", weights, part.colours[corners])
+            rgba *= np.einsum("nk,nkc->nc", hits.barycentric, part.colours[hits.corners])
         if material.texture is not None and part.uv is not None:
-            uv = part.uv[corners]
-            first, second = uv[:, 1] - uv[:, 0], uv[:, 2] - uv[:, 0]
-            covered = np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0])
-            # The share of the texture that one pixel covers, from the face's area in it and as the ray sees it.
-            share = covered * width**2 / np.maximum(np.abs(np.einsum("ni,ni->n", normals, rays)), 1e-20)
-            rgba *= self._mipmaps[id(material.texture)].sample(np.einsum("nk,nkc->nc", weights, uv), share, material)
+            corner_uv = part.uv[hits.corners]
+            uv = np.einsum("nk,nkc->nc", hits.barycentric, corner_uv)
+            mipmaps = self._mipmaps_by_image_id[id(material.texture)]
+            rgba *= mipmaps.sample(uv, _texture_footprints(hits, corner_uv), material)
+
         if self._look != "unlit":
-            units = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20)
-            lit = rgba[:, :3] * brightness(units, camera)[:, None]
-            rgba[:, :3] = lit if self._look == "shaded" else normal_colours(units, rays, camera)
-        if material.alpha != "blend":
-            rgba[:, 3] = rgba[:, 3] >= material.alpha_cutoff if material.alpha == "mask" else 1
+            unit_normals = hits.normals / np.linalg.norm(hits.normals, axis=1, keepdims=True).clip(1e-20)
+            if self._look == "shaded":
+                rgba[:, :3] = rgba[:, :3] * brightness(unit_normals, camera)[:, None]
+            else:
+                rgba[:, :3] = normal_colours(unit_normals, hits.directions, camera)
+
+        if material.alpha == "mask":
+            rgba[:, 3] = np.where(rgba[:, 3] >= material.alpha_cutoff, 1, 0)
+        elif material.alpha != "blend":
+            rgba[:, 3] = 1
         return rgba.clip(0, 1)
 
 
-def _facing(part: Part, camera: Camera) -> Indices:
+def _texture_footprints(hits: _Hits, corner_uv: Floats) -> Floats:
+    """Return the (n,) share of the texture that one pixel covers at each hit. `corner_uv` is (n, 3, 2).
+
+    The share follows from two areas of the face: its area in the texture, and its area as the ray sees it.
+    """
+    first_edge = corner_uv[:, 1] - corner_uv[:, 0]
+    second_edge = corner_uv[:, 2] - corner_uv[:, 0]
+    # Both areas are doubled, which cancels in the ratio.
+    area_in_texture = np.abs(first_edge[:, 0] * second_edge[:, 1] - first_edge[:, 1] * second_edge[:, 0])
+    area_as_seen = np.maximum(np.abs(np.einsum("ni,ni->n", hits.normals, hits.directions)), 1e-20)
+    return np.asarray(area_in_texture * hits.pixel_widths**2 / area_as_seen)
+
+
+def _front_faces(part: Part, camera: Camera) -> Indices:
+    """Return the indices of the faces whose front is towards the camera."""
     a, b, c = (part.vertices[corner] for corner in part.faces.T)
-    return np.flatnonzero(np.einsum("ni,ni->n", np.cross(b - a, c - a), camera.position - a) > 0)
+    normals = np.cross(b - a, c - a)
+    return np.flatnonzero(np.einsum("ni,ni->n", normals, camera.position - a) > 0)
 
 
-def _discs(discs: Sprites, protocol: RenderProtocol, camera: Camera) -> Image.Image:
-    side = 2 * FRAME_SIZE  # and halved, for smooth edges
-    order, view = discs.back_to_front(camera), world_to_camera(camera)
+def _draw_discs(discs: Sprites, protocol: RenderProtocol, camera: Camera) -> Image.Image:
+    """Draw a point cloud's discs with Pillow, from back to front."""
+    # The frame is drawn at twice its size and then halved, for smooth edges.
+    side = 2 * FRAME_SIZE
+    order = discs.back_to_front(camera)
+    view = world_to_camera(camera)
     x, y, z = (discs.positions[order] @ view[:3, :3].T + view[:3, 3]).T
-    scale = side / 2 / math.tan(math.radians(camera.fov) / 2) / np.maximum(-z, NEAR)
-    radii = np.hypot(discs.axes[order, 0, 0] * scale, 1)
-    centres = np.column_stack([x * scale, -y * scale]) + side / 2
-    boxes = np.column_stack([centres - radii[:, None] + 0.5, centres + radii[:, None] - 0.5])[-z > NEAR]
-    colours = (discs.colours(camera)[order, :3][-z > NEAR] * 255 + 0.5).astype(int)
-    image = Image.new("RGB", (side, side), (round(protocol.background * 255),) * 3)
+    depths = -z
+    in_front = depths > NEAR
+    pixels_per_unit = side / 2 / math.tan(math.radians(camera.fov) / 2) / np.maximum(depths, NEAR)
+    radii = np.hypot(discs.axes[order, 0, 0] * pixels_per_unit, 1)
+    centres = np.column_stack([x * pixels_per_unit, -y * pixels_per_unit]) + side / 2
+    boxes = np.column_stack([centres - radii[:, None] + 0.5, centres + radii[:, None] - 0.5])[in_front]
+    colours = (discs.colours(camera)[order, :3][in_front] * 255 + 0.5).astype(int)
+
+    grey = round(protocol.background * 255)
+    image = Image.new("RGB", (side, side), (grey, grey, grey))
     pen = ImageDraw.Draw(image)
     for box, colour in zip(boxes.tolist(), colours.tolist(), strict=True):
         pen.ellipse(box, tuple(colour))

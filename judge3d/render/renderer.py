@@ -1,4 +1,4 @@
-"""The renderer that metrics see: it frames and colours a shape, and has OpenGL or Embree draw it."""
+"""The renderer that metrics use. It frames and colours a shape, and has OpenGL or Embree draw it."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
-from judge3d.core.geometry import Camera, Mesh, Points, Shape, Views, moved
+from judge3d.core.geometry import Camera, Mesh, Points, Shape, Solid, Views, moved
 from judge3d.core.protocols import FRAME_SIZE, RenderProtocol
 from judge3d.render.colouring import Look, coloured, with_trimesh_colours_mended
 from judge3d.render.framing import framing_of
@@ -23,88 +23,130 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Scene:
+    """A shape that is ready to draw.
+
+    Attributes:
+        draw: A function that yields one RGB frame for each camera, drawing each frame only when it is needed.
+        flags: Short notes on how the shape was read, coloured and framed.
+        radius: The shape, without its specks, spikes and ground, lies within this distance of the origin.
+    """
+
     draw: Callable[[Sequence[Camera]], Iterator[Image.Image]]
     flags: tuple[str, ...]
     radius: float = 1.0
 
 
 class DirectRenderer:
+    """A renderer that draws in this process, on one thread.
+
+    `backend` is "opengl", "embree" or "auto". "auto" chooses OpenGL if it starts. Otherwise it chooses Embree, and
+    keeps the text of OpenGL's error in `why_no_opengl`.
+    """
+
     concurrency = 1
 
     def __init__(self, protocol: RenderProtocol, backend: str = "auto") -> None:
-        self.protocol, self._wanted = protocol, backend
+        self.protocol = protocol
+        self._requested_backend = backend
         self.why_no_opengl = ""
 
     @property
     def fingerprint(self) -> Fingerprint:
+        """Return the names and versions of the protocol and the backend, which together decide the frames."""
         return {"protocol": f"{self.protocol.name}/{self.protocol.version}", "renderer": self._backend.name}
 
     @property
     def backend(self) -> str:
+        """Return the backend in use, which is "opengl" or "embree"."""
         return self._backend.name.partition("/")[0]
 
     @property
     def driver(self) -> str:
+        """Return a description of the backend's driver, or raise RunError if the backend cannot start."""
         return self._backend.driver
 
     def check(self) -> None:
+        """Raise RunError if the backend cannot start."""
         self.prepare()
 
     def prepare(self) -> None:
+        """Start the backend, or raise RunError with the remedy."""
         _ = self.driver
 
     def set_aside(self) -> None:
-        """An idle context holds little."""
+        """Do nothing, because an idle OpenGL context holds little memory."""
 
     def release(self) -> None:
+        """Release the backend, if one has been chosen."""
         if "_backend" in self.__dict__:
             self._backend.release()
 
     @contextmanager
     def open(self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None) -> Iterator[Scene]:
+        """Frame and colour the shape, and yield a scene that draws it. Raise Unscorable if it cannot be drawn.
+
+        With `normals`, the frames are normal maps. With `framed_like`, the shape gets the centre and size that would
+        frame that other shape, so that the frames of the two can be compared.
+        """
         if isinstance(shape, Views):
             if normals:
                 raise Unscorable("pre-rendered views have no surface normals, so this does not apply")
-            yield Scene(partial(self._spread, shape), shape.flags)
+            yield Scene(partial(self._pre_rendered_frames, shape), shape.flags)
             return
-        drawn: Mesh | Sprites
-        look: Look = "unlit"
+        shape_to_frame = shape if framed_like is None or isinstance(framed_like, Views) else framed_like
         try:
-            framing = framing_of(shape if isinstance(framed_like, Views | None) else framed_like, self.protocol)
+            framing = framing_of(shape_to_frame, self.protocol)
             shape = moved(shape, centre=framing.centre, size=framing.size)
-            if self.protocol.mends_trimesh_colours:
-                shape = with_trimesh_colours_mended(shape)
-            if isinstance(shape, Mesh):
-                drawn, look = coloured(shape, self.protocol)
-            else:
-                drawn = from_points(shape, self.protocol) if isinstance(shape, Points) else from_splats(shape)
-                drawn = as_normals(drawn) if normals else drawn
-        except (ArithmeticError, LookupError, MemoryError, ValueError) as error:  # sizes at the ends of a float's range
+            drawable, look = self._drawable(shape, normals)
+        except (ArithmeticError, LookupError, MemoryError, ValueError) as error:
+            # These come from coordinates that are near the ends of a float's range.
             raise Unscorable(f"the asset cannot be framed ({type(error).__name__}: {brief(error)})") from error
-        flags = (*drawn.flags, *framing.flags)
-        with self._backend.open(drawn, "normals" if normals else look) as draw:
-            yield Scene(lambda cameras: map(draw, map(framing.adjusted, cameras)), flags, framing.radius)
 
-    def _spread(self, views: Views, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
-        """As many of a method's own pictures as there are cameras, evenly through them, on our background."""
-        backdrop = Image.new("RGBA", (FRAME_SIZE, FRAME_SIZE), (round(255 * self.protocol.background),) * 3)
+        with self._backend.open(drawable, "normals" if normals else look) as draw_frame:
+
+            def draw(cameras: Sequence[Camera]) -> Iterator[Image.Image]:
+                return map(draw_frame, map(framing.adjusted, cameras))
+
+            yield Scene(draw, (*drawable.flags, *framing.flags), framing.radius)
+
+    def _drawable(self, shape: Solid, normals: bool) -> tuple[Mesh | Sprites, Look]:
+        """Return the shape in the protocol's colours and in a form that a backend draws, with its look."""
+        if self.protocol.mends_trimesh_colours:
+            shape = with_trimesh_colours_mended(shape)
+        if isinstance(shape, Mesh):
+            return coloured(shape, self.protocol)
+        sprites = from_points(shape, self.protocol) if isinstance(shape, Points) else from_splats(shape)
+        if normals:
+            sprites = as_normals(sprites)
+        return sprites, "unlit"
+
+    def _pre_rendered_frames(self, views: Views, cameras: Sequence[Camera]) -> Iterator[Image.Image]:
+        """Yield one picture for each camera, spaced evenly through the views, on the protocol's background."""
+        grey = round(255 * self.protocol.background)
+        background = Image.new("RGBA", (FRAME_SIZE, FRAME_SIZE), (grey, grey, grey))
         for index in range(len(cameras)):
             picture = views.images[index * len(views.images) // len(cameras)]
-            yield Image.alpha_composite(backdrop, ImageOps.pad(picture, backdrop.size)).convert("RGB")
+            yield Image.alpha_composite(background, ImageOps.pad(picture, background.size)).convert("RGB")
 
     @cached_property
     def _backend(self) -> OpenGL | Embree:
-        opengl, embree = OpenGL(self.protocol), Embree(self.protocol)
-        if self._wanted != "auto":
-            return opengl if self._wanted == "opengl" else embree
+        opengl = OpenGL(self.protocol)
+        embree = Embree(self.protocol)
+        if self._requested_backend == "opengl":
+            return opengl
+        if self._requested_backend != "auto":
+            return embree
         try:
             _ = opengl.driver
-        except RunError as without:
+        except RunError as opengl_error:
             try:
                 _ = embree.driver
             except RunError:
-                raise without from None
-            self.why_no_opengl = str(without)
-            log.warning("There is no OpenGL, so Embree draws the frames, more slowly. `judge3d doctor` says more.")
+                raise opengl_error from None
+            self.why_no_opengl = str(opengl_error)
+            log.warning(
+                "OpenGL cannot start, so Embree draws the frames, which is slower. "
+                "Run `judge3d doctor` to see how to get OpenGL."
+            )
             return embree
         return opengl

@@ -1,4 +1,4 @@
-"""GLSL for unlit meshes, with a headlight for those of one colour, and for splats and discs."""
+"""The GLSL shaders for meshes, splats and discs. Meshes are unlit, except that those of one colour get a headlight."""
 
 VERTEX = """
 #version 330
@@ -18,7 +18,7 @@ void main() {
 }
 """
 
-# Variants are compiled apart, because a software rasteriser pays for every branch.
+# Each variant is compiled separately, because a software rasteriser pays for every branch.
 FRAGMENT = """
 #version 330
 {defines}
@@ -27,7 +27,7 @@ uniform sampler2D image;
 uniform vec2 mirror;
 uniform float cutoff;
 uniform mat3 to_camera;
-uniform vec4 light;  // its direction, and the ambient share
+uniform vec4 light;  // xyz is the direction to the light, and w is the ambient share.
 in vec3 position;
 centroid in vec4 colour;
 in vec2 uv;
@@ -41,7 +41,7 @@ void main() {
     pixel *= texture(image, uv);
 #endif
 #if SHADED || NORMALS
-    vec3 normal = normalize(cross(dFdx(position) * 512.0, dFdy(position) * 512.0));  // it faces the camera
+    vec3 normal = normalize(cross(dFdx(position) * 512.0, dFdy(position) * 512.0));  // It faces the camera.
 #endif
 #if NORMALS
     pixel.rgb = 0.5 + 0.5 * to_camera * normal;
@@ -69,19 +69,19 @@ void main() {
 }
 """
 
-# A sprite's outline is its ellipsoid's covariance, carried onto the screen by the projection's derivative.
+# A sprite's outline comes from its 3D covariance, which the Jacobian of the projection carries onto the screen.
 SPRITE_GEOMETRY = """
 #version 330
 layout(points) in;
 layout(triangle_strip, max_vertices = 4) out;
 uniform mat4 world_to_camera;
-uniform float focal;  // in pixels
+uniform float focal;  // This is in pixels.
 uniform float half_frame;
 uniform float near;
 uniform bool hard;
 in mat3 axes[];
 in vec4 tint[];
-out vec2 offset;  // in standard deviations, or in radii
+out vec2 offset;  // This is in standard deviations for a splat, and in radii for a disc.
 flat out vec4 colour;
 flat out float radius;
 
@@ -92,7 +92,8 @@ void main() {
     vec2 slope = centre.xy / depth;
     vec2 limited = clamp(slope, -1.3 * half_frame / focal, 1.3 * half_frame / focal);
     mat3x2 spread = focal / depth * mat3x2(1.0, 0.0, 0.0, 1.0, limited) * mat3(world_to_camera) * axes[0];
-    mat2 covariance = spread * transpose(spread) + mat2(0.3);  // as in training, none is thinner than a pixel
+    // As in splat training, no sprite is thinner than a pixel.
+    mat2 covariance = spread * transpose(spread) + mat2(0.3);
 
     float mean = 0.5 * (covariance[0][0] + covariance[1][1]);
     vec2 skew = vec2(0.5 * (covariance[0][0] - covariance[1][1]), covariance[0][1]);

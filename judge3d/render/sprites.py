@@ -1,4 +1,4 @@
-"""Splats and points as sprites: soft ellipses or hard discs, drawn from back to front."""
+"""Turning splats and points into sprites, which are soft ellipses or hard discs drawn from back to front."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,15 +9,24 @@ from judge3d.core.geometry import Camera, Floats, Indices, Points, Splats
 from judge3d.core.protocols import RenderProtocol
 from judge3d.render.colouring import CLAY, brightness, normal_colours
 
-_NEIGHBOURS = 12
+_NORMAL_NEIGHBOURS = 12
 _SPACING_NEIGHBOUR = 6
+_POINTS_PER_CHUNK = 2**17
 _DISC_SHARE = 0.7
-"""Of the distance to a point's sixth neighbour: discs of this radius cover a surface about three deep."""
+"""A disc's radius is this share of the distance to its sixth neighbour. The discs then overlap about three deep."""
 
 
 @dataclass(frozen=True)
 class Sprites:
-    """The columns of `axes` are standard deviations, or for `hard` discs, radii. `colours` gives (n, 4) for a view."""
+    """Splats or points in the form that the backends draw.
+
+    Attributes:
+        positions: The (n, 3) centres.
+        axes: An (n, 3, 3) array. Its columns are a splat's standard deviations, or a disc's radii, as vectors.
+        colours: A function that returns the (n, 4) RGBA colours as a given camera sees them.
+        hard: True for opaque discs with sharp edges, and False for Gaussian splats.
+        flags: Short notes on how the asset was read and coloured.
+    """
 
     positions: Floats
     axes: Floats
@@ -26,11 +35,14 @@ class Sprites:
     flags: tuple[str, ...] = ()
 
     def back_to_front(self, camera: Camera) -> Indices:
+        """Return the (n,) indices of the sprites, from the deepest in the view to the nearest."""
         return np.argsort((self.positions @ camera.position).astype(np.float32), kind="stable")
 
 
 def from_splats(splats: Splats) -> Sprites:
-    def colours(camera: Camera) -> Floats:
+    """Return the splats as soft sprites, whose colours depend on the view if the splats have spherical harmonics."""
+
+    def colours_seen_by(camera: Camera) -> Floats:
         rgb = splats.colours[:, :3]
         if splats.harmonics is not None:
             directions = (splats.positions - camera.position) @ splats.to_file.T
@@ -38,69 +50,100 @@ def from_splats(splats: Splats) -> Sprites:
             rgb = rgb + np.einsum("nck,kn->nc", splats.harmonics, basis[: splats.harmonics.shape[2]])
         return np.column_stack([np.maximum(rgb, 0), splats.colours[:, 3]])
 
-    return Sprites(splats.positions, splats.axes, colours, hard=False, flags=splats.flags)
+    return Sprites(splats.positions, splats.axes, colours_seen_by, hard=False, flags=splats.flags)
 
 
 def as_normals(sprites: Sprites) -> Sprites:
-    """A disc's normal is that of its neighbourhood, and a splat's is its shortest axis."""
-    if sprites.hard:
-        normals = _neighbourhoods(sprites.positions, with_normals=True)[1]
-    else:
-        normals = np.linalg.eigh(sprites.axes @ sprites.axes.mT)[1][:, :, 0]
+    """Return the sprites coloured as a normal map.
 
-    def colours(camera: Camera) -> Floats:
+    A disc's normal is estimated from its neighbours, and a splat's normal is its shortest axis.
+    """
+    if sprites.hard:
+        _, normals = _spacing_and_normals(sprites.positions, with_normals=True)
+    else:
+        normals = _axis_of_least_spread(sprites.axes @ sprites.axes.mT)
+
+    def colours_seen_by(camera: Camera) -> Floats:
         rgb = normal_colours(normals, sprites.positions - camera.position, camera)
         return np.column_stack([rgb, sprites.colours(camera)[:, 3]])
 
-    return replace(sprites, colours=colours)
+    return replace(sprites, colours=colours_seen_by)
 
 
 def _harmonics(directions: Floats) -> Floats:
-    """The real spherical harmonics of degrees 1 to 3, with the Condon-Shortley signs that splat trainers use."""
+    """Return the (15, n) real spherical harmonics of degrees 1 to 3 in the (n, 3) unit directions.
+
+    They have the Condon-Shortley signs that splat trainers use.
+    """
     x, y, z = directions.T.astype(np.float32)
     xx, yy, zz = x * x, y * y, z * z
-    # Each is a polynomial, and the square of its normalising factor times 4 pi.
-    terms = [
-        *((-y, 3), (z, 3), (-x, 3)),
-        *((x * y, 15), (-y * z, 15), (3 * zz - 1, 5 / 4), (-x * z, 15), (xx - yy, 15 / 4)),
-        *((-y * (3 * xx - yy), 35 / 8), (x * y * z, 105), (-y * (5 * zz - 1), 21 / 8), (z * (5 * zz - 3), 7 / 4)),
-        *((-x * (5 * zz - 1), 21 / 8), (z * (xx - yy), 105 / 4), (-x * (xx - 3 * yy), 35 / 8)),
+    # Each term is a polynomial, paired with 4 pi times the square of its normalising factor.
+    degree_1 = [(-y, 3), (z, 3), (-x, 3)]
+    degree_2 = [(x * y, 15), (-y * z, 15), (3 * zz - 1, 5 / 4), (-x * z, 15), (xx - yy, 15 / 4)]
+    degree_3 = [
+        (-y * (3 * xx - yy), 35 / 8),
+        (x * y * z, 105),
+        (-y * (5 * zz - 1), 21 / 8),
+        (z * (5 * zz - 3), 7 / 4),
+        (-x * (5 * zz - 1), 21 / 8),
+        (z * (xx - yy), 105 / 4),
+        (-x * (xx - 3 * yy), 35 / 8),
     ]
+    terms = [*degree_1, *degree_2, *degree_3]
     return np.array([polynomial * (square / (4 * np.pi)) ** 0.5 for polynomial, square in terms])
 
 
 def from_points(points: Points, protocol: RenderProtocol) -> Sprites:
-    plain = np.array([*(CLAY if protocol.shade_plain_assets else (1, 1, 1)), 1])
-    colours = np.broadcast_to(plain, (len(points.positions), 4)) if points.colours is None else points.colours
+    """Return the points as discs that are large enough to close the gaps between them. Repeated points become one."""
+    flags = points.flags
+    if points.colours is None:
+        flags = (*flags, "no_colour")
+        rgb = CLAY if protocol.shade_plain_assets else (1, 1, 1)
+        colours = np.broadcast_to(np.array([*rgb, 1]), (len(points.positions), 4))
+    else:
+        colours = points.colours
     shaded = protocol.shade_plain_assets and np.ptp(colours[:, :3], axis=0).max() < 1 / 255
-    positions, first = np.unique(points.positions, axis=0, return_index=True)
-    colours = colours[first]
-    spacing, normals = _neighbourhoods(positions, shaded)
-    # A stray point is far from all others, and must not become a moon.
+
+    positions, first_indices = np.unique(points.positions, axis=0, return_index=True)
+    colours = colours[first_indices]
+    spacing, normals = _spacing_and_normals(positions, with_normals=shaded)
+    # A stray point is far from all the others, so without this limit it would become a huge disc.
     radii = _DISC_SHARE * np.minimum(spacing, 2.5 * np.median(spacing))
+    axes = (radii[:, None, None] * np.eye(3)).astype(np.float32)
 
-    def seen(camera: Camera) -> Floats:
-        return (
-            colours * np.column_stack([*[brightness(normals, camera)] * 3, np.ones(len(normals))])
-            if shaded
-            else colours
-        )
+    def colours_seen_by(camera: Camera) -> Floats:
+        if not shaded:
+            return colours
+        light = brightness(normals, camera)
+        return np.asarray(colours * np.column_stack([light, light, light, np.ones(len(light))]))
 
-    flags = (*points.flags, *(["no_colour"] if points.colours is None else []))
-    return Sprites(positions, (radii[:, None, None] * np.eye(3)).astype(np.float32), seen, hard=True, flags=flags)
+    return Sprites(positions, axes, colours_seen_by, hard=True, flags=flags)
 
 
-def _neighbourhoods(positions: Floats, with_normals: bool) -> tuple[Floats, Floats]:
-    """Each point's distance to its sixth neighbour, and the direction in which its neighbours spread least."""
+def _spacing_and_normals(positions: Floats, with_normals: bool) -> tuple[Floats, Floats]:
+    """Return each point's distance to its sixth neighbour, and the direction in which its neighbours spread least.
+
+    The shapes are (n,) and (n, 3). Without `with_normals`, the second array is empty.
+    """
     from scipy.spatial import KDTree
 
     tree = KDTree(positions)
-    count = min(len(positions), 1 + (_NEIGHBOURS if with_normals else _SPACING_NEIGHBOUR))
-    spacing, normals = [], []
-    for piece in np.array_split(positions, 1 + len(positions) // 2**17):
-        distances, nearest = tree.query(piece, count, workers=-1)
-        spacing.append(distances[:, min(_SPACING_NEIGHBOUR, count - 1)])
+    neighbour_count = _NORMAL_NEIGHBOURS if with_normals else _SPACING_NEIGHBOUR
+    # The nearest point to each point is itself, so one more is asked for.
+    query_count = min(len(positions), 1 + neighbour_count)
+    spacing = []
+    normals = []
+    for chunk in np.array_split(positions, 1 + len(positions) // _POINTS_PER_CHUNK):
+        distances, neighbours = tree.query(chunk, query_count, workers=-1)
+        spacing.append(distances[:, min(_SPACING_NEIGHBOUR, query_count - 1)])
         if with_normals:
-            around = positions[nearest] - positions[nearest].mean(axis=1, keepdims=True)
-            normals.append(np.linalg.eigh(around.swapaxes(1, 2) @ around)[1][:, :, 0])
-    return np.concatenate(spacing), np.concatenate(normals or [np.zeros((0, 3))])
+            offsets = positions[neighbours] - positions[neighbours].mean(axis=1, keepdims=True)
+            normals.append(_axis_of_least_spread(offsets.swapaxes(1, 2) @ offsets))
+    if not with_normals:
+        return np.concatenate(spacing), np.zeros((0, 3))
+    return np.concatenate(spacing), np.concatenate(normals)
+
+
+def _axis_of_least_spread(covariances: Floats) -> Floats:
+    """Return the (n, 3) unit eigenvector with the smallest eigenvalue for each of the (n, 3, 3) covariances."""
+    return np.asarray(np.linalg.eigh(covariances).eigenvectors[:, :, 0])

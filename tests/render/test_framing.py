@@ -27,7 +27,7 @@ def framing(shape):
 
 
 def shares(shape, colour):
-    """Each level-0 view's share of pixels in this colour."""
+    """Return each level-0 view's share of pixels in this colour."""
     frames, _ = draw(saved("a.ply", shape), shots=cameras(0, 60))
     return (np.array(frames) == colour).all(axis=3).mean(axis=(1, 2))
 
@@ -40,67 +40,71 @@ def test_stray_vertices_do_not_shrink_the_object(length, spikes, welded):
     spiked.vertices[:spikes] *= length
     if not welded:
         spiked.unmerge_vertices()
-    found = framing(spiked)
-    assert (found.size, found.flags) == (pytest.approx(1, abs=0.03), ("spike_not_framed",))
+    framed = framing(spiked)
+    assert (framed.size, framed.flags) == (pytest.approx(1, abs=0.03), ("spike_not_framed",))
 
 
 def ground(kind, side):
     if kind == "slab":
         return trimesh.creation.cylinder(side / 2, 0.1).apply_translation((1, 0, -1.05))
     corners = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]) * side / 2 - (0, 0, 1)
-    sheet = trimesh.Trimesh(corners, [[0, 1, 2], [0, 2, 3]])
+    plane = trimesh.Trimesh(corners, [[0, 1, 2], [0, 2, 3]])
     if kind == "rough":
-        sheet = sheet.subdivide().subdivide().subdivide().subdivide()
-        sheet.vertices[:, 2] += np.random.default_rng(0).normal(0, 0.02, len(sheet.vertices))
-    return sheet
+        plane = plane.subdivide().subdivide().subdivide().subdivide()
+        plane.vertices[:, 2] += np.random.default_rng(0).normal(0, 0.02, len(plane.vertices))
+    return plane
 
 
 @pytest.mark.parametrize("side", [8, 200])
-@pytest.mark.parametrize("kind", ["sheet", "slab", "rough"])
+@pytest.mark.parametrize("kind", ["plane", "slab", "rough"])
 def test_a_ground_does_not_shrink_the_object(kind, side):
-    found = framing(red_ball() + ground(kind, side))
-    assert (found.size, found.flags) == (pytest.approx(1, abs=0.1), ("ground_not_framed",))
+    framed = framing(red_ball() + ground(kind, side))
+    assert (framed.size, framed.flags) == (pytest.approx(1, abs=0.1), ("ground_not_framed",))
 
 
 def wall(side, axis):
-    """A sheet that stands on the far edge of the ground of this side."""
-    sheet = ground("sheet", side).apply_translation((0, 0, 1))
-    sheet.vertices = np.roll(sheet.vertices, axis + 1, axis=1)
-    return sheet.apply_translation(np.eye(3)[axis] * side / 2 + (0, 0, side / 2 - 1))
+    """Return a plane that stands on the far edge of a ground whose sides have this length."""
+    plane = ground("plane", side).apply_translation((0, 0, 1))
+    plane.vertices = np.roll(plane.vertices, axis + 1, axis=1)
+    return plane.apply_translation(np.eye(3)[axis] * side / 2 + (0, 0, side / 2 - 1))
 
 
 @pytest.mark.parametrize("side", [8, 200])
 @pytest.mark.parametrize("axes", [[0], [1], [0, 1]])
 def test_a_floor_with_walls_does_not_shrink_the_object(side, axes):
-    scene = trimesh.util.concatenate(red_ball(), ground("sheet", side))
-    found = framing(trimesh.util.concatenate([scene, *(wall(side, axis) for axis in axes)]))
-    assert (found.size, found.flags) == (pytest.approx(1, abs=0.1), ("ground_not_framed",))
+    scene = trimesh.util.concatenate(red_ball(), ground("plane", side))
+    walls = [wall(side, axis) for axis in axes]
+    framed = framing(trimesh.util.concatenate([scene, *walls]))
+    assert (framed.size, framed.flags) == (pytest.approx(1, abs=0.1), ("ground_not_framed",))
 
 
 @pytest.mark.parametrize(
     "shape",
     [
         trimesh.creation.box((8, 8, 8)),
-        ground("sheet", 8) + wall(8, 0).apply_translation((-6, 0, -4)),
-        (ground("sheet", 8) + wall(8, 0)).apply_translation((0, 0, 3)),
+        ground("plane", 8) + wall(8, 0).apply_translation((-6, 0, -4)),
+        (ground("plane", 8) + wall(8, 0)).apply_translation((0, 0, 3)),
     ],
     ids=["crate", "crossed leaves", "roof"],
 )
 def test_flat_sides_that_are_no_backdrop_are_framed(shape):
-    found = framing(red_ball() + shape)
-    assert "ground_not_framed" not in found.flags and found.size > 3
+    framed = framing(red_ball() + shape)
+    assert "ground_not_framed" not in framed.flags
+    assert framed.size > 3
 
 
 def test_the_object_and_its_ground_both_show():
-    scene = red_ball() + painted(ground("sheet", 12), WHITE)
-    assert shares(scene, RED).max() > 0.4 and shares(scene, WHITE).max() > 0.4
+    scene = red_ball() + painted(ground("plane", 12), WHITE)
+    assert shares(scene, RED).max() > 0.4
+    assert shares(scene, WHITE).max() > 0.4
 
 
-@pytest.mark.parametrize("place", [(3, 0, 0), (0, -4, 3), (1, 2, -5)])
-def test_some_view_shows_a_small_second_object_beside_the_first(place):
-    scene = red_ball() + painted(trimesh.creation.icosphere(2, 0.2).apply_translation(place), BLUE)
+@pytest.mark.parametrize("position", [(3, 0, 0), (0, -4, 3), (1, 2, -5)])
+def test_some_view_shows_a_small_second_object_beside_the_first(position):
+    scene = red_ball() + painted(trimesh.creation.icosphere(2, 0.2).apply_translation(position), BLUE)
     main, second = shares(scene, RED), shares(scene, BLUE)
-    assert second.max() > 0.002 and main[second.argmax()] > 0.01
+    assert second.max() > 0.002
+    assert main[second.argmax()] > 0.01
     assert np.median(main) > 0.4
 
 
@@ -116,8 +120,9 @@ def test_some_view_shows_a_small_second_object_beside_the_first(place):
     ids=["cone", "rod", "board", "low table", "tree"],
 )
 def test_a_pointed_thin_or_flat_object_is_framed_whole(shape):
-    found = framing(shape)
-    assert found.flags == () and np.abs(shape.vertices - found.centre).max() <= found.size * 1.0001
+    framed = framing(shape)
+    assert framed.flags == ()
+    assert np.abs(shape.vertices - framed.centre).max() <= framed.size * 1.0001
 
 
 def test_neighbours_that_strayed_together_do_not_shrink_the_object():
@@ -127,11 +132,14 @@ def test_neighbours_that_strayed_together_do_not_shrink_the_object():
 
 
 def test_an_object_sunk_into_its_ground_is_framed():
-    assert framing(red_ball() + ground("sheet", 20).apply_translation((0, 0, 0.7))).size == pytest.approx(1, abs=0.1)
+    assert framing(red_ball() + ground("plane", 20).apply_translation((0, 0, 0.7))).size == pytest.approx(1, abs=0.1)
 
 
 def test_a_plate_under_a_cherry_is_seen_whole_too():
     scene = red_ball() + painted(trimesh.creation.cylinder(8, 0.4).apply_translation((0, 0, -1.2)), WHITE)
     frames = np.array(draw(saved("a.ply", scene), shots=cameras(0, 60))[0])
-    whole = (frames[:, [0, -1]] == 128).all(axis=(1, 2, 3)) & (frames[:, :, [0, -1]] == 128).all(axis=(1, 2, 3))
-    assert (whole.sum(), shares(scene, RED).max() > 0.4, framing(scene).radius > 7) == (6, True, True)
+    top_and_bottom_clear = (frames[:, [0, -1]] == 128).all(axis=(1, 2, 3))
+    sides_clear = (frames[:, :, [0, -1]] == 128).all(axis=(1, 2, 3))
+    assert (top_and_bottom_clear & sides_clear).sum() == 6
+    assert shares(scene, RED).max() > 0.4
+    assert framing(scene).radius > 7

@@ -21,7 +21,10 @@ from judge3d.render.framing import framing_of
 @pytest.mark.parametrize("backend", ["opengl", "embree"])
 def test_frames_match_those_of_t3benchs_own_script(data, backend):
     references = sorted((data / "t3bench/frames").glob("*.png"))
-    shots = [cameras(2, FOVS[int(path.stem[4:])])[int(path.stem[:3])] for path in references]
+    shots = []
+    for path in references:
+        view, focal = int(path.stem[:3]), int(path.stem[4:])
+        shots.append(cameras(2, FOVS[focal])[view])
     frames, _ = draw(
         data / "t3bench/meshes/prolificdreamer/An_astronaut_riding_a_horse/mesh.obj", "t3bench", shots, backend
     )
@@ -39,9 +42,12 @@ def test_only_t3bench_culls_back_faces(protocol, seen):
 
 def test_t3bench_draws_material_colours_white_and_says_so():
     path = gltf_square(material={"pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}})
-    assert (quadrants(path, "t3bench")[0], draw(path, "t3bench")[1]) == (WHITE, ("colour_ignored",))
+    assert quadrants(path, "t3bench")[0] == WHITE
+    _, flags = draw(path, "t3bench")
+    assert flags == ("colour_ignored",)
     red, green, blue = quadrants(path, "standard")[0]
-    assert (red > 200, green, blue) == (True, 0, 0)
+    assert red > 200
+    assert (green, blue) == (0, 0)
 
 
 def test_an_asset_without_colour_is_flagged_and_shows_its_shape():
@@ -54,8 +60,9 @@ def test_standard_framing_ignores_position_scale_winding_and_uneven_subdivision(
     box = trimesh.creation.box((1, 2, 3))
     moved = box.subdivide([0, 1]).apply_scale(40).apply_translation((5, 6, 7))
     moved.invert()
-    first, second = (np.array(draw(write("a.stl", mesh.export(file_type="stl")))[0], float) for mesh in (box, moved))
-    assert np.abs(first - second).mean() < 0.05
+    box_frames, _ = draw(write("a.stl", box.export(file_type="stl")))
+    moved_frames, _ = draw(write("a.stl", moved.export(file_type="stl")))
+    assert np.abs(np.array(box_frames, float) - np.array(moved_frames, float)).mean() < 0.05
 
 
 def with_extra(extents, at):
@@ -78,7 +85,9 @@ def with_extra(extents, at):
 def test_specks_do_not_set_the_frame_and_parts_do(extents, at, size):
     shape = AssetFile(with_extra(extents, at)).load()
     framing = framing_of(shape, PROTOCOLS["standard"])
-    assert (framing.size, bool(framing.flags)) == (pytest.approx(size, abs=0.01), size == 1)
+    assert framing.size == pytest.approx(size, abs=0.01)
+    extra_is_left_out = size == 1
+    assert bool(framing.flags) == extra_is_left_out
     assert framing_of(shape, PROTOCOLS["t3bench"]).size > 1.3
 
 
@@ -108,8 +117,9 @@ def test_embree_draws_what_opengl_draws(protocol, mode):
     )
     shots = [Camera((1, -1.8, 0.7), 60), Camera((0, 2.2, 0), 45)]
     for file in (path, ball("a.stl", RED)):
-        ours, theirs = (np.array(draw(file, protocol, shots, backend)[0], float) for backend in ("embree", "opengl"))
-        assert np.abs(ours - theirs).mean() < 0.5
+        embree_frames, _ = draw(file, protocol, shots, "embree")
+        opengl_frames, _ = draw(file, protocol, shots, "opengl")
+        assert np.abs(np.array(embree_frames, float) - np.array(opengl_frames, float)).mean() < 0.5
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides EGL")
@@ -130,8 +140,9 @@ def test_render_command(cli):
     assert (result.status, result.json["frames"]) == (0, 24)
     names = {path.name for path in Path("frames").glob("[!.]*")}
     assert names == {"sheet.jpg", *(f"{view:03d}_{focal}.png" for view in range(12) for focal in range(2))}
-    wide, close = ((np.asarray(Image.open(f"frames/003_{focal}.png"))[..., 1] == 0).sum() for focal in range(2))
-    assert close > wide > 0
+    red_in_wide_view = (np.asarray(Image.open("frames/003_0.png"))[..., 1] == 0).sum()
+    red_in_close_view = (np.asarray(Image.open("frames/003_1.png"))[..., 1] == 0).sum()
+    assert red_in_close_view > red_in_wide_view > 0
 
 
 def test_render_leaves_the_users_files_alone(cli):
