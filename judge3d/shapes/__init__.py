@@ -1,1 +1,1 @@
-"""Measuring shapes: pure functions over arrays, with no model, renderer or file."""
+"""Measuring shapes. These are pure functions over arrays, which use no model, renderer or file."""

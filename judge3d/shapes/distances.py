@@ -1,4 +1,4 @@
-"""Every measure that follows from nearest neighbours, from one search in each direction."""
+"""The scores that follow from nearest neighbours, all computed from one search in each direction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,18 @@ from judge3d.shapes.sampling import Cloud
 from judge3d.shapes.surfaces import to_surface
 
 DCD_ALPHA = 1000.0
-_NEIGHBOURS = 3
+_SPACING_NEIGHBOURS = 3
 _CURVE_STEPS = 200
-_ROUNDING = 1e-12
+_ROUNDING_ERROR = 1e-12
+"""A distance to a surface counts as 0 if it is under this share of the surface's diagonal."""
 
 
 @dataclass(frozen=True)
 class Nearest:
-    """For each point of one cloud, the nearest of another."""
+    """The nearest neighbours that the n points of one cloud have in another cloud.
+
+    `distances` and `indices` are both (n,), or (n, k) for k neighbours each.
+    """
 
     distances: Floats
     indices: Indices
@@ -27,79 +31,117 @@ class Nearest:
 
 @dataclass(frozen=True)
 class Distances:
+    """The result of comparing a predicted cloud of n points with a reference cloud of m points.
+
+    Attributes:
+        scores: Each score, keyed by the name of its column.
+        predicted: The (n,) distances from the predicted points to the reference.
+        reference: The (m,) distances from the reference points to the prediction.
+    """
+
     scores: dict[str, float]
     predicted: Floats
-    """Each predicted point's distance to the reference."""
     reference: Floats
 
 
 def distances(predicted: Cloud, reference: Cloud, thresholds: Sequence[float]) -> Distances:
-    """Measure to a cloud's surface where it has one, and else to its points. Each cloud has at least four points.
+    """Return the Chamfer distances, the F-scores at `thresholds`, and the related scores of two clouds.
 
-    `normal_consistency` needs normals on both sides. `dcd` and `density_gap` are about the points themselves.
+    Each cloud must have at least four points. Distances are measured to a cloud's surface if it has one, and otherwise
+    to its points. `dcd` and `density_gap` always compare the points. `normal_consistency` is present only if both
+    clouds have normals.
     """
-    ours, theirs = (KDTree(cloud.points, leafsize=24, balanced_tree=False) for cloud in (predicted, reference))
-    there, back = _nearest(ours, theirs), _nearest(theirs, ours)
-    (forward, normals_there), (backward, normals_back) = (
-        _reach(predicted, reference, there),
-        _reach(reference, predicted, back),
-    )
-    accuracy, completeness = forward.mean(), backward.mean()
-    scores: dict[str, Any] = {
+    predicted_tree = KDTree(predicted.points, leafsize=24, balanced_tree=False)
+    reference_tree = KDTree(reference.points, leafsize=24, balanced_tree=False)
+    in_reference = _nearest(predicted_tree, reference_tree)
+    in_predicted = _nearest(reference_tree, predicted_tree)
+    to_reference, matched_reference_normals = _distances_and_normals(predicted, reference, in_reference)
+    to_predicted, matched_predicted_normals = _distances_and_normals(reference, predicted, in_predicted)
+
+    accuracy = to_reference.mean()
+    completeness = to_predicted.mean()
+    accuracy_l2 = np.mean(to_reference**2)
+    completeness_l2 = np.mean(to_predicted**2)
+    predicted_dcd = _density_aware_chamfer(in_reference, reference_tree.n)
+    reference_dcd = _density_aware_chamfer(in_predicted, predicted_tree.n)
+    scores = {
         "chamfer_l1": (accuracy + completeness) / 2,
         "accuracy": accuracy,
         "completeness": completeness,
-        "accuracy_l2": np.mean(forward**2),
-        "completeness_l2": np.mean(backward**2),
-        "hausdorff": max(forward.max(), backward.max()),
-        "dcd": (_density_aware(there, theirs.n) + _density_aware(back, ours.n)) / 2,
-        "density_gap": np.abs(_spacing(ours) - _spacing(theirs)[there.indices]).mean(),
+        "accuracy_l2": accuracy_l2,
+        "completeness_l2": completeness_l2,
+        "hausdorff": max(to_reference.max(), to_predicted.max()),
+        "dcd": (predicted_dcd + reference_dcd) / 2,
+        "density_gap": np.abs(_spacing(predicted_tree) - _spacing(reference_tree)[in_reference.indices]).mean(),
+        "chamfer_l2": accuracy_l2 + completeness_l2,
+        **_threshold_scores(to_reference, to_predicted, thresholds),
     }
-    scores["chamfer_l2"] = scores["accuracy_l2"] + scores["completeness_l2"]
-    curve = (np.arange(_CURVE_STEPS) + 0.5) / _CURVE_STEPS * max(thresholds)
-    precision, recall = (
-        np.searchsorted(np.sort(side), [*thresholds, *curve]) / len(side) for side in (forward, backward)
-    )
-    fscore = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
-    for place, threshold in enumerate(thresholds):
-        for name, values in (("fscore", fscore), ("precision", precision), ("recall", recall)):
-            scores[f"{name}@{threshold:g}"] = values[place]
-    scores["fscore_auc"] = fscore[len(thresholds) :].mean()
     if predicted.normals is not None and reference.normals is not None:
-        assert normals_there is not None and normals_back is not None
-        pairs = (predicted.normals, normals_there), (reference.normals, normals_back)
-        scores["normal_consistency"] = sum(np.abs((own * other).sum(axis=1)).mean() for own, other in pairs) / 2
-    return Distances({name: float(value) for name, value in scores.items()}, forward, backward)
+        assert matched_reference_normals is not None and matched_predicted_normals is not None
+        predicted_agreement = _mean_absolute_cosine(predicted.normals, matched_reference_normals)
+        reference_agreement = _mean_absolute_cosine(reference.normals, matched_predicted_normals)
+        scores["normal_consistency"] = (predicted_agreement + reference_agreement) / 2
+    return Distances({name: float(value) for name, value in scores.items()}, to_reference, to_predicted)
 
 
-def _reach(source: Cloud, target: Cloud, nearest: Nearest) -> tuple[Floats, Floats | None]:
-    """Return each source point's distance to the target, and the target's normal there."""
+def _threshold_scores(to_reference: Floats, to_predicted: Floats, thresholds: Sequence[float]) -> dict[str, float]:
+    """Return the F-score, precision and recall at each threshold, and the mean F-score up to the largest one."""
+    curve_thresholds = (np.arange(_CURVE_STEPS) + 0.5) / _CURVE_STEPS * max(thresholds)
+    all_thresholds = [*thresholds, *curve_thresholds]
+    precision = np.searchsorted(np.sort(to_reference), all_thresholds) / len(to_reference)
+    recall = np.searchsorted(np.sort(to_predicted), all_thresholds) / len(to_predicted)
+    fscore = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
+    scores = {}
+    for index, threshold in enumerate(thresholds):
+        scores[f"fscore@{threshold:g}"] = fscore[index]
+        scores[f"precision@{threshold:g}"] = precision[index]
+        scores[f"recall@{threshold:g}"] = recall[index]
+    scores["fscore_auc"] = fscore[len(thresholds) :].mean()
+    return scores
+
+
+def _mean_absolute_cosine(normals: Floats, matched_normals: Floats) -> np.floating:
+    cosines = (normals * matched_normals).sum(axis=1)
+    mean: np.floating = np.abs(cosines).mean()
+    return mean
+
+
+def _distances_and_normals(source: Cloud, target: Cloud, nearest: Nearest) -> tuple[Floats, Floats | None]:
+    """Return each source point's distance to the target, and the target's normal there if it has normals."""
     if target.surface is None:
-        return nearest.distances, None if target.normals is None else target.normals[nearest.indices]
-    found, normals = to_surface(source.points, target.surface)
-    return np.where(found < _ROUNDING * target.diagonal, 0, np.minimum(found, nearest.distances)), normals
+        normals = None if target.normals is None else target.normals[nearest.indices]
+        return nearest.distances, normals
+    surface_distances, normals = to_surface(source.points, target.surface)
+    is_on_surface = surface_distances < _ROUNDING_ERROR * target.diagonal
+    return np.where(is_on_surface, 0, np.minimum(surface_distances, nearest.distances)), normals
 
 
-def chamfer(ours: Floats, theirs: Floats) -> float:
-    """`chamfer_l1` alone."""
-    return float(KDTree(theirs).query(ours)[0].mean() + KDTree(ours).query(theirs)[0].mean()) / 2
+def chamfer(first: Floats, second: Floats) -> float:
+    """Return only the `chamfer_l1` score of two sets of points, which are (n, 3) and (m, 3)."""
+    to_second, _ = KDTree(second).query(first)
+    to_first, _ = KDTree(first).query(second)
+    return float(to_second.mean() + to_first.mean()) / 2
 
 
-def _nearest(source: Any, target: Any, count: int = 1) -> Nearest:
-    """Asked in the order of the source's own tree, where each search finds the last one's nodes in the CPU's cache."""
-    order = source.indices
-    found = target.query(np.take(source.data, order, axis=0), count, workers=-1)
-    back = np.empty_like(order)
-    back[order] = np.arange(len(order))
-    return Nearest(*(np.take(values, back, axis=0) for values in found))
+def _nearest(source_tree: Any, target_tree: Any, count: int = 1) -> Nearest:
+    """Find the `count` nearest points in the target's KD-tree to each point in the source's KD-tree."""
+    # In the order of the source's tree, each search finds the previous search's nodes still in the CPU's cache.
+    tree_order = source_tree.indices
+    lengths, indices = target_tree.query(np.take(source_tree.data, tree_order, axis=0), count, workers=-1)
+    original_order = np.empty_like(tree_order)
+    original_order[tree_order] = np.arange(len(tree_order))
+    return Nearest(np.take(lengths, original_order, axis=0), np.take(indices, original_order, axis=0))
 
 
 def _spacing(tree: Any) -> Floats:
-    """Each point's mean distance to its neighbours. The nearest is itself."""
-    return np.asarray(_nearest(tree, tree, _NEIGHBOURS + 1).distances @ np.full(_NEIGHBOURS + 1, 1 / _NEIGHBOURS))
+    """Return each point's mean distance to its nearest neighbours in the same KD-tree."""
+    # The nearest point to each point is itself, at a distance of 0, so one more is asked for.
+    nearest = _nearest(tree, tree, _SPACING_NEIGHBOURS + 1)
+    return np.asarray(nearest.distances @ np.full(_SPACING_NEIGHBOURS + 1, 1 / _SPACING_NEIGHBOURS))
 
 
-def _density_aware(nearest: Nearest, targets: int) -> float:
-    sharing = np.bincount(nearest.indices)[nearest.indices]
-    weights = len(nearest.indices) / targets / (sharing + 1e-6)
+def _density_aware_chamfer(nearest: Nearest, target_count: int) -> float:
+    """Return one direction of the density-aware Chamfer distance, which penalises points that share a neighbour."""
+    points_sharing_neighbour = np.bincount(nearest.indices)[nearest.indices]
+    weights = len(nearest.indices) / target_count / (points_sharing_neighbour + 1e-6)
     return float(np.mean(1 - np.exp(-DCD_ALPHA * nearest.distances**2) * weights))

@@ -1,7 +1,8 @@
-"""Putting a predicted shape into its reference's frame, and noticing where it is not."""
+"""Moving a predicted shape into its reference's coordinate frame, and detecting when the two frames differ."""
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
@@ -11,17 +12,30 @@ from judge3d.shapes.registration import QUARTER_TURNS, register
 from judge3d.shapes.sampling import Cloud
 
 TO_UP_AXIS = {"+z": np.array(UPRIGHT["+y"], float), "+y": np.array(UPRIGHT["-y"], float)}
-"""The rotations with which exporters convert between Y-up and Z-up formats, by the axis that ends up on top."""
-_UNTURNED = np.eye(3)
-_CONVERTED = 0.9
-_ROUGH, _FINE, _ICP = 512, 4096, 8192
-_FAR, _RESIZED, _TURNED = 0.2, 1.5, 0.5
+"""Exporters convert between Y-up and Z-up formats with these rotations. The key is the axis that ends up on top."""
+_NO_ROTATION = np.eye(3)
+
+_ROUGH_POINTS = 512
+_FINE_POINTS = 4096
+_ICP_POINTS = 8192
+
+_CONVERTED_ERROR_RATIO = 0.9
+"""A conversion of the up axis is accepted if it cuts the Chamfer distance to under this share."""
+_TURNED_ERROR_RATIO = 0.5
+"""Two shapes differ by a turn if quarter turns cut the Chamfer distance to under this share."""
+_MAX_SIZE_RATIO = 1.5
+_MAX_OFFSET = 0.2
+"""Two shapes differ in place if they are farther apart than this share of the reference's diagonal."""
 _CLOSE_ENOUGH = 0.03
+"""No turn is tried if the Chamfer distance is within this share of the reference's diagonal."""
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Takes x to `rotation` (x - `centre`) / `size`."""
+    """A similarity transform, which takes a point x to `rotation @ (x - centre) / size`.
+
+    `centre` is (3,), and `rotation` is (3, 3).
+    """
 
     centre: Floats
     size: float
@@ -29,66 +43,98 @@ class Placement:
 
     @classmethod
     def scaling(cls, size: float = 1.0) -> "Placement":
+        """Return the transform that only divides lengths by `size`."""
         return cls(np.zeros(3), size, np.eye(3))
 
     def of_points(self, points: Floats) -> Floats:
+        """Return the (n, 3) points transformed."""
         return np.asarray((points - self.centre) @ (self.rotation.T / self.size))
 
     def of_cloud(self, cloud: Cloud) -> Cloud:
+        """Return the cloud transformed. Its new bounds enclose the transformed corners of its old bounds."""
         corners = self.of_points(np.array(list(product(*cloud.bounds.T))))
+        bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
         normals = None if cloud.normals is None else cloud.normals @ self.rotation.T
-        surface = cloud.surface and Part(self.of_points(cloud.surface.vertices), cloud.surface.faces)
-        return Cloud(
-            self.of_points(cloud.points), np.array([corners.min(axis=0), corners.max(axis=0)]), normals, surface
-        )
+        surface = None if cloud.surface is None else Part(self.of_points(cloud.surface.vertices), cloud.surface.faces)
+        return Cloud(self.of_points(cloud.points), bounds, normals, surface)
 
     def of_shape(self, shape: S) -> S:
+        """Return the shape transformed."""
         return moved(shape, centre=self.centre, size=self.size, up=self.rotation)
 
 
-def placement(predicted: Cloud, reference: Cloud, *, separate: bool, icp: bool, turn: Floats = _UNTURNED) -> Placement:
-    """`separate` gives the prediction's box, after the `turn`, the centre and diagonal of the reference's.
+def placement(
+    predicted: Cloud, reference: Cloud, *, separate: bool, icp: bool, turn: Floats = _NO_ROTATION
+) -> Placement:
+    """Return the transform that takes the prediction into the reference's frame.
 
-    `icp` finds the rotation and shift that fit best, and with `separate` the scale too.
+    With `icp`, it is the rotation and shift that fit best. With `separate` as well, the scale is fitted too.
+
+    Without `icp`, the rotation is the (3, 3) matrix `turn`. `separate` then also gives the prediction's bounding box
+    the centre and the diagonal of the reference's.
     """
     if icp:
-        rotation, factor, shift = register(predicted.thinned(_ICP), reference.thinned(_ICP), scale=separate)
-        return Placement(-shift @ rotation / factor, 1 / factor, rotation)
+        rotation, scale, shift = register(
+            predicted.thinned(_ICP_POINTS), reference.thinned(_ICP_POINTS), scale=separate
+        )
+        return Placement(-shift @ rotation / scale, 1 / scale, rotation)
     if not separate:
         return Placement(np.zeros(3), 1.0, turn)
     size = predicted.diagonal / reference.diagonal
-    return Placement(predicted.bounds.mean(axis=0) - size * reference.bounds.mean(axis=0) @ turn, size, turn)
+    centre = predicted.bounds.mean(axis=0) - size * reference.bounds.mean(axis=0) @ turn
+    return Placement(centre, size, turn)
 
 
 def better_in_other_axes(predicted: Cloud, reference: Cloud, *, separate: bool) -> str | None:
-    """Return the reference's up axis if the prediction plainly has the other of +y and +z up, and else None."""
+    """Return the reference's up axis if one of the two shapes is plainly Y-up and the other Z-up, or else None."""
 
-    def error(turn: Floats) -> float:
-        placed = placement(predicted, reference, separate=separate, icp=False, turn=turn)
-        return chamfer(placed.of_points(predicted.thinned(_FINE)), reference.thinned(_FINE))
+    def error_after(turn: Floats) -> float:
+        transform = placement(predicted, reference, separate=separate, icp=False, turn=turn)
+        return chamfer(transform.of_points(predicted.thinned(_FINE_POINTS)), reference.thinned(_FINE_POINTS))
 
-    least, up = min((error(turn), up) for up, turn in TO_UP_AXIS.items())
-    return up if least < _CONVERTED * error(_UNTURNED) else None
+    least_error, up_axis = min((error_after(turn), axis) for axis, turn in TO_UP_AXIS.items())
+    if least_error < _CONVERTED_ERROR_RATIO * error_after(_NO_ROTATION):
+        return up_axis
+    return None
 
 
-def frame_mismatch(predicted: Cloud, reference: Cloud) -> str:
-    """How the two plainly differ in place, size or turn; or nothing. Medians keep floaters from counting."""
-    ours, theirs = (cloud.thinned(_FINE) / reference.diagonal for cloud in (predicted, reference))
-    middles = [np.median(points, axis=0) for points in (ours, theirs)]
-    radii = [np.median(np.linalg.norm(p - middle, axis=1)) for p, middle in zip((ours, theirs), middles, strict=True)]
-    if max(radii) > _RESIZED * min(radii):
+def frame_mismatch(predicted: Cloud, reference: Cloud) -> Literal["size", "place", "turn"] | None:
+    """Return the first way in which the two shapes' frames plainly differ, or None if they do not.
+
+    Sizes and places are compared by medians, so that floaters do not count.
+    """
+    predicted_points = predicted.thinned(_FINE_POINTS) / reference.diagonal
+    reference_points = reference.thinned(_FINE_POINTS) / reference.diagonal
+    predicted_median = np.median(predicted_points, axis=0)
+    reference_median = np.median(reference_points, axis=0)
+
+    predicted_radius = np.median(np.linalg.norm(predicted_points - predicted_median, axis=1))
+    reference_radius = np.median(np.linalg.norm(reference_points - reference_median, axis=1))
+    if max(predicted_radius, reference_radius) > _MAX_SIZE_RATIO * min(predicted_radius, reference_radius):
         return "size"
-    if np.linalg.norm(ours.mean(axis=0) - theirs.mean(axis=0)) > _FAR < np.linalg.norm(middles[0] - middles[1]):
+
+    predicted_mean = predicted_points.mean(axis=0)
+    reference_mean = reference_points.mean(axis=0)
+    means_differ = np.linalg.norm(predicted_mean - reference_mean) > _MAX_OFFSET
+    medians_differ = np.linalg.norm(predicted_median - reference_median) > _MAX_OFFSET
+    if means_differ and medians_differ:
         return "place"
-    ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
-    as_given = chamfer(_few(ours), _few(theirs))
-    turned = as_given > _CLOSE_ENOUGH and _errors_by_turn(ours, theirs).min() < _TURNED * as_given
-    return "turn" if turned else ""
+
+    if _fits_better_turned(predicted_points - predicted_mean, reference_points - reference_mean):
+        return "turn"
+    return None
 
 
-def _errors_by_turn(ours: Floats, theirs: Floats) -> Floats:
-    return np.array([chamfer(_few(ours) @ turn.T, _few(theirs)) for turn in QUARTER_TURNS])
+def _fits_better_turned(predicted_points: Floats, reference_points: Floats) -> bool:
+    """Return whether the centred prediction fits the centred reference badly, and far better after quarter turns."""
+    predicted_points = _rough_subset(predicted_points)
+    reference_points = _rough_subset(reference_points)
+    error_as_given = chamfer(predicted_points, reference_points)
+    if error_as_given <= _CLOSE_ENOUGH:
+        return False
+    least_error = min(chamfer(predicted_points @ turn.T, reference_points) for turn in QUARTER_TURNS)
+    return least_error < _TURNED_ERROR_RATIO * error_as_given
 
 
-def _few(points: Floats) -> Floats:
-    return points[:: max(1, len(points) // _ROUGH)]
+def _rough_subset(points: Floats) -> Floats:
+    return points[:: max(1, len(points) // _ROUGH_POINTS)]

@@ -1,4 +1,4 @@
-"""A shape as points."""
+"""Turning a shape into the points with which it is measured."""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,14 +8,19 @@ import numpy as np
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Floats, Indices, Mesh, Part, Shape, Splats, Views, merged
 
-_SOLID_OPACITY = 0.5
+_MIN_OPACITY = 0.5
+_MIN_SPLATS = 4
 
 
 @dataclass(frozen=True)
 class Cloud:
-    """`points` is (n, 3). `bounds`, (2, 3), are the shape's own, which its sample may fall short of.
+    """The points that stand for a shape when it is measured.
 
-    A mesh's cloud has `normals`, and the `surface` that it was sampled from.
+    Attributes:
+        points: The (n, 3) points.
+        bounds: The (2, 3) lowest and highest corners of the shape's bounding box. A sample may not reach them.
+        normals: For a mesh, the (n, 3) unit normals at the points. Otherwise None.
+        surface: For a mesh, the triangles from which the points were sampled. Otherwise None.
     """
 
     points: Floats
@@ -25,34 +30,53 @@ class Cloud:
 
     @classmethod
     def of(cls, points: Floats) -> "Cloud":
-        """Sorted, so that the order of a file's points cannot decide between equally near neighbours."""
+        """Return a cloud of exactly these (n, 3) points.
+
+        They are sorted, so that their order in a file cannot decide between equally near neighbours.
+        """
         order = np.argsort(points[:, 0])
-        if (np.diff(points[order, 0]) == 0).any():
+        has_ties_in_x = (np.diff(points[order, 0]) == 0).any()
+        if has_ties_in_x:
             order = np.lexsort(points.T[::-1])
-        return cls(points[order].astype(float), np.array([points.min(axis=0), points.max(axis=0)], float))
+        bounds = np.array([points.min(axis=0), points.max(axis=0)], float)
+        return cls(points[order].astype(float), bounds)
 
     @property
     def diagonal(self) -> float:
+        """Return the length of the bounding box's diagonal."""
         return float(np.linalg.norm(self.bounds[1] - self.bounds[0]))
 
     def thinned(self, count: int) -> Floats:
-        """At most `count` of the points, drawn without replacement, in random order."""
-        return np.asarray(_generator(self.points, 0).choice(self.points, min(count, len(self.points)), replace=False))
+        """Return at most `count` of the points, drawn without replacement and in random order. Every call agrees."""
+        rng = _rng_for_shape(self.points, 0)
+        return np.asarray(rng.choice(self.points, min(count, len(self.points)), replace=False))
 
 
 def cloud_of(shape: Shape, count: int, seed: int) -> Cloud:
-    """A mesh is sampled evenly by area. Points are taken as given, and splats by the centres of the solid ones."""
+    """Return the points that stand for the shape, or raise Unscorable if it has no surface to measure.
+
+    A mesh is sampled evenly by area, with `count` points. A point cloud is taken as it is. Splats are represented by
+    the centres of those that are at least half opaque.
+    """
     if isinstance(shape, Views):
         raise Unscorable("pre-rendered views have no surface to measure")
     if isinstance(shape, Splats):
-        centres = shape.positions[shape.colours[:, 3] >= _SOLID_OPACITY]
-        if len(centres) < 4 or not np.ptp(centres, axis=0).any():
-            raise Unscorable("too few of the splats are solid to stand for a surface")
-        return Cloud.of(centres)
-    if not isinstance(shape, Mesh):
-        return Cloud.of(shape.positions)
-    surface = merged(shape)
-    points, faces = surface_points(surface, count, _generator(surface.vertices, seed, surface.faces))
+        return _cloud_of_splats(shape)
+    if isinstance(shape, Mesh):
+        return _cloud_of_mesh(shape, count, seed)
+    return Cloud.of(shape.positions)
+
+
+def _cloud_of_splats(splats: Splats) -> Cloud:
+    centres = splats.positions[splats.colours[:, 3] >= _MIN_OPACITY]
+    if len(centres) < _MIN_SPLATS or not np.ptp(centres, axis=0).any():
+        raise Unscorable(f"too few of the splats have an opacity of {_MIN_OPACITY} or more to measure a surface")
+    return Cloud.of(centres)
+
+
+def _cloud_of_mesh(mesh: Mesh, count: int, seed: int) -> Cloud:
+    surface = merged(mesh)
+    points, faces = surface_points(surface, count, _rng_for_shape(surface.vertices, seed, surface.faces))
     first, second, third = (surface.vertices[corner] for corner in surface.faces[faces].T)
     normals = np.cross(second - first, third - first)
     used = np.zeros(len(surface.vertices), bool)
@@ -62,19 +86,26 @@ def cloud_of(shape: Shape, count: int, seed: int) -> Cloud:
 
 
 def surface_points(surface: Part, count: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
-    """The points, and the face of each. Every face gets its share of them, to within one."""
-    running = np.cumsum(surface.areas())
-    faces = np.searchsorted(running, (np.arange(count) + rng.uniform(1e-6, 1)) / count * running[-1])
-    weights = rng.dirichlet(np.ones(3), count)
-    return np.einsum("nc,ncx->nx", weights, surface.vertices[surface.faces[faces]]), faces
+    """Return (count, 3) random points on the surface, and the (count,) index of the face that each lies on.
+
+    Every face gets its share of the points by area, to within one point.
+    """
+    cumulative_areas = np.cumsum(surface.areas())
+    evenly_spaced_areas = (np.arange(count) + rng.uniform(1e-6, 1)) / count * cumulative_areas[-1]
+    faces = np.searchsorted(cumulative_areas, evenly_spaced_areas)
+    barycentric = rng.dirichlet(np.ones(3), count)
+    return np.einsum("nc,ncx->nx", barycentric, surface.vertices[surface.faces[faces]]), faces
 
 
-def _generator(points: Floats, seed: int, faces: Indices | None = None) -> np.random.Generator:
-    """Equal shapes get equal samples, and others independent ones. With one seed for all, a prediction that keeps its
-    reference's faces would be sampled at the same places, and beat an equally good one that does not.
+def _rng_for_shape(points: Floats, seed: int, faces: Indices | None = None) -> np.random.Generator:
+    """Return a random generator that depends on both the seed and the shape.
 
-    The order and the signs of the axes are left out, so that standing a shape up does not change its sample.
+    Equal shapes get equal samples, and different shapes get independent ones. With one seed for all, a prediction that
+    keeps its reference's faces would be sampled at the same places, and beat an equally good one that does not.
+
+    The order and the signs of the axes are ignored, so that turning a shape upright does not change its sample.
     """
     content = hashlib.sha256(np.sort(np.abs(points), axis=1).astype("<f4").tobytes())
-    content.update(b"" if faces is None else faces.astype("<i4").tobytes())
+    if faces is not None:
+        content.update(faces.astype("<i4").tobytes())
     return np.random.default_rng([seed, *content.digest()[:16]])

@@ -42,8 +42,9 @@ def measured(predicted, reference, suffix="ply", **options):
 def test_a_copy_in_any_pose_and_size_aligns(shape, seed, log_scale, shift):
     copy = shape().subdivide()
     copy.vertices = (Rotation.random(rng=seed).apply(copy.vertices) + shift) * np.exp(log_scale)
-    found = measured(copy, shape(), normalize="separate", icp=True)
-    assert (found["scores"]["fscore@0.02"] > 0.97, found["flags"]) == (True, [])
+    item = measured(copy, shape(), normalize="separate", icp=True)
+    assert item["scores"]["fscore@0.02"] > 0.97
+    assert item["flags"] == []
 
 
 def test_a_real_mesh_aligns_when_it_is_turned_and_scaled(data):
@@ -64,20 +65,20 @@ def test_icp_alone_keeps_the_size():
 
 
 def test_a_subdivided_mesh_is_perfect_and_scores_of_samples_stand_beside_their_floors(cli):
-    found = measured(mug().subdivide(), mug())
-    assert (found["scores"]["fscore@0.01"], found["scores"]["chamfer_l1"]) == (1, pytest.approx(0, abs=1e-5))
-    assert found["scores"]["dcd"] == pytest.approx(found["floors"]["dcd"], rel=0.05)
+    item = measured(mug().subdivide(), mug())
+    assert (item["scores"]["fscore@0.01"], item["scores"]["chamfer_l1"]) == (1, pytest.approx(0, abs=1e-5))
+    assert item["scores"]["dcd"] == pytest.approx(item["floors"]["dcd"], rel=0.05)
     assert "floor" in cli("geometry", "a.ply", "b.ply", "--emd-points", "32").out
 
 
 def test_a_perfect_point_cloud_stands_beside_its_floor():
-    found = measured(np.array(trimesh.sample.sample_surface(mug(), 1000, seed=0)[0]), mug())
-    assert found["scores"]["fscore@0.01"] == pytest.approx(found["floors"]["fscore@0.01"], rel=0.15)
+    item = measured(np.array(trimesh.sample.sample_surface(mug(), 1000, seed=0)[0]), mug())
+    assert item["scores"]["fscore@0.01"] == pytest.approx(item["floors"]["fscore@0.01"], rel=0.15)
 
 
 def test_distances_to_a_surface_are_those_of_brute_force():
-    shape, rng = chair() + trimesh.creation.icosphere(2, 0.2), np.random.default_rng(0)
-    points = rng.uniform(-1, 1, (300, 3))
+    shape = chair() + trimesh.creation.icosphere(2, 0.2)
+    points = np.random.default_rng(0).uniform(-1, 1, (300, 3))
     expected = trimesh.proximity.closest_point_naive(shape, points)[1]
     assert to_surface(points, Part(shape.vertices, shape.faces))[0] == pytest.approx(expected, rel=2e-3, abs=1e-4)
 
@@ -87,14 +88,16 @@ def test_distances_to_a_surface_are_those_of_brute_force():
 def test_another_formats_axes_cost_nothing(suffix, up, normalize):
     copy = chair().apply_scale(1 if normalize == "reference" else 7)
     copy.vertices = copy.vertices @ np.array(UPRIGHT[up])
-    found = measured(copy, chair(), suffix, normalize=normalize)
-    assert (found["scores"]["fscore@0.01"], found["flags"]) == (1, ["axes_converted"] if up == "+y" else [])
+    item = measured(copy, chair(), suffix, normalize=normalize)
+    assert item["scores"]["fscore@0.01"] == 1
+    assert item["flags"] == (["axes_converted"] if up == "+y" else [])
 
 
 def test_an_exact_y_up_copy_beats_an_inflated_one():
     copy = chair()
     copy.vertices = copy.vertices @ np.array(UPRIGHT["+y"])
-    saved("truth/A chair.ply", chair()), saved("assets/exact/A chair.glb", copy)
+    saved("truth/A chair.ply", chair())
+    saved("assets/exact/A chair.glb", copy)
     saved("assets/inflated/A chair.ply", chair().apply_scale(1.15))
     options = {"references": "truth", "metrics": "geometry", "pictures": False, **QUICK}
     summary = judge3d.evaluate(write("p.txt", "A chair"), "assets", **options)
