@@ -1,4 +1,7 @@
-"""Bradley-Terry strengths, as natural log odds: i beats j with probability expit(s[i] - s[j])."""
+"""The Bradley-Terry model of pairwise games.
+
+Strengths are natural log odds: method i beats method j with probability expit(strengths[i] - strengths[j]).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +12,21 @@ from scipy import optimize, special
 from judge3d.core.geometry import Floats, Indices
 
 PRIOR_DEVIATION = 4.0
-"""About 700 Elo, around the mean strength: it keeps an unbeaten method finite, and hardly moves any other."""
+"""The prior's standard deviation around the mean strength is about 700 Elo.
+
+That keeps the strength of an unbeaten method finite, and hardly moves any other.
+"""
+_MAX_NEWTON_STEPS = 200
+_STEP_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True)
 class Games:
-    """`won` and `lost` are what each game adds to the wins of `first` and of `second`."""
+    """Games between pairs of methods. Every field has shape (games,).
+
+    `first` and `second` are the indices of the two methods. A game adds `won` to the wins of `first`, and `lost` to
+    the wins of `second`.
+    """
 
     first: Indices
     second: Indices
@@ -22,7 +34,7 @@ class Games:
     lost: Floats
 
     def wins(self, methods: int) -> Floats:
-        """(methods, methods): how often each row beat each column."""
+        """Return how often each row's method beat each column's, with shape (methods, methods)."""
         wins = np.zeros((methods, methods))
         np.add.at(wins, (self.first, self.second), self.won)
         np.add.at(wins, (self.second, self.first), self.lost)
@@ -31,64 +43,92 @@ class Games:
 
 @dataclass(frozen=True)
 class Fit:
-    """`fitness` is the log of the likelihood times the prior, which `strengths` maximise."""
+    """A fitted Bradley-Terry model.
+
+    `log_posterior` computes the log of the likelihood times the prior, and `strengths`, of shape (methods,), maximise
+    it. `covariance` has shape (methods, methods).
+    """
 
     strengths: Floats
     covariance: Floats
-    fitness: Callable[[Floats], float]
+    log_posterior: Callable[[Floats], float]
 
 
 def fit(wins: Floats, frozen: Floats, prior: bool) -> Fit:
-    """`frozen` has the strengths that are given, and NaN elsewhere. With none given, the mean strength is 0."""
-    free, precision = np.isnan(frozen), prior / PRIOR_DEVIATION**2
-    centre = 0.0 if free.all() else frozen[~free].mean()
-    strengths, played = np.where(free, centre, frozen), wins + wins.T
+    """Fit strengths to a (methods, methods) table of wins, by Newton's method.
 
+    `frozen`, of shape (methods,), holds the strengths that are given, and NaN for those to be fitted. If none is
+    given, the mean strength is 0.
+    """
+    free = np.isnan(frozen)
+    precision = 1 / PRIOR_DEVIATION**2 if prior else 0.0
+    centre = 0.0 if free.all() else frozen[~free].mean()
+    played = wins + wins.T
     winners, losers = np.nonzero(wins)
 
-    def fitness(trial: Floats) -> float:
-        likelihood = wins[winners, losers] @ special.log_expit(trial[winners] - trial[losers])
-        return float(likelihood - precision / 2 * ((trial - centre) ** 2).sum())
+    def log_posterior(trial: Floats) -> float:
+        log_likelihood = wins[winners, losers] @ special.log_expit(trial[winners] - trial[losers])
+        return float(log_likelihood - precision / 2 * ((trial - centre) ** 2).sum())
 
+    strengths = np.where(free, centre, frozen)
     covariance = np.zeros_like(wins)
-    for _ in range(200):
-        chances = special.expit(strengths[:, None] - strengths)
-        slope = (wins - played * chances).sum(axis=1) - precision * (strengths - centre)
-        weights = played * chances * chances.T
+    for _ in range(_MAX_NEWTON_STEPS):
+        win_probabilities = special.expit(strengths[:, None] - strengths)
+        gradient = (wins - played * win_probabilities).sum(axis=1) - precision * (strengths - centre)
+        weights = played * win_probabilities * win_probabilities.T
         curvature = np.diag(weights.sum(axis=1) + precision) - weights
         covariance[np.ix_(free, free)] = np.linalg.pinv(curvature[np.ix_(free, free)], rtol=1e-12, hermitian=True)
-        step = covariance @ slope
-        while np.abs(step).max() > 1e-10 and fitness(strengths + step) < fitness(strengths):  # Newton may overshoot
+        step = covariance @ gradient
+        # A full Newton step may overshoot.
+        while np.abs(step).max() > _STEP_TOLERANCE and log_posterior(strengths + step) < log_posterior(strengths):
             step /= 2
         strengths = strengths + step
-        if np.abs(step).max() <= 1e-10:
+        if np.abs(step).max() <= _STEP_TOLERANCE:
             break
-    return Fit(strengths, covariance, fitness)
+    return Fit(strengths, covariance, log_posterior)
 
 
 def margins(fitted: Fit, games: Games, prompts: Indices | None, origin: Floats) -> Floats:
-    """(methods, 2): how far below and above each strength, minus `origin @ strengths`, its 95% interval reaches.
+    """Return how far each strength's 95% interval reaches below and above it, with shape (methods, 2).
 
-    Votes on one prompt are alike, so with `prompts` the wider of the likelihood's and a sandwich estimate's is taken.
+    Strengths are measured from `origin @ strengths`, where `origin` has shape (methods,). `prompts`, of shape
+    (games,), holds each game's prompt. Votes on one prompt are correlated, so when `prompts` is given, each margin is
+    the wider of the likelihood's margin and that of a sandwich estimate.
     """
-    contrasts = (np.eye(len(origin)) - origin) @ fitted.covariance
-    variances = np.einsum("ij,ij->i", contrasts, np.eye(len(origin)) - origin)
-    widths = np.zeros((len(origin), 2))
+    methods = len(origin)
+    contrasts = np.eye(methods) - origin
+    covariances = contrasts @ fitted.covariance
+    variances = np.einsum("ij,ij->i", covariances, contrasts)
+    widths = np.zeros((methods, 2))
     for method in np.flatnonzero(variances > 1e-14):
-        widths[method] = [_reach(fitted, side * contrasts[method] / variances[method]) for side in (-1, 1)]
-    count = 0 if prompts is None else int(prompts.max()) + 1
-    if prompts is None or count < 2:
+        upward = covariances[method] / variances[method]
+        widths[method] = [_likelihood_margin(fitted, -upward), _likelihood_margin(fitted, upward)]
+    if prompts is None or prompts.max() < 1:  # The sandwich estimate needs at least two prompts.
         return widths
-    chances = special.expit(fitted.strengths[games.first] - fitted.strengths[games.second])
-    surprise = games.won - (games.won + games.lost) * chances
-    slopes = np.zeros((count, len(origin)))
-    np.add.at(slopes, (prompts, games.first), surprise)
-    np.add.at(slopes, (prompts, games.second), -surprise)
-    spread = (((slopes - slopes.mean(axis=0)) @ contrasts.T) ** 2).sum(axis=0) * count / (count - 1)
-    return np.asarray(np.maximum(widths, special.stdtrit(count - 1, 0.975) * np.sqrt(spread)[:, None]))
+    return np.asarray(np.maximum(widths, _sandwich_margins(fitted, games, prompts, covariances)[:, None]))
 
 
-def _reach(fitted: Fit, direction: Floats) -> float:
-    """Where the fit has become significantly worse. For an unbeaten method that is far above, but not far below."""
-    least = fitted.fitness(fitted.strengths) - special.ndtri(0.975) ** 2 / 2
-    return float(optimize.brentq(lambda step: fitted.fitness(fitted.strengths + step * direction) - least, 0, 1000))
+def _likelihood_margin(fitted: Fit, direction: Floats) -> float:
+    """Return how far the strengths can move along `direction` before the fit becomes significantly worse.
+
+    For an unbeaten method, that point lies far above its strength, but not far below.
+    """
+    threshold = fitted.log_posterior(fitted.strengths) - special.ndtri(0.975) ** 2 / 2
+
+    def above_threshold(step: float) -> float:
+        return float(fitted.log_posterior(fitted.strengths + step * direction) - threshold)
+
+    return float(optimize.brentq(above_threshold, 0, 1000))
+
+
+def _sandwich_margins(fitted: Fit, games: Games, prompts: Indices, covariances: Floats) -> Floats:
+    """Return the 95% margins of a sandwich estimate that clusters games by prompt, with shape (methods,)."""
+    prompt_count = int(prompts.max()) + 1
+    win_probabilities = special.expit(fitted.strengths[games.first] - fitted.strengths[games.second])
+    residuals = games.won - (games.won + games.lost) * win_probabilities
+    gradients = np.zeros((prompt_count, len(covariances)))
+    np.add.at(gradients, (prompts, games.first), residuals)
+    np.add.at(gradients, (prompts, games.second), -residuals)
+    influence = (gradients - gradients.mean(axis=0)) @ covariances.T
+    variances = (influence**2).sum(axis=0) * prompt_count / (prompt_count - 1)
+    return np.asarray(special.stdtrit(prompt_count - 1, 0.975) * np.sqrt(variances))

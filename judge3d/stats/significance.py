@@ -1,4 +1,7 @@
-"""Whether one method beats another. Scores come as (prompts, methods) arrays, with NaN where there is none."""
+"""Tests of whether one method beats another.
+
+Scores come as arrays of shape (prompts, methods), with NaN where a method has no score for a prompt.
+"""
 
 import math
 from collections.abc import Sequence
@@ -16,89 +19,118 @@ _MAX_ENUMERATED = 13
 
 
 def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[dict[str, Any]]:
-    """Each pair of methods, on the prompts that both have. A difference is the mean of its groups' means."""
-    first, second = np.triu_indices(len(methods), 1)
+    """Compare each pair of methods on the prompts that both have.
+
+    `groups` holds an array of scores for each group of prompts. Each result has the keys that `paired_differences`
+    gives, with `method`, `other` and `cliffs_delta`.
+    """
+    firsts, seconds = np.triu_indices(len(methods), 1)
     scores = np.concatenate(groups)
-    # Equal means can differ in their last digits, and a test of signs would count that.
-    noise = 1e-9 * (np.nanmax(np.abs(scores), initial=0) or 1)
-    differences = (table[:, first] - table[:, second] for table in groups)
-    results = paired_differences([np.where(np.abs(table) < noise, 0, table) for table in differences])
-    scores = np.round(scores / noise)
+    # Equal means can differ in their last digits, and a test of signs would count that as a win.
+    tolerance = 1e-9 * (np.nanmax(np.abs(scores), initial=0) or 1)
+    differences_by_group = []
+    for group in groups:
+        differences = group[:, firsts] - group[:, seconds]
+        differences_by_group.append(np.where(np.abs(differences) < tolerance, 0, differences))
+    results = paired_differences(differences_by_group)
+
+    rounded = np.round(scores / tolerance)
     pairs = []
-    for a, b, result in zip(first.tolist(), second.tolist(), results, strict=True):
-        both = scores[:, [a, b]][~np.isnan(scores[:, a] - scores[:, b])]
-        delta = None if result["difference"] is None else cliffs_delta(both[:, 0], both[:, 1])
-        pairs.append({"method": methods[a], "other": methods[b], **result, "cliffs_delta": delta})
+    for first, second, result in zip(firsts.tolist(), seconds.tolist(), results, strict=True):
+        delta = None
+        if result["difference"] is not None:
+            shared = ~np.isnan(rounded[:, first] - rounded[:, second])
+            delta = cliffs_delta(rounded[shared, first], rounded[shared, second])
+        pairs.append({"method": methods[first], "other": methods[second], **result, "cliffs_delta": delta})
     return pairs
 
 
 def paired_differences(groups: Sequence[Floats]) -> list[dict[str, Any]]:
-    """Tests each column of (prompts, pairs) arrays of differences against 0, as one family."""
+    """Test each pair's differences against 0, and correct the tests as one family.
+
+    `groups` holds an array of differences, of shape (prompts, pairs), for each group of prompts. Each result has the
+    keys `test`, `prompts`, `difference`, `low`, `high`, `deviation`, `p`, `p_holm` and `distinct`. The `difference` is
+    the mean of the groups' means. A pair that has no prompt in some group gets None for it, and is not tested.
+    """
     results = []
     for pair in range(groups[0].shape[1]):
-        by_group = [rows[~np.isnan(rows[:, pair]), pair] for rows in groups]
-        differences, in_every_group = np.concatenate(by_group), all(map(len, by_group))
+        by_group = [_without_nan(group[:, pair]) for group in groups]
+        differences = np.concatenate(by_group)
+        in_every_group = all(len(group) > 0 for group in by_group)
         low, high = mean_interval(by_group) or (None, None)
         results.append(
             {
                 "test": "wilcoxon",
                 "prompts": len(differences),
-                "difference": float(np.mean([rows.mean() for rows in by_group])) if in_every_group else None,
+                "difference": float(np.mean([group.mean() for group in by_group])) if in_every_group else None,
                 "low": low,
                 "high": high,
                 "deviation": float(differences.std(ddof=1)) if len(differences) > 1 else None,
                 "p": wilcoxon(differences) if in_every_group else None,
             }
         )
-    return _with_verdicts(results)
+    _add_verdicts(results)
+    return results
 
 
 def compare_independent(scores: Floats, methods: Sequence[str]) -> tuple[list[dict[str, Any]], float | None]:
-    """For methods that had different prompts: Mann-Whitney for two, or else Dunn's test and Kruskal-Wallis's p."""
+    """Compare methods that had different prompts. Return a result for each pair, and the Kruskal-Wallis p-value.
+
+    Two methods get the Mann-Whitney test, and more get Dunn's test. The Kruskal-Wallis p-value is None for two
+    methods, and when all scores are equal.
+    """
     scores = scores.round(9)
-    samples = [column[~np.isnan(column)] for column in scores.T]
+    samples = [_without_nan(column) for column in scores.T]
     ranks = stats.rankdata(scores.ravel(), nan_policy="omit").reshape(scores.shape)
-    mean_ranks, variance = np.nanmean(ranks, axis=0), float(np.nanvar(ranks, ddof=1))
+    mean_ranks = np.nanmean(ranks, axis=0)
+    rank_variance = float(np.nanvar(ranks, ddof=1))
     means = Resampler(len(scores)).means(scores, np.arange(len(scores)))
     results = []
-    for a, b in combinations(range(len(methods)), 2):
-        if not variance:
-            p = 1.0
+    for first, second in combinations(range(len(methods)), 2):
+        first_size, second_size = len(samples[first]), len(samples[second])
+        if rank_variance == 0:
+            p_value = 1.0
         elif len(methods) == 2:
-            p = stats.mannwhitneyu(samples[a], samples[b]).pvalue
+            p_value = stats.mannwhitneyu(samples[first], samples[second]).pvalue
         else:
-            error = math.sqrt(variance * (1 / len(samples[a]) + 1 / len(samples[b])))
-            p = 2 * stats.norm.sf(abs(mean_ranks[a] - mean_ranks[b]) / error)
+            standard_error = math.sqrt(rank_variance * (1 / first_size + 1 / second_size))
+            p_value = 2 * stats.norm.sf(abs(mean_ranks[first] - mean_ranks[second]) / standard_error)
         results.append(
             {
-                "method": methods[a],
-                "other": methods[b],
+                "method": methods[first],
+                "other": methods[second],
                 "test": "mann-whitney" if len(methods) == 2 else "dunn",
-                "prompts": len(samples[a]) + len(samples[b]),
-                **_difference(means[:, a] - means[:, b], min(len(samples[a]), len(samples[b]))),
-                "p": float(p),
-                "cliffs_delta": cliffs_delta(samples[a], samples[b]),
+                "prompts": first_size + second_size,
+                **_difference_with_interval(means[:, first] - means[:, second], min(first_size, second_size)),
+                "p": float(p_value),
+                "cliffs_delta": cliffs_delta(samples[first], samples[second]),
             }
         )
-    return _with_verdicts(results), float(stats.kruskal(*samples).pvalue) if len(methods) > 2 and variance else None
+    _add_verdicts(results)
+    if len(methods) <= 2 or rank_variance == 0:
+        return results, None
+    return results, float(stats.kruskal(*samples).pvalue)
 
 
 def wilcoxon(differences: Floats) -> float:
-    """The two-sided p of the signed-rank test, as SciPy gives it. Zeros are dropped."""
+    """Return the two-sided p-value of the signed-rank test, as SciPy gives it. Differences of zero are dropped."""
     if not differences.any():
         return 1.0
-    # Or 4.1 - 4 and 3.1 - 3 would not tie.
+    # Without rounding, 4.1 - 4 and 3.1 - 3 would not tie.
     differences = np.round(differences / np.abs(differences).max(), 8)
     if len(differences) > _MAX_ENUMERATED:
         return float(stats.wilcoxon(differences).pvalue)
-    # SciPy tries every choice of signs too, but takes over a second for it.
-    signed = differences[differences != 0]
-    ranks = stats.rankdata(np.abs(signed))
-    signs = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1) * 2 - 1
-    return float(np.mean(np.abs(signs @ ranks) >= abs(np.sign(signed) @ ranks)))
+    # For so few differences SciPy also tries every choice of signs, but it takes over a second.
+    nonzero = differences[differences != 0]
+    ranks = stats.rankdata(np.abs(nonzero))
+    bits = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks))) & 1
+    every_choice_of_signs = bits * 2 - 1
+    observed = abs(np.sign(nonzero) @ ranks)
+    return float(np.mean(np.abs(every_choice_of_signs @ ranks) >= observed))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """Return the p-values adjusted by Holm's method, in the order in which they were given."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
@@ -106,22 +138,33 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def cliffs_delta(first: Floats, second: Floats) -> float:
-    """How often a value of `first` is above one of `second`, minus how often it is below."""
+    """Return the probability that a value of `first` is above one of `second`, minus that of its being below."""
     ordered = np.sort(second)
-    return float(np.mean(ordered.searchsorted(first, "left") + ordered.searchsorted(first, "right")) / len(second) - 1)
+    below = ordered.searchsorted(first, "left")
+    below_or_equal = ordered.searchsorted(first, "right")
+    return float(np.mean(below + below_or_equal) / len(second) - 1)
 
 
-def _difference(draws: Draws, prompts: int) -> dict[str, float | None]:
-    found = interval(draws, prompts) if prompts >= MIN_PROMPTS else None
-    low, high = found or (None, None)
+def _without_nan(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _difference_with_interval(draws: Draws, prompts: int) -> dict[str, float | None]:
+    bounds = interval(draws, prompts) if prompts >= MIN_PROMPTS else None
+    low, high = bounds or (None, None)
     return {"difference": number(draws[0]), "low": low, "high": high}
 
 
-def _with_verdicts(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The test is of ranks and the order is by means, so an interval that holds 0 overrules the test."""
+def _add_verdicts(results: list[dict[str, Any]]) -> None:
+    """Add `p_holm` and `distinct` to each result.
+
+    The tests compare ranks, but methods are ordered by their means. So an interval of the mean difference that
+    contains 0 overrules a significant test.
+    """
     adjusted = iter(holm([result["p"] for result in results if result["p"] is not None]))
     for result in results:
-        result["p_holm"] = None if result["p"] is None else next(adjusted)
-        clear = result["low"] is None or result["low"] * result["high"] > 0
-        result["distinct"] = clear and result["p_holm"] is not None and result["p_holm"] < ALPHA
-    return results
+        p_holm = None if result["p"] is None else next(adjusted)
+        significant = p_holm is not None and p_holm < ALPHA
+        interval_agrees = result["low"] is None or result["low"] * result["high"] > 0
+        result["p_holm"] = p_holm
+        result["distinct"] = significant and interval_agrees

@@ -1,8 +1,10 @@
-"""The best smoothed view of an asset, from a fraction of its frames.
+"""An adaptive search that estimates an asset's best smoothed view from a fraction of its frames.
 
-The score is the maximum of a smoothed field, so most frames cannot change it. A Gaussian process over direction and
-focal length is fitted to the frames scored so far. Fields drawn from it go through the protocol's own steps, and the
-spread of their maxima is the uncertainty. The next frames are those that would tell most about those maxima.
+A frame is one view at one focal length, and a field gives a score to every frame. An asset's score is the maximum of
+its smoothed field, so most frames cannot change it. The search fits a Gaussian process over direction and focal
+length to the frames scored so far, and draws fields from it. Each drawn field goes through the protocol's steps: take
+each view's best focal length, smooth over the views, and take the maximum. The spread of those maxima is the
+uncertainty, and the next frames to be scored are those that would reduce it most.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,23 +20,29 @@ VERSION = 1
 BATCH = 6
 _DRAWS = 256
 _FIRST_VIEWS = 12
-_FEWEST = 78
-"""On a flat field the model is sure of itself long before it has seen the best region."""
+_MIN_FRAMES = 78
+"""A search scores at least this many frames: on a flat field the model is sure long before it sees the best region."""
 POINTS = 0.2
-"""The deviation at which a search stops."""
-_SHARE = 0.012
-"""Or this share of the deviation between the asset's own frames, so that a noisy scorer does not take them all."""
+"""A search stops when the standard deviation of its estimate falls to this many points."""
+_SHARE_OF_SPREAD = 0.012
+"""A search also stops at this share of the deviation between frames, so that a noisy scorer does not take them all."""
 ERROR_FACTOR = 2.0
-"""On real assets, the error is about this many of the model's own deviations."""
+"""On real assets, the error is about this many times the deviation that the model reports."""
 _PRIOR_WIDTH = 1.0
-_KNEE, _BEND = 0.85, 4.0
-"""Scores below this quantile are pressed together, this strongly."""
+_KNEE_QUANTILE = 0.85
+_COMPRESSION = 4.0
+"""Scores below the knee are compressed before the fit, and this number says how strongly."""
 _ZOOM_STEP = 0.25
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`frames` are places in the flattened (views, focals) table. `value` and `deviation` are on the scores' scale."""
+    """The result of a search.
+
+    `frames` holds the indices of the scored frames in the flattened (views, focals) table, and `scores` holds their
+    scores. `smoothed`, of shape (views,), estimates each view's smoothed score. `value` estimates the best smoothed
+    score, with the standard deviation `deviation`. Both are on the same scale as `scores`.
+    """
 
     frames: Indices
     scores: Floats
@@ -45,157 +53,229 @@ class Estimate:
 
 @dataclass(frozen=True)
 class _Patterns:
-    """Ways in which frames may resemble each other. Each is the product of a kernel on views and one on focals.
+    """The ways in which frames may resemble each other.
 
-    An asset's own scores decide how much of each it has; `shares` is the guess before any are seen.
+    Each pattern is the product of a kernel on views and a kernel on focal lengths. An asset's scores decide how much
+    weight each pattern gets.
     """
 
-    views: Floats
-    focals: Floats
-    shares: Floats
+    view_kernels: Floats
+    """The kernels on views have shape (patterns, views, views)."""
+    focal_kernels: Floats
+    """The kernels on focal lengths have shape (patterns, focals, focals)."""
+    prior_weights: Floats
+    """These weights, of shape (patterns,), are the guess before any score is seen."""
     draws: Floats
-    """(patterns, frames, draws): the same for every asset, which makes a search repeatable."""
+    """These random fields, of shape (patterns, frames, draws), serve every asset, which makes a search repeatable."""
 
     def between(self, rows: Indices, columns: Indices) -> Floats:
-        """(patterns, rows, columns)."""
-        (view, focal), (other_view, other_focal) = (np.divmod(side, self.focals.shape[1]) for side in (rows, columns))
-        return np.asarray(self.views[:, view[:, None], other_view] * self.focals[:, focal[:, None], other_focal])
+        """Return each pattern's covariance between two lists of frames, with shape (patterns, rows, columns)."""
+        focal_count = self.focal_kernels.shape[1]
+        row_views, row_focals = np.divmod(rows, focal_count)
+        column_views, column_focals = np.divmod(columns, focal_count)
+        between_views = self.view_kernels[:, row_views[:, None], column_views]
+        between_focals = self.focal_kernels[:, row_focals[:, None], column_focals]
+        return np.asarray(between_views * between_focals)
 
-    def times(self, weights: Floats, fields: Floats) -> Floats:
-        """The covariance of all frames times (frames, n), without forming it."""
-        tables = fields.reshape(self.views.shape[1], self.focals.shape[1], -1)
-        kernels = zip(weights, self.views, self.focals, strict=True)
-        return np.asarray(sum(weight * _product(views, focals, tables) for weight, views, focals in kernels))
+    def variances(self, weights: Floats) -> Floats:
+        """Return each frame's variance under the weighted patterns, with shape (frames,)."""
+        of_views = np.diagonal(self.view_kernels, axis1=1, axis2=2)
+        of_focals = np.diagonal(self.focal_kernels, axis1=1, axis2=2)
+        return np.asarray(np.einsum("p,pv,pf->vf", weights, of_views, of_focals).ravel())
+
+    def covariance_times(self, weights: Floats, fields: Floats) -> Floats:
+        """Multiply `fields`, of shape (frames, n), by the weighted patterns' covariance, without forming it."""
+        tables = fields.reshape(self.view_kernels.shape[1], self.focal_kernels.shape[1], -1)
+        product = np.zeros(fields.shape)
+        for weight, view_kernel, focal_kernel in zip(weights, self.view_kernels, self.focal_kernels, strict=True):
+            product += weight * _kronecker_times(view_kernel, focal_kernel, tables)
+        return product
 
 
-def _product(views: Floats, focals: Floats, tables: Floats) -> Floats:
-    return (views @ (focals @ tables).reshape(len(views), -1)).reshape(len(views) * len(focals), -1)
+def _kronecker_times(view_matrix: Floats, focal_matrix: Floats, tables: Floats) -> Floats:
+    """Multiply `tables`, of shape (views, focals, n), by the matrices' Kronecker product. Return (frames, n)."""
+    views, focals = len(view_matrix), len(focal_matrix)
+    along_focals = (focal_matrix @ tables).reshape(views, -1)
+    return (view_matrix @ along_focals).reshape(views * focals, -1)
 
 
 @lru_cache(maxsize=2)
 def _patterns(level: int, fovs: tuple[float, ...]) -> _Patterns:
     directions = np.array([position for _, position in view_graph(level).nodes(data="position")]) / DISTANCE
-    zoom = np.log(np.tan(np.radians(fovs) / 2)) / _ZOOM_STEP
-    zooms = np.abs(zoom[:, None] - zoom)
+    views = len(directions)
+    elevations = np.arcsin(directions[:, 2].clip(-1, 1))
+    zooms = np.log(np.tan(np.radians(fovs) / 2)) / _ZOOM_STEP
 
-    def near(reach: float, mirror: tuple[int, int, int] | None = None) -> Floats:
-        """Views within about `reach` radians look alike, and with a `mirror`, so do their mirror images."""
-        images = [directions] if mirror is None else [directions, directions * mirror]
-        apart = (np.linalg.norm(directions[:, None] - image, axis=2) for image in images)
-        return np.asarray(sum(np.exp(-distance / reach) for distance in apart))
+    def nearby_views(reach: float, mirror: tuple[int, int, int] = (1, 1, 1)) -> Floats:
+        """Return the kernel by which views within about `reach` radians look alike, once one is mirrored."""
+        distances = np.linalg.norm(directions[:, None] - directions * mirror, axis=2)
+        return np.asarray(np.exp(-distances / reach))
 
-    heights = np.arcsin(directions[:, 2].clip(-1, 1))
-    everywhere, alone = np.ones((len(directions),) * 2), np.eye(len(directions))
+    def nearby_focals(reach: float) -> Floats:
+        return np.asarray(np.exp(-np.abs(zooms[:, None] - zooms) / reach))
+
+    all_views = np.ones((views, views))
+    similar_elevations = np.exp(-np.abs(elevations[:, None] - elevations) / 0.8)
+    # Each row is a pattern: its prior weight, its kernel on views, and its kernel on focal lengths.
     table = [
-        (0.50, everywhere, np.exp(-zooms / 4)),
-        (0.15, np.exp(-np.abs(heights[:, None] - heights) / 0.8), np.exp(-zooms / 8)),
-        (0.20, near(0.8), np.exp(-zooms / 12)),
-        (0.08, near(0.6), np.exp(-zooms / 1.5)),
-        (0.05, near(0.6, (-1, 1, 1)), np.exp(-zooms / 6)),
-        (0.05, near(0.6, (1, -1, 1)), np.exp(-zooms / 6)),
-        (0.03, alone, np.exp(-zooms / 4)),
-        (0.03, alone, np.eye(len(fovs))),
+        (0.50, all_views, nearby_focals(4)),
+        (0.15, similar_elevations, nearby_focals(8)),
+        (0.20, nearby_views(0.8), nearby_focals(12)),
+        (0.08, nearby_views(0.6), nearby_focals(1.5)),
+        (0.05, nearby_views(0.6) + nearby_views(0.6, mirror=(-1, 1, 1)), nearby_focals(6)),
+        (0.05, nearby_views(0.6) + nearby_views(0.6, mirror=(1, -1, 1)), nearby_focals(6)),
+        (0.03, np.eye(views), nearby_focals(4)),
+        (0.03, np.eye(views), np.eye(len(fovs))),
     ]
-    shares, views, focals = map(np.array, zip(*table, strict=True))
-    noise = np.random.default_rng(0).standard_normal((len(table), len(directions), len(fovs), _DRAWS // 2))
-    half = np.array([_product(_root(v), _root(f), own) for v, f, own in zip(views, focals, noise, strict=True)])
-    return _Patterns(views, focals, shares, np.concatenate([half, -half], axis=2))
+    prior_weights = np.array([weight for weight, _, _ in table])
+    view_kernels = np.array([kernel for _, kernel, _ in table])
+    focal_kernels = np.array([kernel for _, _, kernel in table])
+    return _Patterns(view_kernels, focal_kernels, prior_weights, _prior_draws(view_kernels, focal_kernels))
 
 
-def _root(kernel: Floats) -> Floats:
-    """The symmetric root: unlike a set of eigenvectors, it is the same in every build of NumPy."""
+def _prior_draws(view_kernels: Floats, focal_kernels: Floats) -> Floats:
+    """Draw fields from each pattern, with shape (patterns, frames, draws). The second half negates the first."""
+    shape = (len(view_kernels), view_kernels.shape[1], focal_kernels.shape[1], _DRAWS // 2)
+    noises = np.random.default_rng(0).standard_normal(shape)
+    fields = []
+    for view_kernel, focal_kernel, noise in zip(view_kernels, focal_kernels, noises, strict=True):
+        fields.append(_kronecker_times(_square_root(view_kernel), _square_root(focal_kernel), noise))
+    first_half = np.array(fields)
+    return np.concatenate([first_half, -first_half], axis=2)
+
+
+def _square_root(kernel: Floats) -> Floats:
+    """Return the symmetric square root, which, unlike a set of eigenvectors, is the same in every build of NumPy."""
     values, vectors = np.linalg.eigh(kernel)
-    return np.asarray(vectors * np.sqrt(np.where(values > 1e-9, values, 0)) @ vectors.T)
+    return np.asarray((vectors * np.sqrt(np.where(values > 1e-9, values, 0))) @ vectors.T)
 
 
 def best_region(score: Callable[[Indices], Floats], level: int, fovs: Sequence[float], point: float) -> Estimate:
-    """`score` gives the scores of a batch of frames. `fovs` are in rising order. `point` is one, as a raw score."""
+    """Estimate an asset's best smoothed score, scoring only as many frames as that takes.
+
+    `score` takes a batch of indices into the flattened (views, focals) table, and returns those frames' raw scores.
+    `level` is the subdivision level of the sphere of views, and `fovs` lists the fields of view in rising order.
+    `point` is the size of one point on the scale of the raw scores.
+    """
     graph = view_graph(level)
-    shape = len(graph), len(fovs)
-    every = np.arange(shape[0] * shape[1])
-    smoothing = smooth(np.eye(len(graph)), graph)
-    frames = every if len(every) <= _FEWEST else _first_frames(len(fovs))
+    views, focals = len(graph), len(fovs)
+    frame_count = views * focals
+    smoothing = smooth(np.eye(views), graph)
+    frames = np.arange(frame_count) if frame_count <= _MIN_FRAMES else _first_frames(focals)
     scores = score(frames)
-    while len(frames) < len(every):
-        model = _Model(_patterns(level, tuple(fovs)), frames, scores)
-        fields = model.fields().reshape(*shape, -1)
-        regions = smoothing @ fields.max(axis=1)
-        maxima = regions.max(axis=0)
-        if len(frames) >= _FEWEST and maxima.std() <= max(POINTS * point, _SHARE * model.spread):
-            return Estimate(frames, scores, regions.mean(axis=1), float(maxima.mean()), float(maxima.std()))
-        # How each draw's maximum moves with each frame: only a view's best focal, and only near the best view.
-        best_focal = fields.argmax(axis=1)[:, None] == np.arange(len(fovs))[:, None]
-        slopes = smoothing[regions.argmax(axis=0)].T[:, None] * best_focal
-        batch = model.most_telling(slopes.reshape(len(every), -1), min(BATCH, len(every) - len(frames)))
-        frames, scores = np.append(frames, batch), np.append(scores, score(batch))
-    regions = smoothing @ scores[np.argsort(frames)].reshape(shape).max(axis=1)
-    return Estimate(frames, scores, regions, float(regions.max()), 0.0)
+    while len(frames) < frame_count:
+        model = _GaussianProcess(_patterns(level, tuple(fovs)), frames, scores)
+        fields = model.draw_fields().reshape(views, focals, -1)
+        smoothed = smoothing @ fields.max(axis=1)
+        maxima = smoothed.max(axis=0)
+        tolerance = max(POINTS * point, _SHARE_OF_SPREAD * model.spread)
+        if len(frames) >= _MIN_FRAMES and maxima.std() <= tolerance:
+            return Estimate(frames, scores, smoothed.mean(axis=1), float(maxima.mean()), float(maxima.std()))
+        gradients = _gradients_of_maxima(fields, smoothed, smoothing)
+        batch = model.most_informative(gradients, min(BATCH, frame_count - len(frames)))
+        frames = np.append(frames, batch)
+        scores = np.append(scores, score(batch))
+    table = scores[np.argsort(frames)].reshape(views, focals)
+    smoothed = smoothing @ table.max(axis=1)
+    return Estimate(frames, scores, smoothed, float(smoothed.max()), 0.0)
 
 
 def _first_frames(focals: int) -> Indices:
-    """Each level-0 view, at focal lengths that go round so that all are tried."""
+    """Return one frame for each level-0 view, cycling through the focal lengths so that all are tried."""
     views = np.arange(_FIRST_VIEWS)
     return views * focals + views % focals
 
 
-class _Model:
-    """The Gaussian process, given the scores so far."""
+def _gradients_of_maxima(fields: Floats, smoothed: Floats, smoothing: Floats) -> Floats:
+    """Return how each draw's maximum changes with each frame's score, with shape (frames, draws).
+
+    Only a view's best focal length matters, and only near the best view. `fields` has shape (views, focals, draws),
+    `smoothed` has shape (views, draws), and the matrix `smoothing` has shape (views, views).
+    """
+    views, focals, _ = fields.shape
+    is_best_focal = fields.argmax(axis=1)[:, None] == np.arange(focals)[:, None]
+    view_weights = smoothing[smoothed.argmax(axis=0)].T
+    return np.where(is_best_focal, view_weights[:, None], 0.0).reshape(views * focals, -1)
+
+
+class _GaussianProcess:
+    """A Gaussian process over all frames, conditioned on the scores so far."""
 
     def __init__(self, patterns: _Patterns, frames: Indices, scores: Floats) -> None:
-        self._patterns, self._frames = patterns, frames
-        self._knee, self.spread = float(np.quantile(scores, _KNEE)), float(scores.std()) or 1e-9
-        # Poor frames are far more unlike each other than good ones, and would make the good seem uncertain.
-        steps = (scores - self._knee) / self.spread
-        bent = np.where(steps < 0, np.arcsinh(steps * _BEND) / _BEND, steps)
-        self._centre, self._scores = bent.mean(), bent - bent.mean()
-        every = np.arange(patterns.draws.shape[1])
-        crossed = patterns.between(every, frames)
-        self._weights = self._fitted(crossed[:, frames])
-        self._cross = np.tensordot(self._weights, crossed, 1)
-        self._gain = np.linalg.solve(self._cross[frames], self._cross.T).T
+        self._patterns = patterns
+        self._frames = frames
+        self._knee = float(np.quantile(scores, _KNEE_QUANTILE))
+        self.spread = float(scores.std()) or 1e-9
 
-    def _fitted(self, kernels: Floats) -> Floats:
-        """The patterns' most probable weights."""
+        # Poor frames differ from each other far more than good ones. Uncompressed, they would make the good ones seem
+        # uncertain.
+        from_knee = (scores - self._knee) / self.spread
+        compressed = np.where(from_knee < 0, np.arcsinh(from_knee * _COMPRESSION) / _COMPRESSION, from_knee)
+        self._centre = compressed.mean()
+        self._targets = compressed - self._centre
+
+        all_frames = np.arange(patterns.draws.shape[1])
+        by_pattern = patterns.between(all_frames, frames)
+        self._weights = self._fit_weights(by_pattern[:, frames])
+        # These two have shape (all frames, scored frames).
+        self._cross_covariance = np.tensordot(self._weights, by_pattern, 1)
+        self._gain = np.linalg.solve(self._cross_covariance[frames], self._cross_covariance.T).T
+
+    def _fit_weights(self, kernels: Floats) -> Floats:
+        """Return the patterns' most probable weights. `kernels` has shape (patterns, scored frames, scored frames)."""
         from scipy.optimize import minimize
 
-        guess = np.log(self._patterns.shares)
+        log_prior_weights = np.log(self._patterns.prior_weights)
 
-        def cost(logs: Floats) -> tuple[float, Floats]:
-            covariance = np.tensordot(np.exp(logs), kernels, 1)
+        def cost_and_gradient(log_weights: Floats) -> tuple[float, Floats]:
+            covariance = np.tensordot(np.exp(log_weights), kernels, 1)
             inverse = np.linalg.inv(covariance)
-            solved, off = inverse @ self._scores, (logs - guess) / _PRIOR_WIDTH
-            slopes = np.exp(logs) * np.tensordot(kernels, inverse - np.outer(solved, solved), 2)
-            value = self._scores @ solved + np.linalg.slogdet(covariance)[1] + off @ off
-            return float(value), slopes + 2 * off / _PRIOR_WIDTH
+            solved = inverse @ self._targets
+            from_prior = (log_weights - log_prior_weights) / _PRIOR_WIDTH
+            cost = self._targets @ solved + np.linalg.slogdet(covariance).logabsdet + from_prior @ from_prior
+            gradient = np.exp(log_weights) * np.tensordot(kernels, inverse - np.outer(solved, solved), 2)
+            return float(cost), gradient + 2 * from_prior / _PRIOR_WIDTH
 
-        return np.asarray(np.exp(minimize(cost, guess, jac=True, bounds=[(-12, 4)] * len(guess)).x))
+        bounds = [(-12, 4)] * len(log_prior_weights)
+        return np.asarray(np.exp(minimize(cost_and_gradient, log_prior_weights, jac=True, bounds=bounds).x))
 
-    def fields(self) -> Floats:
-        """(frames, draws): every frame's score as it may be. The scored ones are as they are."""
-        free = np.tensordot(np.sqrt(self._weights), self._patterns.draws, 1)
-        bent = self._centre + free + self._gain @ (self._scores[:, None] - free[self._frames])
-        return np.asarray(
-            self._knee + self.spread * np.where(bent < 0, np.sinh(bent.clip(-50, 0) * _BEND) / _BEND, bent)
-        )
+    def draw_fields(self) -> Floats:
+        """Return plausible scores for every frame, with shape (frames, draws). Scored frames keep their scores."""
+        prior = np.tensordot(np.sqrt(self._weights), self._patterns.draws, 1)
+        compressed = self._centre + prior + self._gain @ (self._targets[:, None] - prior[self._frames])
+        expanded = np.sinh(compressed.clip(-50, 0) * _COMPRESSION) / _COMPRESSION
+        return np.asarray(self._knee + self.spread * np.where(compressed < 0, expanded, compressed))
 
-    def most_telling(self, slopes: Floats, count: int) -> Indices:
-        """The frames that most reduce the variance of the sums `slopes` x field, each given those before it."""
-        patterns = self._patterns
+    def most_informative(self, gradients: Floats, count: int) -> Indices:
+        """Choose the `count` unscored frames that most reduce the variance of the draws' maxima.
 
-        def covariance_times(fields: Floats) -> Floats:
-            return np.asarray(patterns.times(self._weights, fields) - self._gain @ (self._cross.T @ fields))
-
-        diagonals = (np.diagonal(kernels, axis1=1, axis2=2) for kernels in (patterns.views, patterns.focals))
-        variances = np.einsum("p,pv,pf->vf", self._weights, *diagonals).ravel() - (self._gain * self._cross).sum(axis=1)
-        moves = covariance_times(slopes)
-        chosen, told = list[int](), list[Floats]()
+        Each maximum is taken to be the sum of the field weighted by a column of `gradients`, which has shape
+        (frames, draws). Each frame is chosen as if those before it had been scored.
+        """
+        explained = (self._gain * self._cross_covariance).sum(axis=1)
+        variances = self._patterns.variances(self._weights) - explained
+        covariances_with_maxima = self._covariance_times(gradients)
+        chosen: list[int] = []
+        # Each chosen frame takes the outer product of one of these vectors away from the covariance.
+        updates: list[Floats] = []
         for _ in range(count):
-            worth = (moves**2).mean(axis=1) / np.maximum(variances, 1e-12)
-            worth[[*self._frames, *chosen]] = -1
-            chosen.append(frame := int(worth.argmax()))
-            column = covariance_times(np.eye(len(worth), 1, -frame))[:, 0] - sum(own * own[frame] for own in told)
-            deviation = np.sqrt(max(column[frame], 1e-12))
-            told.append(column / deviation)
-            moves -= np.outer(told[-1], moves[frame] / deviation)
-            variances -= told[-1] ** 2
+            reductions = (covariances_with_maxima**2).mean(axis=1) / np.maximum(variances, 1e-12)
+            reductions[[*self._frames, *chosen]] = -1
+            frame = int(reductions.argmax())
+            chosen.append(frame)
+
+            one_hot = np.zeros((len(variances), 1))
+            one_hot[frame] = 1
+            already_explained = sum(earlier * earlier[frame] for earlier in updates)
+            covariances_with_frame = self._covariance_times(one_hot)[:, 0] - already_explained
+            deviation = np.sqrt(max(covariances_with_frame[frame], 1e-12))
+            update = covariances_with_frame / deviation
+            updates.append(update)
+            covariances_with_maxima -= np.outer(update, covariances_with_maxima[frame] / deviation)
+            variances -= update**2
         return np.array(chosen)
+
+    def _covariance_times(self, fields: Floats) -> Floats:
+        """Multiply `fields`, of shape (frames, n), by the posterior covariance of all frames."""
+        prior = self._patterns.covariance_times(self._weights, fields)
+        return np.asarray(prior - self._gain @ (self._cross_covariance.T @ fields))

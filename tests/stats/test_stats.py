@@ -21,7 +21,7 @@ def by_scipy(x, y):
 
 
 def clustered(prompts, methods, seed=0):
-    """A metric and tied ratings, which share much within a prompt."""
+    """Return each asset's metric score, rating and prompt. Ratings have ties, and a prompt's assets are alike."""
     rng = np.random.default_rng(seed)
     prompt = np.repeat(np.arange(prompts), methods)
     truth = rng.normal(size=prompts)[prompt] + rng.normal(size=len(prompt))
@@ -30,6 +30,7 @@ def clustered(prompts, methods, seed=0):
 
 
 def drawn_rows(resampler, draw, prompts):
+    """Return the index of each row as often as its prompt occurs in one resample."""
     return np.repeat(np.arange(len(prompts)), resampler.weights[draw, resampler.unit_of[prompts]].astype(int))
 
 
@@ -45,11 +46,12 @@ def test_each_resample_is_what_scipy_gives_for_its_rows():
 @pytest.mark.parametrize("strata", [[np.arange(1200)], [np.arange(method, 1200, 4) for method in range(4)]])
 def test_a_large_studys_shortcut_follows_the_exact_resamples(strata):
     x, y, prompts = clustered(300, 4)
-    exact, quick = (mean_correlation(x, y, prompts, strata, Resampler(300), exact=way)[0] for way in (True, False))
+    exact, _ = mean_correlation(x, y, prompts, strata, Resampler(300), exact=True)
+    quick, _ = mean_correlation(x, y, prompts, strata, Resampler(300), exact=False)
     assert quick[:, 0] == pytest.approx(np.mean([by_scipy(x[rows], y[rows]) for rows in strata], axis=0))
-    for ours, theirs in zip(quick, exact, strict=True):
-        assert np.corrcoef(ours, theirs)[0, 1] > 0.99
-        assert interval(ours, 300) == pytest.approx(interval(theirs, 300), abs=0.005)
+    for quick_draws, exact_draws in zip(quick, exact, strict=True):
+        assert np.corrcoef(quick_draws, exact_draws)[0, 1] > 0.99
+        assert interval(quick_draws, 300) == pytest.approx(interval(exact_draws, 300), abs=0.005)
 
 
 def test_bundling_many_prompts_keeps_the_spread():
@@ -60,11 +62,14 @@ def test_bundling_many_prompts_keeps_the_spread():
 
 def test_intervals_cover_the_truth_when_a_prompts_assets_are_alike():
     truth = stats.spearmanr(*clustered(100_000, 1)[:2]).statistic
-    resampler, covered = Resampler(20), 0
+    resampler = Resampler(20)
+    covered = 0
     for seed in range(1, 201):
         x, y, prompts = clustered(20, 4, seed)
-        low, high = interval(mean_correlation(x, y, prompts, [np.arange(80)], resampler, exact=True)[0][0], 20)
-        covered += low <= truth <= high
+        draws, _ = mean_correlation(x, y, prompts, [np.arange(80)], resampler, exact=True)
+        low, high = interval(draws[0], 20)
+        if low <= truth <= high:
+            covered += 1
     assert 182 <= covered <= 198
 
 
@@ -75,12 +80,13 @@ def test_row_correlations_are_scipys():
 
 def test_reliability_of_a_resample_is_that_of_its_rows():
     _, values, items = clustered(10, 3)
-    raters, resampler = np.tile(np.arange(3), 10), Resampler(10)
+    raters = np.tile(np.arange(3), 10)
+    resampler = Resampler(10)
     drawn = np.repeat(np.arange(10), resampler.weights[1, resampler.unit_of].astype(int))
-    again = values.reshape(10, 3)[drawn].ravel()
+    resampled = values.reshape(10, 3)[drawn].ravel()
     alpha = krippendorff_alpha(values, items, items, resampler, ordinal=False)[1]
-    assert alpha == pytest.approx(krippendorff_alpha(again, items, items, resampler, ordinal=False)[0])
-    forms = intraclass_correlations(again, items, raters, items, resampler)
+    assert alpha == pytest.approx(krippendorff_alpha(resampled, items, items, resampler, ordinal=False)[0])
+    forms = intraclass_correlations(resampled, items, raters, items, resampler)
     for form, draws in intraclass_correlations(values, items, raters, items, resampler).items():
         assert draws[1] == pytest.approx(forms[form][0])
 
