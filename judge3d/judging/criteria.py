@@ -1,4 +1,4 @@
-"""Rubrics that ask about several criteria: of one asset, or of two side by side."""
+"""Rubrics that ask about several criteria, either of one asset or of two side by side."""
 
 from dataclasses import asdict, dataclass
 
@@ -8,9 +8,9 @@ from judge3d.judging.rubric import (
     Identity,
     Scale,
     Text,
-    identity,
     read_answer,
     read_fields,
+    read_identity,
     read_template,
 )
 from judge3d.judging.templates import Template
@@ -18,7 +18,11 @@ from judge3d.judging.templates import Template
 
 @dataclass(frozen=True)
 class CriteriaRubric(Identity):
-    """With a `Scale`, one question covers all criteria. With a `Choice`, each has its own."""
+    """A rubric that asks a vision judge about several criteria.
+
+    `criteria` maps each criterion's name to its description. If the answer is a `Scale`, one question covers all
+    criteria. If it is a `Choice`, there is a question for each criterion.
+    """
 
     template: Template
     criteria: dict[str, str]
@@ -26,25 +30,38 @@ class CriteriaRubric(Identity):
     reminder: str
 
     def questions(self, prompt: str) -> list[str]:
+        """Return the text of each question about an asset that was made for `prompt`."""
         if isinstance(self.answer, Scale):
             return [self.template.render(prompt=prompt, criteria=self.criteria)]
-        quoted = one_line(prompt).replace('"', "'")
-        texts = (text.replace("<PROMPT>", quoted) for text in self.criteria.values())
-        return [self.template.render(prompt=prompt, criterion=text) for text in texts]
+        quotable_prompt = one_line(prompt).replace('"', "'")
+        return [
+            self.template.render(prompt=prompt, criterion=description.replace("<PROMPT>", quotable_prompt))
+            for description in self.criteria.values()
+        ]
 
 
 def load_criteria_rubric(name: str, task: str) -> CriteriaRubric:
-    fields = read_fields(name, task, ["criteria", "answer"], ["reminder"])
+    """Read a rubric whose `task` is "criteria" or "compare", from a file or by its bundled name."""
+    fields = read_fields(name, task, required=["criteria", "answer"], optional=["reminder"])
     answer = read_answer(fields["answer"], task)
     assert not isinstance(answer, Text)
-    criteria = {one_line(name): node.text() for name, node in fields["criteria"].fields().items()}
+    criteria = {one_line(criterion): node.text() for criterion, node in fields["criteria"].fields().items()}
     if not criteria:
         raise fields["criteria"].error("name at least one criterion.")
-    if task == "compare" and (answer.low, answer.high) != ((1, 3) if isinstance(answer, Scale) else (0, 1)):
-        raise fields["answer"].error("a comparison's answer is a scale from 1 to 3, or options from 0 to 1 (left).")
+    if isinstance(answer, Scale):
+        template_kind = "all_criteria"
+        comparison_range = (1, 3)
+    else:
+        template_kind = "one_criterion"
+        comparison_range = (0, 1)
+    if task == "compare" and (answer.low, answer.high) != comparison_range:
+        raise fields["answer"].error(
+            "a comparison needs either a scale from 1 to 3 (1 for left, 2 for right, 3 for a tie), "
+            "or options whose values run from 0 (right is better) to 1 (left is better)."
+        )
     return CriteriaRubric(
-        **asdict(identity(fields)),
-        template=read_template(fields["template"], "all_criteria" if isinstance(answer, Scale) else "one_criterion"),
+        **asdict(read_identity(fields)),
+        template=read_template(fields["template"], template_kind),
         criteria=criteria,
         answer=answer,
         reminder=fields["reminder"].text() if "reminder" in fields else "End with the line of digits.",

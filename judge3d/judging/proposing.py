@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from judge3d.io.documents.trees import Node
-from judge3d.judging.rubric import Identity, identity, read_fields, read_pattern, read_template
+from judge3d.judging.rubric import Identity, read_fields, read_identity, read_pattern, read_template
 from judge3d.judging.templates import Template
 
 PER_REQUEST = 5
@@ -14,7 +14,7 @@ PER_REQUEST = 5
 
 @dataclass(frozen=True)
 class Level:
-    """A kind of prompt. A candidate must match `require`, and must not match `forbid`."""
+    """A kind of prompt, such as one that names a single object."""
 
     description: str
     examples: list[str]
@@ -22,13 +22,19 @@ class Level:
     forbid: re.Pattern[str] | None = None
 
     def admits(self, prompt: str) -> bool:
-        return bool(not self.require or self.require.search(prompt)) and not (
-            self.forbid and self.forbid.search(prompt)
-        )
+        """Return whether a candidate prompt matches `require` and does not match `forbid`."""
+        if self.require is not None and not self.require.search(prompt):
+            return False
+        return self.forbid is None or not self.forbid.search(prompt)
 
 
 @dataclass(frozen=True)
 class ProposingRubric(Identity):
+    """A rubric that asks a model to propose prompts.
+
+    `groups` holds the kind of prompt that belongs in each group. Every candidate must match `form`, if there is one.
+    """
+
     template: Template
     groups: dict[str, Level]
     themes: list[str]
@@ -36,34 +42,48 @@ class ProposingRubric(Identity):
     form: re.Pattern[str] | None
 
     def questions(self, level: Level, seed: str) -> Iterator[str]:
-        """Decoding is deterministic, so variety comes from the questions: each theme, with each aspect in turn."""
+        """Yield a request for prompts of one level for every pair of a theme and an aspect, in a shuffled order.
+
+        Decoding is deterministic, so all variety must come from the questions.
+        """
         shuffler = random.Random(seed)
-        themes, aspects = (shuffler.sample(items, len(items)) for items in (self.themes, self.aspects))
-        for turn in range(len(aspects)):
+        themes = shuffler.sample(self.themes, len(self.themes))
+        aspects = shuffler.sample(self.aspects, len(self.aspects))
+        for shift in range(len(aspects)):
             for index, theme in enumerate(themes):
-                values = {"description": level.description, "examples": level.examples, "count": PER_REQUEST}
-                yield self.template.render(theme=theme, aspect=aspects[(turn + index) % len(aspects)], **values)
+                yield self.template.render(
+                    theme=theme,
+                    aspect=aspects[(shift + index) % len(aspects)],
+                    description=level.description,
+                    examples=level.examples,
+                    count=PER_REQUEST,
+                )
 
 
 def load_proposing_rubric(name: str) -> ProposingRubric:
-    fields = read_fields(name, "generate", ["groups", "themes", "aspects"], ["form"])
+    """Read a rubric whose task is "generate", from a file or by its bundled name."""
+    fields = read_fields(name, "generate", required=["groups", "themes", "aspects"], optional=["form"])
     return ProposingRubric(
-        **asdict(identity(fields)),
+        **asdict(read_identity(fields)),
         template=read_template(fields["template"], "generate"),
-        groups={group: _level(node) for group, node in fields["groups"].fields().items()},
-        themes=_texts(fields["themes"]),
-        aspects=_texts(fields["aspects"]),
+        groups={group: _read_level(node) for group, node in fields["groups"].fields().items()},
+        themes=_read_texts(fields["themes"]),
+        aspects=_read_texts(fields["aspects"]),
         form=read_pattern(fields["form"]) if "form" in fields else None,
     )
 
 
-def _level(node: Node) -> Level:
-    fields = node.fields(("description", "examples", "require", "forbid"), ("description",))
-    patterns = {key: read_pattern(fields[key]) for key in ("require", "forbid") if key in fields}
-    return Level(fields["description"].text(), _texts(fields["examples"]) if "examples" in fields else [], **patterns)
+def _read_level(node: Node) -> Level:
+    fields = node.fields(("description", "examples", "require", "forbid"), required=("description",))
+    return Level(
+        require=read_pattern(fields["require"]) if "require" in fields else None,
+        forbid=read_pattern(fields["forbid"]) if "forbid" in fields else None,
+        description=fields["description"].text(),
+        examples=_read_texts(fields["examples"]) if "examples" in fields else [],
+    )
 
 
-def _texts(node: Node) -> list[str]:
+def _read_texts(node: Node) -> list[str]:
     if not node.items():
-        raise node.error("this list is empty.")
+        raise node.error("this list is empty. Give it at least one entry.")
     return [item.text() for item in node.items()]

@@ -1,11 +1,11 @@
-"""Putting a rubric's question to a judge, with the cache and bounded retries."""
+"""Putting a rubric's question to a judge, with the cache and a limited number of retries."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypedDict, TypeVar
 
 from PIL.Image import Image
 
@@ -18,11 +18,16 @@ from judge3d.judging.replies import parse_option
 
 VERSION = 1
 MIN_OPTION_PROBABILITY = 0.1
+# Workloads are estimated as OpenAI counted tokens for GPT-4o.
+_CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_PICTURE = 85
+_TOKENS_PER_TILE = 170
+_TILE_PIXELS = 512
 T = TypeVar("T")
 
 
 class Asking(Protocol):
-    """What a question needs of its rubric."""
+    """The part of a rubric that a question needs."""
 
     @property
     def id(self) -> str: ...
@@ -34,9 +39,28 @@ class Asking(Protocol):
     def reminder(self) -> str: ...
 
 
+class StoredReply(TypedDict):
+    """A judge's reply, as the cache and the results store it.
+
+    The first five fields are those of `Reply`. `attempt` says which attempt got the reply, counting from 1. `flags`
+    holds the flags that were raised while drawing the picture and reading the prompt.
+    """
+
+    text: str
+    complete: bool
+    model: str | None
+    dropped: list[str]
+    probabilities: dict[str, float] | None
+    attempt: int
+    flags: list[str]
+
+
 @dataclass(frozen=True)
 class Picture:
-    """What a question shows, known by `identity` and `size` without being drawn."""
+    """A description of the image that a question shows, so that the cache can be searched without drawing it.
+
+    `identity` goes into the cache key. `size` is the width and the height, in pixels.
+    """
 
     identity: object
     size: tuple[int, int]
@@ -44,98 +68,153 @@ class Picture:
 
 @dataclass(frozen=True)
 class Answer(Generic[T]):
+    """The value that was read from a judge's reply, with that reply as evidence."""
+
     value: T
-    evidence: dict[str, Any]
+    evidence: StoredReply
 
 
 @dataclass(frozen=True)
 class Question(Generic[T]):
-    """The raw reply is cached and `read` derives the value, so a better parser costs no new request."""
+    """One question for a judge.
+
+    The cache holds the raw reply, under `stage`, so a better parser costs no new request. `read` derives the value
+    from a reply, or returns None if it cannot. `prompt` is the prompt that the question quotes, which the judge must
+    be able to read.
+    """
 
     stage: str
     judge: Judge
     cache: Cache
     rubric: Asking
     text: str
-    read: Callable[[dict[str, Any]], T | None]
+    read: Callable[[StoredReply], T | None]
     prompt: str = ""
     picture: Picture | None = None
 
     @cached_property
     def key(self) -> Key:
-        answer = self.rubric.answer
-        asked = sorted(answer.options) if isinstance(answer, Choice) else self.rubric.reminder
-        shown = {"picture": self.picture.identity} if self.picture else {}
-        return Key.of(self.stage, VERSION, judge=self.judge.fingerprint, question=self.text, asked=asked, **shown)
+        """Return the key under which the cache holds the reply."""
+        answer_type = self.rubric.answer
+        asked = sorted(answer_type.options) if isinstance(answer_type, Choice) else self.rubric.reminder
+        inputs: dict[str, object] = {"judge": self.judge.fingerprint, "question": self.text, "asked": asked}
+        if self.picture:
+            inputs["picture"] = self.picture.identity
+        return Key.of(self.stage, VERSION, **inputs)
 
     def cached(self) -> Answer[T] | None:
-        reply = self.cache.get(self.key)
-        # An endpoint may have put another model behind the same name since.
-        if reply is None or self.judge.answering not in (None, reply.get("model")):
+        """Return the answer from the cache, or None if the cache has no usable reply."""
+        reply: StoredReply | None = self.cache.get(self.key)
+        if reply is None:
+            return None
+        # Since the reply was stored, the endpoint may have put another model behind the same name.
+        if self.judge.answering is not None and self.judge.answering != reply.get("model"):
             return None
         value = self.read(reply)
         return None if value is None else Answer(value, reply)
 
     def ask(self, image: Image | None = None, flags: Iterable[str] = (), first: Reply | None = None) -> Answer[T]:
-        """`image` is the picture, drawn, and `flags` are what drawing it found. `first` is a reply from a batch."""
+        """Return the cached answer, or else ask the judge up to three times. Raise Unscorable if no reply is usable.
+
+        `image` is the drawn picture, and `flags` are the flags that drawing it raised. `first` is a reply that a batch
+        has already fetched, which serves as the first attempt.
+        """
         if answer := self.cached():
             return answer
         assert (image is None) == (self.picture is None)
-        flags = [*flags, *self.judge.prompt_flags(self.prompt)]
-        # Decoding is deterministic, so each new attempt must differ from the last.
-        reminder, options = self.rubric.reminder, self.rubric.answer
-        attempts = (self.text, f"{self.text}\n\n{reminder}", f"{reminder}\n\n{self.text}\n\n{reminder}")
-        for attempt, text in enumerate(attempts, 1):
-            if first and attempt == 1:
-                given = first
-            elif isinstance(options, Choice):
-                given = self.judge.weigh(text, sorted(options.options), image)
-            else:
-                given = self.judge.write(text, image)
-            reply = {**asdict(given), "dropped": list(given.dropped), "attempt": attempt, "flags": flags}
-            if given.complete and (value := self.read(reply)) is not None:
-                self.cache.put(self.key, reply)
-                return Answer(value, reply)
-            if given.complete and given.probabilities is not None:
-                raise Unscorable(f"the judge was unlikely to give any of the answers {', '.join(given.probabilities)}")
-        fault = "was cut off" if not given.complete else "did not parse" if given.text.strip() else "was empty"
+        all_flags = [*flags, *self.judge.prompt_flags(self.prompt)]
+        # Decoding is deterministic, so each attempt must be worded differently from the last.
+        reminder = self.rubric.reminder
+        wordings = (self.text, f"{self.text}\n\n{reminder}", f"{reminder}\n\n{self.text}\n\n{reminder}")
+        for attempt, text in enumerate(wordings, 1):
+            reply = first if attempt == 1 and first is not None else self._request(text, image)
+            if not reply.complete:
+                continue
+            stored = _stored(reply, attempt, all_flags)
+            value = self.read(stored)
+            if value is not None:
+                self.cache.put(self.key, stored)
+                return Answer(value, stored)
+            if reply.probabilities is not None:
+                options = ", ".join(reply.probabilities)
+                raise Unscorable(f"the judge gave too little probability to the rubric's options ({options})")
         raise Unscorable(
-            f"the judge's reply to {self.rubric.id} {fault} in {len(attempts)} attempts; "
-            f"the last was {one_line(given.text)[-200:]!r}"
+            f"the judge's reply to {self.rubric.id} {_describe_failure(reply)} in {len(wordings)} attempts; "
+            f"the last was {one_line(reply.text)[-200:]!r}"
         )
 
     def workload(self) -> Counter[str]:
-        """Four characters a token, and for a picture 85 and 170 a tile of 512, as OpenAI counted for GPT-4o."""
+        """Estimate the `requests`, `input_tokens` and `output_tokens` of asking. A cached answer costs nothing."""
         if self.cached():
             return Counter()
-        tiles = math.prod(math.ceil(side / 512) for side in self.picture.size) if self.picture else 0
-        written = 2 if isinstance(self.rubric.answer, Choice) else 300 if self.picture else 20
-        return Counter(
-            requests=1, input_tokens=len(self.text) // 4 + bool(tiles) * 85 + tiles * 170, output_tokens=written
-        )
+        input_tokens = len(self.text) // _CHARACTERS_PER_TOKEN
+        if self.picture:
+            tiles = math.prod(math.ceil(side / _TILE_PIXELS) for side in self.picture.size)
+            input_tokens += _TOKENS_PER_PICTURE + tiles * _TOKENS_PER_TILE
+        if isinstance(self.rubric.answer, Choice):
+            output_tokens = 2
+        elif self.picture:
+            output_tokens = 300
+        else:
+            output_tokens = 20
+        return Counter(requests=1, input_tokens=input_tokens, output_tokens=output_tokens)
+
+    def _request(self, text: str, image: Image | None) -> Reply:
+        answer_type = self.rubric.answer
+        if isinstance(answer_type, Choice):
+            return self.judge.weigh(text, sorted(answer_type.options), image)
+        return self.judge.write(text, image)
+
+
+def _stored(reply: Reply, attempt: int, flags: list[str]) -> StoredReply:
+    return StoredReply(
+        text=reply.text,
+        complete=reply.complete,
+        model=reply.model,
+        dropped=list(reply.dropped),
+        probabilities=None if reply.probabilities is None else dict(reply.probabilities),
+        attempt=attempt,
+        flags=flags,
+    )
+
+
+def _describe_failure(reply: Reply) -> str:
+    if not reply.complete:
+        return "was cut off"
+    if not reply.text.strip():
+        return "was empty"
+    return "did not parse"
 
 
 def ask_all(questions: Sequence[Question[T]], image: Image | None = None, flags: Sequence[str] = ()) -> list[Answer[T]]:
-    """The answers to questions of one judge and rubric, in a batch where the judge takes one."""
-    known = [question.cached() for question in questions]
-    texts = [question.text for question, answer in zip(questions, known, strict=True) if not answer]
-    replies = {}
-    judge, choice = questions[0].judge, questions[0].rubric.answer
-    if texts and isinstance(choice, Choice) and isinstance(judge, BatchJudge):
-        replies = dict(zip(texts, judge.weigh_all(texts, sorted(choice.options), image), strict=True))
-    return [
-        answer or question.ask(image, flags, replies.get(question.text))
-        for question, answer in zip(questions, known, strict=True)
-    ]
+    """Return the answers to questions that share a judge and a rubric, asking in one batch if the judge can."""
+    cached_answers = [question.cached() for question in questions]
+    unanswered = [question.text for question, answer in zip(questions, cached_answers, strict=True) if answer is None]
+    judge = questions[0].judge
+    answer_type = questions[0].rubric.answer
+    batch_replies: dict[str, Reply] = {}
+    if unanswered and isinstance(answer_type, Choice) and isinstance(judge, BatchJudge):
+        replies = judge.weigh_all(unanswered, sorted(answer_type.options), image)
+        batch_replies = dict(zip(unanswered, replies, strict=True))
+    answers = []
+    for question, answer in zip(questions, cached_answers, strict=True):
+        if answer is None:
+            answer = question.ask(image, flags, batch_replies.get(question.text))
+        answers.append(answer)
+    return answers
 
 
-def expected_value(choice: Choice, reply: dict[str, Any], echoed: str) -> float | None:
-    """From the options' probabilities, or else from the one that was written."""
-    chances = reply["probabilities"]
-    if chances is None:
+def expected_value(choice: Choice, reply: StoredReply, echoed: str) -> float | None:
+    """Return the mean of the options' values, weighted by the judge's probabilities.
+
+    If the reply has no probabilities, the result is the value of the option that the judge wrote. It is None if the
+    judge wrote no option, or gave all options together too little probability. `echoed` is as for `parse_option`.
+    """
+    probabilities = reply["probabilities"]
+    if probabilities is None:
         written = parse_option(reply["text"], choice.options, echoed)
         return None if written is None else choice.options[written]
-    total = sum(chances.values())
-    if not total >= MIN_OPTION_PROBABILITY:  # also true of NaN
+    total = sum(probabilities.values())
+    if math.isnan(total) or total < MIN_OPTION_PROBABILITY:
         return None
-    return float(sum(choice.options[word] * chance for word, chance in chances.items()) / total)
+    return float(sum(choice.options[option] * probability for option, probability in probabilities.items()) / total)

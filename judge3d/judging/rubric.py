@@ -1,4 +1,4 @@
-"""Rubric files."""
+"""Reading rubrics: the YAML files that say what a judge is asked, and how it must answer."""
 
 import math
 import re
@@ -14,8 +14,9 @@ from judge3d.io.documents.trees import Node, check_format, read_yaml
 from judge3d.judging.templates import Template
 
 FORMAT = 1
-# The fusing judge must not see the prompt, or it would describe what was asked for and not what was made.
-_EXAMPLES: dict[str, dict[str, object]] = {
+# Each kind of template takes exactly these variables, and is tried out on these values when it is read. "fuse" has no
+# prompt, because a judge that saw it would describe what was asked for and not what was made.
+_EXAMPLE_VALUES: dict[str, dict[str, object]] = {
     "fuse": {"captions": ["a cat"] * 12},
     "grade": {"prompt": "a cat", "caption": "a cat"},
     "each_word": {"word": "cat", "caption": "a cat"},
@@ -24,17 +25,17 @@ _EXAMPLES: dict[str, dict[str, object]] = {
     "vqa": {"text": "a cat"},
     "generate": {"description": "one object", "examples": ["A cat"] * 3, "theme": "pets", "aspect": "size", "count": 5},
 }
-_REQUIRED = ("id", "version", "task", "template")
+_ALWAYS_REQUIRED = ("id", "version", "task", "template")
 
 
 @dataclass(frozen=True)
 class Text:
-    """The judge writes a caption."""
+    """The type of answer in which the judge writes a caption."""
 
 
 @dataclass(frozen=True)
 class Scale:
-    """The judge writes a number."""
+    """The type of answer in which the judge writes a number from `low` to `high`."""
 
     low: float
     high: float
@@ -42,7 +43,10 @@ class Scale:
 
 @dataclass(frozen=True)
 class Choice:
-    """The grade is the mean of the options' values, weighted by the judge's probabilities."""
+    """The type of answer in which the judge chooses among words, such as yes and no.
+
+    `options` maps each word to its value. The grade is the mean of the values, weighted by the judge's probabilities.
+    """
 
     options: dict[str, float]
 
@@ -57,12 +61,16 @@ class Choice:
 
 @dataclass(frozen=True)
 class EachWord:
-    """A further question for each word of the prompt. The mean of its answers is half of the grade."""
+    """A further question that is asked about each word of the prompt, except those in `skip`.
+
+    The mean of its answers makes up half of the grade.
+    """
 
     template: Template
     skip: frozenset[str]
 
     def questions(self, prompt: str, caption: str) -> dict[str, str]:
+        """Map each word of the prompt to the text of its question."""
         return {
             word: self.template.render(word=word, caption=caption) for word in words(prompt) if word not in self.skip
         }
@@ -70,17 +78,26 @@ class EachWord:
 
 @dataclass(frozen=True)
 class Identity:
+    """The fields that identify any rubric: its id, its version, and a digest of its contents."""
+
     id: str
     version: str
     digest: str
 
     @property
     def label(self) -> str:
+        """Return the text that stands for the rubric in a signature."""
         return f"{self.id}/{self.version}@{self.digest[:SHORT]}"
 
 
 @dataclass(frozen=True)
 class Rubric(Identity):
+    """A rubric for fusing captions, for grading a caption, or for visual question answering.
+
+    `reminder` is added to the question when a reply could not be used. `omit` holds the patterns that are removed from
+    captions before the judge sees them.
+    """
+
     answer: Text | Scale | Choice
     reminder: str
     omit: tuple[re.Pattern[str], ...]
@@ -88,99 +105,140 @@ class Rubric(Identity):
     each_word: EachWord | None
 
     def question(self, **values: object) -> str:
+        """Return the text of the question, with `values` filled in."""
         return self.template.render(**values)
 
     def trimmed(self, caption: str) -> str:
+        """Return the caption on one line, without whatever matches the patterns in `omit`."""
         for pattern in self.omit:
             caption = pattern.sub("", caption)
         return one_line(caption)
 
 
+def load_rubric(name: str, task: str) -> Rubric:
+    """Read a rubric whose `task` is "fuse", "grade" or "vqa", from a file or by its bundled name."""
+    optional = ["reminder", "omit"]
+    if task == "grade":
+        optional.append("each_word")
+    fields = read_fields(name, task, required=["answer"], optional=optional)
+    return Rubric(
+        **asdict(read_identity(fields)),
+        answer=read_answer(fields["answer"], task),
+        reminder=fields["reminder"].text() if "reminder" in fields else "Reply with the answer alone.",
+        omit=tuple(read_pattern(node) for node in fields["omit"].items()) if "omit" in fields else (),
+        template=read_template(fields["template"], task),
+        each_word=_read_each_word(fields["each_word"]) if "each_word" in fields else None,
+    )
+
+
 def read_fields(name: str, task: str, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Node]:
-    """`name` is a file, a bundled id (for its newest version), or a bundled `id.vN`."""
+    """Read a rubric's top-level fields, and check that it is meant for `task`.
+
+    `name` is the path of a file, a bundled name such as "grade-recall.v1", or a bundled id such as "grade-recall",
+    which stands for its newest version. `required` and `optional` list the keys beyond those of every rubric.
+    """
     root = read_yaml(_locate(name))
     written_task = root.fields().get("task")
     if written_task and name_key(written_task.text()) != task:
         raise written_task.error(f"a rubric with `task: {task}` is needed here.")
-    fields = root.fields((*_REQUIRED, *required, *optional, "format"), (*_REQUIRED, *required))
+    all_required = (*_ALWAYS_REQUIRED, *required)
+    fields = root.fields((*all_required, *optional, "format"), required=all_required)
     check_format(fields, FORMAT)
     return fields
 
 
-def identity(fields: dict[str, Node]) -> Identity:
+def _locate(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    paths = _bundled_paths()
+    bundled_name = name.removesuffix(".yaml")
+    if bundled_name not in paths:
+        raise RunError(f"{unknown('rubric', name, sorted(paths))} Or give the path of a rubric file.")
+    return paths[bundled_name]
+
+
+def _bundled_paths() -> dict[str, Path]:
+    """Map each bundled `id.vN` to its file, and each plain id to the file of its newest version."""
+
+    def version(path: Path) -> int:
+        return int(path.stem.rpartition(".v")[2])
+
+    paths = {}
+    for path in sorted(bundled("rubrics").values(), key=version):
+        rubric_id = path.stem.rpartition(".v")[0]
+        paths[path.stem] = path
+        paths[rubric_id] = path
+    return paths
+
+
+def read_identity(fields: dict[str, Node]) -> Identity:
+    """Return a rubric's id and version, with a digest of all its fields except `format`."""
     digest = digest_json({key: node.plain() for key, node in fields.items() if key != "format"})
     return Identity(one_line(fields["id"].text()), one_line(fields["version"].text()), digest)
 
 
-def load_rubric(name: str, task: str) -> Rubric:
-    fields = read_fields(name, task, ["answer"], ["reminder", "omit", *(["each_word"] if task == "grade" else [])])
-    return Rubric(
-        **asdict(identity(fields)),
-        answer=read_answer(fields["answer"], task),
-        reminder=fields["reminder"].text() if "reminder" in fields else "Reply with the answer alone.",
-        omit=tuple(map(read_pattern, fields["omit"].items())) if "omit" in fields else (),
-        template=read_template(fields["template"], task),
-        each_word=_each_word(fields["each_word"]) if "each_word" in fields else None,
-    )
-
-
-def _locate(name: str) -> Path:
-    if Path(name).expanduser().is_file():
-        return Path(name).expanduser()
-    names = {}
-    for path in sorted(bundled("rubrics").values(), key=lambda path: int(path.stem.rpartition(".v")[2])):
-        names[path.stem] = names[path.stem.rpartition(".v")[0]] = path
-    if name.removesuffix(".yaml") not in names:
-        raise RunError(f"{unknown('rubric', name, sorted(names))} Or give the path of a rubric file.")
-    return names[name.removesuffix(".yaml")]
-
-
-def read_template(node: Node, task: str) -> Template:
-    expected = _EXAMPLES[task]
+def read_template(node: Node, kind: str) -> Template:
+    """Read a template, and check that it uses the variables of its `kind` and can be filled in."""
+    example = _EXAMPLE_VALUES[kind]
     template = Template(node.text(), node.place)
-    for name in sorted(template.variables - expected.keys()):
-        raise node.error(unknown("variable", name, expected))
-    for name in sorted(expected.keys() - template.variables - ({"prompt"} if task == "one_criterion" else set())):
-        raise node.error(f"the template never uses {{{{ {name} }}}}.")
-    template.render(**expected)
+    unknown_variables = template.variables - example.keys()
+    if unknown_variables:
+        raise node.error(unknown("variable", min(unknown_variables), example))
+    unused_variables = example.keys() - template.variables
+    if kind == "one_criterion":  # The criterion's description may quote the prompt instead.
+        unused_variables.discard("prompt")
+    if unused_variables:
+        placeholder = "{{ " + min(unused_variables) + " }}"
+        raise node.error(f"the template never uses {placeholder}.")
+    template.render(**example)
     return template
 
 
-def _each_word(node: Node) -> EachWord:
-    fields = node.fields(("template", "skip"), ("template",))
+def _read_each_word(node: Node) -> EachWord:
+    fields = node.fields(("template", "skip"), required=("template",))
     skip = words(fields["skip"].text()) if "skip" in fields else []
     return EachWord(read_template(fields["template"], "each_word"), frozenset(skip))
 
 
 def read_answer(node: Node, task: str) -> Text | Scale | Choice:
-    kind = node.fields(("type", "low", "high", "options"), ("type",))["type"]
-    kinds = ("text",) if task == "fuse" else ("scale", "choice")
-    if kind.text() not in kinds:
-        raise kind.error(unknown("answer type", kind.text(), kinds))
-    answer: Scale | Choice
-    if kind.text() == "text":
+    """Read a rubric's `answer` field, and check that its type suits the task."""
+    type_node = node.fields(("type", "low", "high", "options"), required=("type",))["type"]
+    type_name = type_node.text()
+    allowed_types = ("text",) if task == "fuse" else ("scale", "choice")
+    if type_name not in allowed_types:
+        raise type_node.error(unknown("answer type", type_name, allowed_types))
+    if type_name == "text":
         return Text()
-    if kind.text() == "scale":
-        fields = node.fields(("type", "low", "high"), ("low", "high"))
-        answer = Scale(_number(fields["low"]), _number(fields["high"]))
-    else:
-        options = node.fields(("type", "options"), ("options",))["options"].fields()
-        answer = Choice({word: _number(value) for word, value in options.items()})
-    if (isinstance(answer, Choice) and not answer.options) or answer.low >= answer.high:
+    answer = _read_scale(node) if type_name == "scale" else _read_choice(node)
+    has_no_options = isinstance(answer, Choice) and not answer.options
+    if has_no_options or answer.low >= answer.high:
         raise node.error("the answers must range from a low value to a higher one.")
     return answer
 
 
-def _number(node: Node) -> float:
+def _read_scale(node: Node) -> Scale:
+    fields = node.fields(("type", "low", "high"), required=("low", "high"))
+    return Scale(_read_number(fields["low"]), _read_number(fields["high"]))
+
+
+def _read_choice(node: Node) -> Choice:
+    fields = node.fields(("type", "options"), required=("options",))
+    return Choice({word: _read_number(value) for word, value in fields["options"].fields().items()})
+
+
+def _read_number(node: Node) -> float:
     try:
-        if math.isfinite(number := float(node.text())):
-            return number
+        number = float(node.text())
     except ValueError:
-        pass
-    raise node.error(f"{node.text()!r} is not a number.")
+        number = math.nan
+    if not math.isfinite(number):
+        raise node.error(f"{node.text()!r} is not a number.")
+    return number
 
 
 def read_pattern(node: Node) -> re.Pattern[str]:
+    """Read a regular expression, which will ignore letter case."""
     try:
         return re.compile(node.text(), re.IGNORECASE)
     except re.error as error:

@@ -1,4 +1,4 @@
-"""The sheets of turntable views that a vision judge is shown."""
+"""The grids of turntable views that a vision judge is shown."""
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
@@ -16,7 +16,11 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Layout:
-    """A grid of `views` for each of `passes`, "rgb" or "normal", one below the other."""
+    """The arrangement of an asset's views in one image.
+
+    Each of the `passes`, "rgb" or "normal", fills a grid of `views` square tiles in `columns` columns. A tile is `tile`
+    pixels wide. The passes are stacked from top to bottom.
+    """
 
     views: int
     columns: int
@@ -25,29 +29,40 @@ class Layout:
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.columns * self.tile, self.views // self.columns * self.tile * len(self.passes)
+        """Return the width and the height of the image, in pixels."""
+        rows = self.views // self.columns * len(self.passes)
+        return self.columns * self.tile, rows * self.tile
 
     @property
     def label(self) -> str:
+        """Return the text that stands for the layout in a signature, such as "6x256,rgb+normal"."""
         return f"{self.views}x{self.tile},{'+'.join(self.passes)}"
 
 
 class ViewGrids:
+    """A source of grids of views, which can describe a grid for the cache or draw it.
+
+    `reading` is the fingerprint of how assets are read from their files and turned upright.
+    """
+
     def __init__(self, renderer: Renderer, reading: Fingerprint) -> None:
-        self.renderer, self._reading = renderer, reading
+        self.renderer = renderer
+        self._reading = reading
 
     @property
     def fingerprint(self) -> Fingerprint:
         return {**self.renderer.fingerprint, **self._reading, "sheet": VERSION}
 
     def picture(self, asset: Asset, layout: Layout) -> Picture:
+        """Describe the grid that `draw` would return, without loading the asset."""
         identity = [VERSION, asset.digest, astuple(layout), self.renderer.fingerprint, self._reading["reader"]]
         return Picture(identity, layout.size)
 
     def draw(self, asset: Asset, layout: Layout) -> tuple[Image, tuple[str, ...]]:
-        """The sheet and the asset's flags. Raises SampleError."""
-        shape, frames = asset.load(), list[Image]()
-        for kind in layout.passes:
-            with self.renderer.open(shape, normals=kind == "normal") as scene:
-                frames += scene.draw(turntable_cameras(scene.radius, layout.views))
+        """Return the grid of views and the asset's flags. Raise SampleError if the asset cannot be read or drawn."""
+        shape = asset.load()
+        frames: list[Image] = []
+        for render_pass in layout.passes:
+            with self.renderer.open(shape, normals=render_pass == "normal") as scene:
+                frames.extend(scene.draw(turntable_cameras(scene.radius, layout.views)))
         return tiled(frames, layout.columns, layout.tile), scene.flags

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 from judge3d.core.contracts import Judge
 from judge3d.core.records import Outcome
@@ -10,7 +9,7 @@ from judge3d.core.text import words
 from judge3d.io.cache import Cache
 from judge3d.judging import Choice
 from judge3d.judging.criteria import CriteriaRubric
-from judge3d.judging.questions import Answer, Picture, Question, expected_value
+from judge3d.judging.questions import Answer, Picture, Question, StoredReply, expected_value
 from judge3d.judging.replies import parse_named_grades, reasons_for
 from judge3d.judging.view_grids import Layout, ViewGrids
 from judge3d.metrics.vision_judged import Looking
@@ -27,7 +26,7 @@ class Criteria(Looking):
     def questions(self, prompt: str, picture: Picture) -> list[Question[list[float]]]:
         answer = self._rubric.answer
 
-        def read(reply: dict[str, Any]) -> list[float] | None:
+        def read(reply: StoredReply) -> list[float] | None:
             if isinstance(answer, Choice):
                 return None if (value := expected_value(answer, reply, prompt)) is None else [value]
             return parse_named_grades(reply["text"], self._names, answer, prompt)

@@ -1,7 +1,6 @@
 """A vision judge's probability that the views show the prompt, and each of its parts."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from judge3d.core.contracts import Judge
 from judge3d.core.errors import RunError
@@ -9,7 +8,7 @@ from judge3d.core.records import Outcome
 from judge3d.io.cache import Cache
 from judge3d.judging import Choice, Rubric
 from judge3d.judging.phrases import parts_of
-from judge3d.judging.questions import Answer, Picture, Question, expected_value
+from judge3d.judging.questions import Answer, Picture, Question, StoredReply, expected_value
 from judge3d.judging.view_grids import Layout, ViewGrids
 from judge3d.metrics.vision_judged import Looking
 
@@ -24,7 +23,7 @@ class Vqa(Looking):
         self._rubric, self._choice = rubric, rubric.answer
 
     def questions(self, prompt: str, picture: Picture) -> list[Question[float]]:
-        def read(reply: dict[str, Any]) -> float | None:
+        def read(reply: StoredReply) -> float | None:
             value = expected_value(self._choice, reply, prompt)
             return None if value is None else (value - self._choice.low) / (self._choice.high - self._choice.low)
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
 
 from PIL import Image
 
@@ -13,7 +12,7 @@ from judge3d.core.errors import SampleError
 from judge3d.io.cache import Cache
 from judge3d.io.parallel import in_order
 from judge3d.judging import Choice, Scale
-from judge3d.judging.questions import Picture, Question, expected_value
+from judge3d.judging.questions import Picture, Question, StoredReply, expected_value
 from judge3d.judging.replies import parse_row
 from judge3d.tournament.field import Game
 
@@ -31,7 +30,7 @@ class Result:
     game: Game
     leans: dict[str, tuple[float, float]] = field(default_factory=dict)
     reason: str = ""
-    replies: Sequence[dict[str, Any]] = ()
+    replies: Sequence[StoredReply] = ()
 
     def shares(self) -> dict[str, list[float]]:
         """The first method's share of the win, as a vote from each order."""
@@ -71,7 +70,7 @@ class Referee:
         ensemble, answer = game.ensemble, game.ensemble.rubric.answer
         pictures = [entry.picture(ensemble.layout) for entry in game.entries if entry]
 
-        def read(reply: dict[str, Any]) -> list[float] | None:
+        def read(reply: StoredReply) -> list[float] | None:
             if isinstance(answer, Choice):
                 return None if (lean := expected_value(answer, reply, game.prompt)) is None else [lean]
             assert isinstance(answer, Scale)

@@ -22,7 +22,7 @@ PINNED = {
     "grade-recall.v1.yaml": "ea7462cbf47b61bf159b45f462b7d1ba05e4a0054419229cadbcb17b9a8deccc",
     "grade-yes-no.v1.yaml": "f5a6d0ee930a8a38975d75f2a0e770875b39b492f8e4a7668a08a0fa49a58798",
 }
-OWN = """id: mine
+CUSTOM_RUBRIC = """id: mine
 version: 1
 task: grade
 template: '{{ prompt }} / {{ caption }}'
@@ -35,7 +35,9 @@ def test_bundled_rubrics_never_change():
         task = name.partition("-")[0]
         if task in ("criteria", "compare"):
             return load_criteria_rubric(name, task)
-        return load_proposing_rubric(name) if task == "generate" else load_rubric(name, task)
+        if task == "generate":
+            return load_proposing_rubric(name)
+        return load_rubric(name, task)
 
     rubrics = {name: load(name) for name in bundled("rubrics")}
     assert {name: rubric.digest for name, rubric in rubrics.items()} == PINNED
@@ -50,14 +52,14 @@ def test_users_text_stays_inside_its_quotes():
 @pytest.mark.parametrize(
     ("text", "task", "message"),
     [
-        (OWN.replace("template", "templat"), "grade", "line 4: .* Did you mean 'template'"),
-        (OWN.replace("{{ caption }}", "{{ captoin }}"), "grade", "Did you mean 'caption'"),
-        (OWN.replace(" / {{ caption }}", ""), "grade", "never uses {{ caption }}"),
-        (OWN.replace("caption }}", "caption.__class__.__mro__ }}"), "grade", "not valid"),
-        (OWN.replace("high: 10", "high: 0"), "grade", "line 5: the answers must range"),
-        (OWN, "fuse", "`task: fuse` is needed"),
+        (CUSTOM_RUBRIC.replace("template", "templat"), "grade", "line 4: .* Did you mean 'template'"),
+        (CUSTOM_RUBRIC.replace("{{ caption }}", "{{ captoin }}"), "grade", "Did you mean 'caption'"),
+        (CUSTOM_RUBRIC.replace(" / {{ caption }}", ""), "grade", "never uses {{ caption }}"),
+        (CUSTOM_RUBRIC.replace("caption }}", "caption.__class__.__mro__ }}"), "grade", "not valid"),
+        (CUSTOM_RUBRIC.replace("high: 10", "high: 0"), "grade", "line 5: the answers must range"),
+        (CUSTOM_RUBRIC, "fuse", "`task: fuse` is needed"),
         (
-            OWN.replace("grade", "fuse").replace("scale", "text").replace("caption", "captions"),
+            CUSTOM_RUBRIC.replace("grade", "fuse").replace("scale", "text").replace("caption", "captions"),
             "fuse",
             "variable 'prompt'",
         ),
