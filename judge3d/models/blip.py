@@ -12,23 +12,25 @@ _MAX_TOKENS = 30
 
 
 class BlipCaptioner(LocalModel):
+    """A captioner that runs a BLIP or BLIP-2 checkpoint with greedy decoding."""
+
     adapter = "blip-greedy/1"
 
     def caption(self, images: Sequence[Image]) -> list[str]:
+        """Return a one-line caption for each image."""
         self.prepare()
         pixels = self._processor.image_processor(list(images), return_tensors="pt")["pixel_values"]
+        with self._running():
+            return self._in_batches(lambda part: self._caption_batch(pixels[part]), len(images))
 
-        def captioned(part: slice) -> list[str]:
-            tokens = model.generate(
-                pixel_values=pixels[part].to(self._hardware.device, model.dtype),
-                do_sample=False,
-                num_beams=1,
-                max_new_tokens=_MAX_TOKENS,
-            )
-            return [one_line(text) for text in self._processor.batch_decode(tokens, skip_special_tokens=True)]
-
-        with self._running() as model:
-            return self._in_batches(captioned, len(images))
+    def _caption_batch(self, pixels: Any) -> list[str]:
+        tokens = self._model.generate(
+            pixel_values=pixels.to(self._hardware.device, self._model.dtype),
+            do_sample=False,
+            num_beams=1,
+            max_new_tokens=_MAX_TOKENS,
+        )
+        return [one_line(text) for text in self._processor.batch_decode(tokens, skip_special_tokens=True)]
 
     def _load(self) -> Any:
         from transformers import AutoModelForImageTextToText, AutoProcessor

@@ -1,16 +1,17 @@
-"""Which weights a name stands for, worked out without loading them."""
+"""Working out which weights a model's name stands for, without loading them."""
 
 import hashlib
 import json
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypedDict
 
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import ModelUnavailable, brief, nearest
 from judge3d.io.cache import Cache, Key
 
-_MODEL_FILES = {".safetensors", ".bin", ".pt", ".json", ".txt", ".model", ".jinja"}
-_KNOWN = (
+_MODEL_SUFFIXES = {".safetensors", ".bin", ".pt", ".json", ".txt", ".model", ".jinja"}
+_SUGGESTED_NAMES = (
     "google/siglip-base-patch16-224",
     "openai/clip-vit-base-patch32",
     "Salesforce/blip-image-captioning-large",
@@ -21,85 +22,127 @@ _KNOWN = (
 )
 
 
+class _Identity(TypedDict):
+    """The facts that identify a checkpoint. For a folder, `commit` is a digest of its files."""
+
+    commit: str
+    model_type: str
+
+
 class Checkpoint:
-    """A model folder, known by its contents, or a Hub `ID[@REVISION]`, known by its commit."""
+    """A model's files: a folder, identified by its contents, or a Hub `ID[@REVISION]`, identified by its commit.
+
+    `role` names the option that chose the model, such as "scorer". `config` is the name of its configuration file.
+    `remedy`, if given, replaces the usual advice in the error for a model that cannot be loaded.
+    """
 
     def __init__(
         self, source: str | Path, role: str, cache: Cache, config: str = "config.json", remedy: str = ""
     ) -> None:
-        self.role, self._cache, self._config, self._remedy = role, cache, config, remedy
+        self.role = role
+        self._cache = cache
+        self._config = config
+        self._remedy = remedy
         self.folder = source if isinstance(source, Path) else None
-        self.name, _, self._revision = (str(source), "", "") if self.folder else str(source).partition("@")
+        if self.folder:
+            self.name = str(source)
+            self._revision = ""
+        else:
+            self.name, _, self._revision = str(source).partition("@")
 
     @property
     def label(self) -> str:
-        return f"{'folder' if self.folder else self.name}@{self._facts['commit'][:SHORT]}"
+        """Return the text that stands for these weights in a signature. It never includes a folder's path."""
+        name = "folder" if self.folder else self.name
+        return f"{name}@{self._identity['commit'][:SHORT]}"
 
     @property
     def model_type(self) -> str:
-        return self._facts["model_type"]
+        """Return the `model_type` that the configuration file states, such as "siglip"."""
+        return self._identity["model_type"]
 
     @property
     def location(self) -> dict[str, str | bool]:
-        """Arguments for `from_pretrained` that load exactly what `label` names, and run none of its code."""
-        revision = {} if self.folder else {"revision": self._facts["commit"]}
-        return {"pretrained_model_name_or_path": self.name, "trust_remote_code": False, **revision}
+        """Return arguments for `from_pretrained` that load exactly what `label` names, and run none of its code."""
+        arguments: dict[str, str | bool] = {"pretrained_model_name_or_path": self.name, "trust_remote_code": False}
+        if not self.folder:
+            arguments["revision"] = self._identity["commit"]
+        return arguments
 
     def file(self, name: str) -> Path:
-        return self.folder / name if self.folder else self._download(name, self._facts["commit"])
+        """Return the path of one of the model's files, downloading it if necessary."""
+        if self.folder:
+            return self.folder / name
+        return self._download(name, self._identity["commit"])
 
     def unavailable(self, cause: str) -> ModelUnavailable:
-        meant = nearest(self.name, _KNOWN, cutoff=0.9) if self.name not in _KNOWN else None
-        remedy = self._remedy or (
-            f"Did you mean 'hf:{meant}'?"
-            if meant
-            else f"Check the name and your access to the Hugging Face Hub, or pass a model folder as --{self.role}."
-        )
-        return ModelUnavailable(f"cannot load the {self.role} {self.name}: {cause.rstrip('.')}. {remedy}")
+        """Return the error to raise when the model cannot be loaded, with its cause and a remedy."""
+        return ModelUnavailable(f"cannot load the {self.role} {self.name}: {cause.rstrip('.')}. {self._advice()}")
+
+    def _advice(self) -> str:
+        if self._remedy:
+            return self._remedy
+        if self.name not in _SUGGESTED_NAMES:
+            suggestion = nearest(self.name, _SUGGESTED_NAMES, cutoff=0.9)
+            if suggestion:
+                return f"Did you mean 'hf:{suggestion}'?"
+        return f"Check the name and your access to the Hugging Face Hub, or pass a model folder as --{self.role}."
 
     @cached_property
-    def _facts(self) -> dict[str, str]:
+    def _identity(self) -> _Identity:
         if self.folder:
-            files = sorted(path for path in self.folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
-            contents = digest_json({path.name: self._digest(path) for path in files})
-            needs_config = self._config == "config.json"
-            return {
-                "commit": contents,
-                "model_type": self._model_type(self.folder / self._config) if needs_config else "",
-            }
+            return self._identify_folder(self.folder)
+        return self._identify_hub_model()
+
+    def _identify_folder(self, folder: Path) -> _Identity:
+        files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_SUFFIXES and path.is_file())
+        digest = digest_json({path.name: self._cached_digest(path) for path in files})
+        # Only a model in transformers' format must have its configuration file.
+        model_type = self._read_model_type(folder / self._config) if self._config == "config.json" else ""
+        return {"commit": digest, "model_type": model_type}
+
+    def _identify_hub_model(self) -> _Identity:
+        """Identify the copy that is already downloaded, so that a push to the Hub never changes a study midway.
+
+        The result is also kept in the cache, so that a cached run works on a machine that has no copy.
+        """
         from huggingface_hub import try_to_load_from_cache
 
-        # The copy on this machine decides, so a push to the Hub never changes a study midway. The note serves
-        # a cached run on a machine that has no copy.
         key = Key.of("models", 1, name=self.name, revision=self._revision)
-        noted: dict[str, str] | None = self._cache.get(key)
+        cached: _Identity | None = self._cache.get(key)
+        revision = self._revision or None
         try:
-            local = try_to_load_from_cache(self.name, self._config, revision=self._revision or None)
+            local_copy = try_to_load_from_cache(self.name, self._config, revision=revision)
         except ValueError as error:
             raise self.unavailable("it is neither a folder nor an id on the Hub") from error
-        if noted and not isinstance(local, str):
-            return noted
-        config = Path(local) if isinstance(local, str) else self._download(self._config, self._revision or None)
-        facts = {"commit": config.parent.name, "model_type": self._model_type(config)}
-        if facts != noted:
-            self._cache.put(key, facts)
-        return facts
+        if isinstance(local_copy, str):
+            config = Path(local_copy)
+        elif cached:
+            return cached
+        else:
+            config = self._download(self._config, revision)
+        # The Hub's library keeps each file in a folder that is named after the commit.
+        identity: _Identity = {"commit": config.parent.name, "model_type": self._read_model_type(config)}
+        if identity != cached:
+            self._cache.put(key, identity)
+        return identity
 
     def _download(self, name: str, revision: str | None) -> Path:
         from huggingface_hub import hf_hub_download
 
         try:
             return Path(hf_hub_download(self.name, name, revision=revision))
-        except Exception as error:  # the Hub's own errors, and those of its HTTP library
+        except Exception as error:  # The Hub's library and its HTTP library each have many kinds of error.
             raise self.unavailable(brief(error.__cause__ or error)) from error
 
-    def _model_type(self, config: Path) -> str:
+    def _read_model_type(self, config: Path) -> str:
         try:
             return str(json.loads(config.read_bytes()).get("model_type", ""))
         except (OSError, ValueError, AttributeError) as error:
             raise self.unavailable(f"it has no readable {config.name}") from error
 
-    def _digest(self, path: Path) -> str:
+    def _cached_digest(self, path: Path) -> str:
+        """Return a file's digest, reading the file only if its path, size or times have changed."""
         status = path.stat()
         stamp = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         return self._cache.remember(Key.of("files", 1, file=stamp), partial(_digest_file, path))

@@ -8,14 +8,19 @@ T = TypeVar("T")
 
 
 class RecentEncodings:
-    """A prompt serves all of an asset's batches, and one black frame serves every missing asset."""
+    """A store of an encoder's last `count` outputs.
+
+    Inputs often repeat: one prompt serves all of an asset's batches, and one black frame serves every missing asset.
+    """
 
     def __init__(self, count: int) -> None:
         self._recent: deque[tuple[object, Any]] = deque(maxlen=count)
 
-    def of(self, source: T, encode: Callable[[T], Any]) -> Any:
-        for known, encoding in self._recent:
-            if known == source:
+    def get(self, source: T, encode: Callable[[T], Any]) -> Any:
+        """Return `encode(source)`, calling it only if no recent input equals `source`."""
+        for recent_source, encoding in self._recent:
+            if recent_source == source:
                 return encoding
-        self._recent.appendleft((source, encode(source)))
-        return self._recent[0][1]
+        encoding = encode(source)
+        self._recent.appendleft((source, encoding))
+        return encoding

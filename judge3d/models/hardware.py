@@ -16,67 +16,85 @@ _MAX_HELPERS = 8
 
 
 class Hardware:
+    """The device and the precision for a run's models, chosen from --device, --gpu and --dtype.
+
+    `requested` is the device that those options ask for, which may be "auto". Making this object does not import torch.
+    """
+
     def __init__(self, device: str, gpu: int | None, dtype: str, cache: Cache) -> None:
         device = device.strip().lower()
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
             raise RunError(f"--device: {unknown('device', device, ['auto', 'cpu', 'cuda', 'cuda:N', 'mps'])}")
         if gpu is not None and device not in ("auto", "cuda", f"cuda:{gpu}"):
-            raise RunError(f"--gpu {gpu} and --device {device} disagree. Give one of them.")
+            raise RunError(f"--gpu {gpu} and --device {device} disagree. Give only one of them.")
         self.requested = device if gpu is None else f"cuda:{gpu}"
         if dtype == "int8":
             if self.requested not in ("auto", "cpu"):
-                raise RunError("--dtype int8 is for the CPU. Leave out --dtype, or --device and --gpu.")
+                raise RunError(
+                    "--dtype int8 is only for the CPU. Either leave it out, or leave out --device and --gpu."
+                )
             self.requested = "cpu"
-        self._dtype, self._cache, self.launch = dtype, cache, Launch.current()
+        self._requested_dtype = dtype
+        self._cache = cache
+        self.launch = Launch.current()
 
     @cached_property
     def device(self) -> str:
+        """Return torch's name for the device to use. Raise RunError if the requested one is not present."""
         import torch
 
-        present = ["cpu"]
-        if torch.backends.mps.is_available():
-            present.insert(0, "mps")
-        if torch.cuda.is_available():
-            present[:0] = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
-        if self.requested not in ("auto", *present):
+        available = _available_devices()
+        if self.requested != "auto" and self.requested not in available:
             raise RunError(
-                f"the device {self.requested} is not present; torch sees {', '.join(present)}. "
+                f"the device {self.requested} is not present; torch sees {', '.join(available)}. "
                 "Leave out --device and --gpu, or install a build of torch for your GPU."
             )
-        device = present[0] if self.requested == "auto" else self.requested
-        if device == "cuda" and self.launch.local_size > 1:
+        device = available[0] if self.requested == "auto" else self.requested
+        if device == "cuda" and self.launch.local_size > 1:  # Processes on one machine share out its GPUs.
             return f"cuda:{self.launch.local_rank % torch.cuda.device_count()}"
         return device
 
     def helpers(self) -> int:
-        """How many assets to read and draw at once. On a CPU, that would only take cores from the model."""
-        if self.device == "cpu":
+        """Return how many assets to read and draw at once."""
+        if self.device == "cpu":  # More helpers would only take cores from the model.
             return 1
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return max(2, min(_MAX_HELPERS, cores // self.launch.local_size - 1))
+        cores_per_process = _usable_cores() // self.launch.local_size
+        return max(2, min(_MAX_HELPERS, cores_per_process - 1))
 
     def free_bytes(self) -> int:
+        """Return the GPU's free memory, or else this process's share of the free main memory."""
         import psutil
         import torch
 
         if self.device.startswith("cuda"):
-            return int(torch.cuda.mem_get_info(self.device)[0])
+            free, _ = torch.cuda.mem_get_info(self.device)
+            return int(free)
         return int(psutil.virtual_memory().available // self.launch.local_size)
 
     @cached_property
     def dtype(self) -> str:
-        return self._remembered(self._fastest_dtype) if self._dtype == "auto" else self._dtype
+        """Return the precision for captioners and judges."""
+        if self._requested_dtype == "auto":
+            return self._cached_choice(self._fastest_dtype)
+        return self._requested_dtype
 
     @cached_property
     def scorer_dtype(self) -> str:
-        """On a GPU float16 is as fast, and far nearer to float32. Language models can overflow in it."""
-        if self._dtype != "auto" or self.dtype != "bfloat16":
-            return self.dtype
-        return self._remembered(lambda: "float16" if self.device.startswith("cuda") else "bfloat16", role="scorer")
+        """Return the precision for scorers.
 
-    def _remembered(self, choose: Callable[[], str], **purpose: str) -> str:
-        """Importing torch would take most of a cached run's time. A stale answer costs only speed: models run in the
-        dtype that the signature names."""
+        On a GPU, scorers take float16, which is as fast as bfloat16 and far nearer to float32. Language models do not,
+        because they can overflow in it.
+        """
+        if self._requested_dtype != "auto" or self.dtype != "bfloat16":
+            return self.dtype
+        return self._cached_choice(lambda: "float16" if self.device.startswith("cuda") else "bfloat16", role="scorer")
+
+    def _cached_choice(self, choose: Callable[[], str], **purpose: str) -> str:
+        """Return the dtype that `choose` picks for this machine, from the cache if possible.
+
+        Choosing imports torch, which would take most of a cached run's time. A stale choice costs only speed, because
+        models always run in the dtype that the signature names.
+        """
         machine = [platform.node(), platform.machine(), Path("/dev/nvidiactl").exists(), version("torch")]
         gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
         key = Key.of("hardware", 1, machine=machine, device=self.requested, gpus=gpus, **purpose)
@@ -86,8 +104,32 @@ class Hardware:
         import torch
 
         if self.device.startswith("cuda"):
-            generation = torch.cuda.get_device_capability(self.device)[0]
-            return "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"
-        # Without these instructions bfloat16 is emulated, and slower than float32.
-        native = self.device == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
-        return "bfloat16" if native else "float32"
+            generation, _ = torch.cuda.get_device_capability(self.device)
+            if generation >= 8:
+                return "bfloat16"
+            if generation == 7:
+                return "float16"
+        # Without these instructions, a CPU emulates bfloat16, which is then slower than float32.
+        if self.device == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()):
+            return "bfloat16"
+        return "float32"
+
+
+def _available_devices() -> list[str]:
+    """Return the names of the devices that torch can use, with the fastest first."""
+    import torch
+
+    devices = []
+    if torch.cuda.is_available():
+        devices.append("cuda")
+        devices.extend(f"cuda:{index}" for index in range(torch.cuda.device_count()))
+    if torch.backends.mps.is_available():
+        devices.append("mps")
+    devices.append("cpu")
+    return devices
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

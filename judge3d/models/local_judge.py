@@ -1,4 +1,4 @@
-"""A local judge: a chat model, with or without vision, or an instruction-tuned encoder-decoder."""
+"""A judge that runs on the user's hardware."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,10 +14,11 @@ from judge3d.models import vision
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.hardware import Hardware
 from judge3d.models.local import LocalModel, prompt_flags, whole_model_dtype
-from judge3d.models.prefixes import SharedPrefix
+from judge3d.models.prefixes import SharedPrefix, first_token_probabilities
 
 _MAX_REPLY_TOKENS = 256
-_MAX_ANALYSIS_TOKENS = 1024
+_MAX_REPLY_TOKENS_WITH_IMAGE = 1024
+# These options make `generate` return the logits of one token.
 _ONE_STEP = {
     "do_sample": False,
     "num_beams": 1,
@@ -28,83 +29,111 @@ _ONE_STEP = {
 
 
 class LocalJudge(LocalModel):
+    """A judge that runs a chat model, with or without vision, or an instruction-tuned encoder-decoder.
+
+    If `sees` is set, a model that takes no images is refused when it loads.
+    """
+
     adapter = "judge/1"
     answering = None
     concurrency = 1
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware, sees: bool) -> None:
         super().__init__(checkpoint, hardware)
-        self._sees, self.meter, self._prefix = sees, Meter(), SharedPrefix()
+        self._needs_vision = sees
+        self.meter = Meter()
+        self._prefix = SharedPrefix()
 
     @property
     def _dtype(self) -> str:
         return whole_model_dtype(self._hardware.dtype)
 
     def release(self) -> None:
+        """Free the model's memory, and the state that was kept from its last question."""
         self._prefix = SharedPrefix()
         super().release()
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
+        """Return flags for a prompt that the model reads only in part. Raise Unscorable if it cannot read most."""
         self.prepare()
         return prompt_flags(self._tokenizer, prompt, "judge")
 
     def write(self, question: str, image: Image | None = None) -> Reply:
-        room = _MAX_ANALYSIS_TOKENS if image else _MAX_REPLY_TOKENS
+        """Return the model's written reply, decoded greedily."""
+        max_tokens = _MAX_REPLY_TOKENS_WITH_IMAGE if image else _MAX_REPLY_TOKENS
         self.meter.request()
         with self._running() as model:
-            inputs = self._encode(question, room, image)
-            encoder_decoder = model.config.is_encoder_decoder
-            # Small encoder-decoders loop. In a chat model the same rule would forbid quoting the captions.
-            rules = {"no_repeat_ngram_size": 4} if encoder_decoder else {}
-            tokens = model.generate(**inputs, do_sample=False, num_beams=1, max_new_tokens=room, **rules)
-        written = tokens[0, 1 if encoder_decoder else inputs["input_ids"].shape[1] :]
-        self.meter.tokens(inputs["input_ids"].shape[1], len(written))
-        return Reply(self._tokenizer.decode(written, skip_special_tokens=True), len(written) < room)
+            inputs = self._encode(question, max_tokens, image)
+            is_encoder_decoder = model.config.is_encoder_decoder
+            # Small encoder-decoders repeat themselves. In a chat model, this rule would forbid quoting the captions.
+            rules = {"no_repeat_ngram_size": 4} if is_encoder_decoder else {}
+            tokens = model.generate(**inputs, do_sample=False, num_beams=1, max_new_tokens=max_tokens, **rules)
+        question_length = inputs["input_ids"].shape[1]
+        # An encoder-decoder's output begins with a start token, and a chat model's begins with the question.
+        reply_start = 1 if is_encoder_decoder else question_length
+        reply_tokens = tokens[0, reply_start:]
+        self.meter.tokens(question_length, len(reply_tokens))
+        text = self._tokenizer.decode(reply_tokens, skip_special_tokens=True)
+        return Reply(text, complete=len(reply_tokens) < max_tokens)
 
     def weigh(self, question: str, options: Sequence[str], image: Image | None = None) -> Reply:
+        """Return a reply that holds, for each option, the probability that the model's answer starts with it."""
         return self.weigh_all([question], options, image)[0]
 
     def weigh_all(self, questions: Sequence[str], options: Sequence[str], image: Image | None = None) -> list[Reply]:
-        """A chat model reuses the start that questions share. An encoder reads both ways, so it takes a batch."""
-        with self._running() as model:
-            step = partial(model.generate, **_ONE_STEP)
-            inputs = [self._encode(question, 1, image) for question in questions]
-            for own in inputs:
+        """Return what `weigh` would for each question, but faster."""
+        with self._running():
+            encoded = [self._encode(question, 1, image) for question in questions]
+            for inputs in encoded:
                 self.meter.request()
-                self.meter.tokens(own["input_ids"].shape[1], 1)
+                self.meter.tokens(inputs["input_ids"].shape[1], 1)
+            distributions = self._first_token_distributions(encoded, image)
+        option_tokens = {option: self._tokens_of(option) for option in options}
+        replies = []
+        for distribution in distributions:
+            probabilities = {option: distribution[tokens].sum().item() for option, tokens in option_tokens.items()}
+            replies.append(Reply("", probabilities=probabilities))
+        return replies
 
-            def batched(part: slice) -> list[Any]:
-                batch = self._tokenizer.pad([{"input_ids": own["input_ids"][0].tolist()} for own in inputs[part]])
-                logits = step(**batch.convert_to_tensors("pt").to(model.device)).logits[0]
-                return list(logits.float().softmax(dim=-1))
+    def _first_token_distributions(self, encoded: list[Any], image: Image | None) -> list[Any]:
+        """Return, for each encoded question, the probabilities of its reply's first token, of shape (vocabulary,).
 
-            if not model.config.is_encoder_decoder:
-                picture_token = getattr(model.config, "image_token_id", None)
-                chances = [self._prefix.chances(step, own, image, picture_token) for own in inputs]
-            elif self._processor:
-                chances = [step(**own).logits[0][0].float().softmax(dim=-1) for own in inputs]
-            else:
-                chances = self._in_batches(batched, len(inputs))
-        spellings = {option: self._spellings(option) for option in options}
-        return [
-            Reply("", probabilities={option: own[tokens].sum().item() for option, tokens in spellings.items()})
-            for own in chances
-        ]
+        A chat model reuses its work on the start that the questions share. An encoder reads in both directions, so it
+        can reuse nothing; it takes text-only questions in a batch instead.
+        """
+        model = self._model
+        step = partial(model.generate, **_ONE_STEP)
+        if not model.config.is_encoder_decoder:
+            image_token = getattr(model.config, "image_token_id", None)
+            return [self._prefix.probabilities(step, inputs, image, image_token) for inputs in encoded]
+        if self._processor:
+            return [first_token_probabilities(step(**inputs)) for inputs in encoded]
 
-    def _spellings(self, option: str) -> list[int]:
-        """The single tokens that spell an option, in either case, with or without a space before it."""
-        forms = {space + form for form in (option, option.lower(), option.capitalize()) for space in ("", " ")}
-        encoded = [self._tokenizer.encode(form, add_special_tokens=False) for form in forms]
-        tokens = {
-            ids[-1] for ids in encoded if ids and self._tokenizer.decode(ids[-1:]).strip().lower() == option.lower()
-        }
+        def run_batch(part: slice) -> list[Any]:
+            batch = self._tokenizer.pad([{"input_ids": inputs["input_ids"][0].tolist()} for inputs in encoded[part]])
+            logits = step(**batch.convert_to_tensors("pt").to(model.device)).logits[0]
+            return list(logits.float().softmax(dim=-1))
+
+        return self._in_batches(run_batch, len(encoded))
+
+    def _tokens_of(self, option: str) -> list[int]:
+        """Return the single tokens that mean an option, in either case, with or without a space before it."""
+        tokens = set()
+        for word in (option, option.lower(), option.capitalize()):
+            for text in (word, f" {word}"):
+                ids = self._tokenizer.encode(text, add_special_tokens=False)
+                if ids and self._tokenizer.decode(ids[-1:]).strip().lower() == option.lower():
+                    tokens.add(ids[-1])
         if not tokens:
-            raise self._unsuitable(f"the rubric's option {option!r} is not one token for it; choose a shorter word")
+            raise self._unsuitable(
+                f"the rubric's option {option!r} is not one token in its vocabulary; use a shorter word in the rubric"
+            )
         return sorted(tokens)
 
     def _encode(self, question: str, room: int, image: Image | None = None) -> Any:
-        # A prompt that spells a control token must not end the user's turn.
-        for control in self._controls:
+        """Return the model's inputs for a question. Raise Unscorable unless `room` more tokens fit in its context."""
+        # A space breaks up any control token in the user's text, which could otherwise end the user's turn.
+        for control in self._control_tokens:
             question = question.replace(control, f"{control[0]} {control[1:]}")
         if self._processor:
             inputs = vision.encode(self._processor, question, image)
@@ -128,18 +157,22 @@ class LocalJudge(LocalModel):
 
         config = transformers.AutoConfig.from_pretrained(**self._checkpoint.location)
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(**self._checkpoint.location)
-        self._processor = None
-        loader = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+        self._processor = None  # Only a vision model has a processor.
         if hasattr(config, "vision_config"):
             self._processor = transformers.AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
             loader = transformers.AutoModelForImageTextToText
-        elif self._sees:
+        elif self._needs_vision:
             raise self._unsuitable(f"it takes no pictures; name a vision model with --vlm, such as {DEFAULT_VLM}")
-        if not config.is_encoder_decoder and not (self._processor or self._tokenizer).chat_template:
+        elif config.is_encoder_decoder:
+            loader = transformers.AutoModelForSeq2SeqLM
+        else:
+            loader = transformers.AutoModelForCausalLM
+        template_holder = self._processor or self._tokenizer
+        if not config.is_encoder_decoder and not template_holder.chat_template:
             raise self._unsuitable("it has no chat template; choose an instruction-tuned model")
-        self._controls = [token for token in self._tokenizer.get_added_vocab() if len(token.strip()) > 1]
-        # accelerate spreads a large judge over all GPUs, unless the user named one.
-        spread = self._hardware.requested == "auto" and self._hardware.device == "cuda"
-        model = self._pretrained(loader, self._dtype, "auto" if spread else None)
-        vision.remember_last_picture(model)
+        self._control_tokens = [token for token in self._tokenizer.get_added_vocab() if len(token.strip()) > 1]
+        # accelerate spreads a large judge over all GPUs, unless the user named a device.
+        use_all_gpus = self._hardware.requested == "auto" and self._hardware.device == "cuda"
+        model = self._pretrained(loader, self._dtype, device_map="auto" if use_all_gpus else None)
+        vision.reuse_last_image_features(model)
         return model

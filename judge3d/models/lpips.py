@@ -13,10 +13,12 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import ModelUnavailable, brief
 from judge3d.models.hardware import Hardware
 
-_NO_EXTRA = 'LPIPS needs the lpips extra; in the clone, run `pip install ".[lpips]"`.'
+_MISSING_EXTRA = 'LPIPS needs the lpips extra; in the clone, run `pip install ".[lpips]"`.'
 
 
 class LpipsNetwork:
+    """The LPIPS network, which measures how different two images look. It is loaded when it is first needed."""
+
     fingerprint: ClassVar[Fingerprint] = {"model": "lpips-alex/0.1", "adapter": "torchmetrics/1"}
 
     def __init__(self, hardware: Hardware) -> None:
@@ -24,40 +26,50 @@ class LpipsNetwork:
         self._network: Any = None
 
     def check(self) -> None:
+        """Raise ModelUnavailable if the libraries that LPIPS needs are not installed."""
         if not (find_spec("torchmetrics") and find_spec("torchvision")):
-            raise ModelUnavailable(_NO_EXTRA)
+            raise ModelUnavailable(_MISSING_EXTRA)
 
     def prepare(self) -> None:
+        """Load the network, unless it is already loaded."""
         if self._network is not None:
             return
         device = self._hardware.device
         try:
             from torchmetrics.image.lpip import LearnedPerceptualImagePatchSimilarity
 
-            with redirect_stdout(sys.stderr):  # torch announces a download there, in the middle of --json
+            # torch announces a download on stdout, which would corrupt the output of --json.
+            with redirect_stdout(sys.stderr):
                 self._network = LearnedPerceptualImagePatchSimilarity("alex", normalize=True).to(device)
         except ImportError as error:
-            raise ModelUnavailable(_NO_EXTRA) from error
-        except Exception as error:  # whatever the network, or a torchvision built for another torch, may raise
+            raise ModelUnavailable(_MISSING_EXTRA) from error
+        except Exception as error:  # A download, or a torchvision built for another torch, may raise anything.
             raise ModelUnavailable(
-                f"cannot load LPIPS: {brief(error).rstrip('.')}. torchvision downloads AlexNet's weights once, into "
-                "TORCH_HOME. --metrics images gives PSNR and SSIM without them."
+                f"cannot load LPIPS: {brief(error).rstrip('.')}. It needs AlexNet's weights, which torchvision "
+                "downloads once into TORCH_HOME. To get PSNR and SSIM without them, use --metrics images."
             ) from error
 
     def set_aside(self) -> None:
-        """It is small."""
+        """Keep the network loaded, since it is small."""
 
     def release(self) -> None:
         self._network = None
 
     def distances(self, ours: Sequence[Image], theirs: Sequence[Image]) -> list[float]:
+        """Return the LPIPS distance between each image of `ours` and the reference image at the same index."""
         import torch
-
-        def pixels(image: Image) -> Any:
-            return torch.from_numpy(np.array(image)).permute(2, 0, 1)[None].to(self._hardware.device) / 255
 
         self.prepare()
         with torch.inference_mode():
-            values = [float(self._network(pixels(a), pixels(b))) for a, b in zip(ours, theirs, strict=True)]
+            distances = [
+                float(self._network(self._pixels(predicted), self._pixels(reference)))
+                for predicted, reference in zip(ours, theirs, strict=True)
+            ]
         self._network.reset()
-        return values
+        return distances
+
+    def _pixels(self, image: Image) -> Any:
+        """Return the image as a tensor of shape (1, 3, height, width), with values from 0 to 1."""
+        import torch
+
+        return torch.from_numpy(np.array(image)).permute(2, 0, 1)[None].to(self._hardware.device) / 255

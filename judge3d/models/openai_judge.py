@@ -1,4 +1,4 @@
-"""A judge behind OpenAI's API, or any endpoint that speaks it."""
+"""A judge behind OpenAI's API, or behind any endpoint that is compatible with it."""
 
 import base64
 import math
@@ -15,17 +15,26 @@ from judge3d.core.settings import Settings
 from judge3d.core.tiles import encoded
 from judge3d.models.endpoint import Endpoint
 
-_ENDINGS = (None, "", "stop", "stop_sequence", "end_turn", "eos", "eos_token")
+# Servers give these finish reasons for a reply that was not cut off.
+_NORMAL_FINISH_REASONS = (None, "", "stop", "stop_sequence", "end_turn", "eos", "eos_token")
+_TEST_QUESTION = "Reply with the word OK."
 
 
 class OpenAIJudge:
-    """No length cap is sent: reasoning counts against one, and a small cap yields an empty reply."""
+    """A judge that asks a model at an OpenAI-compatible endpoint.
+
+    If `sees` is set, the test request includes an image. `answering` is the model that the endpoint says has answered.
+    Requests do not limit the length of a reply: reasoning counts against a limit, and a low one gives an empty reply.
+    """
 
     def __init__(self, model: str, settings: Settings, sees: bool) -> None:
         if not model.strip():
             raise RunError("--judge openai:MODEL needs the model's name.")
-        self._model, self._sees, self._proven = model.strip(), sees, False
-        self.meter, self.concurrency = Meter(), settings.concurrency
+        self._model = model.strip()
+        self._needs_vision = sees
+        self._passed_preflight = False
+        self.meter = Meter()
+        self.concurrency = settings.concurrency
         self._endpoint = Endpoint(self._model, settings, self.meter)
         self.answering: str | None = None
 
@@ -34,22 +43,24 @@ class OpenAIJudge:
         return {"model": f"openai:{self._model}", "endpoint": self._endpoint.url, "adapter": "chat/1"}
 
     def check(self) -> None:
+        """Raise RunError if a key is needed and none is set. This sends no request."""
         self._endpoint.check_key()
 
     def prepare(self) -> None:
-        if self._proven:
+        """Send a test request, unless one has already succeeded. Raise RunError if it fails."""
+        if self._passed_preflight:
             return
         try:
-            if self._sees:
-                self.weigh("Reply with the word OK.", ["OK"], Image.new("RGB", (64, 64), "grey"))
+            if self._needs_vision:
+                self.weigh(_TEST_QUESTION, ["OK"], Image.new("RGB", (64, 64), "grey"))
             else:
-                self.write("Reply with the word OK.")
+                self.write(_TEST_QUESTION)
         except Unscorable as error:
-            needs = " It must take pictures." * self._sees
-            raise RunError(
-                f"{self._endpoint.url} failed a test request: {error}. Check --base-url and --judge.{needs}"
-            ) from None
-        self._proven = True
+            message = f"{self._endpoint.url} failed a test request: {error}. Check --base-url and --judge."
+            if self._needs_vision:
+                message += " The model must take pictures."
+            raise RunError(message) from None
+        self._passed_preflight = True
 
     def set_aside(self) -> None:
         self.release()
@@ -58,51 +69,100 @@ class OpenAIJudge:
         self._endpoint.close()
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
+        """Return no flags, since the vocabulary of a remote model is not known."""
         return ()
 
     def write(self, question: str, image: Image.Image | None = None) -> Reply:
-        return self._ask(question, image, ())
+        """Return the model's written reply."""
+        return self._ask(question, image, options=())
 
     def weigh(self, question: str, options: Sequence[str], image: Image.Image | None = None) -> Reply:
+        """Return the model's written reply, with each option's probability if the endpoint gives probabilities."""
         return self._ask(question, image, options)
 
     def _ask(self, question: str, image: Image.Image | None, options: Sequence[str]) -> Reply:
-        content = [_picture(image), {"type": "text", "text": question}] if image else question
-        parameters = {"temperature": 0} | ({"logprobs": True, "top_logprobs": 20} if options else {})
+        content = [_image_content(image), {"type": "text", "text": question}] if image else question
+        parameters: dict[str, Any] = {"temperature": 0}
+        if options:
+            parameters |= {"logprobs": True, "top_logprobs": 20}
         response = self._endpoint.complete(content, parameters)
-        used = getattr(response, "usage", None)
-        self.meter.tokens(*(getattr(used, name, None) or 0 for name in ("prompt_tokens", "completion_tokens")))
+        self._count_tokens(response)
         choice = response.choices[0]
-        refusal, text, ending = choice.message.refusal, choice.message.content or "", choice.finish_reason
-        if refusal or ending == "content_filter":
-            raise Unscorable(f"the judge refused: {self._endpoint.redacted(str(refusal or 'content filter'))[:200]}")
+        text = self._text_of(choice)
+        model = self._answering_model(response)
+
+        dropped = {name for name in parameters if name in self._endpoint.dropped}
+        probabilities = None
+        if options:
+            tokens = getattr(choice.logprobs, "content", None)
+            if tokens:
+                probabilities = _option_probabilities(tokens, options)
+            else:  # Some servers silently ignore the request for probabilities.
+                dropped.add("logprobs")
+        return Reply(
+            text,
+            complete=choice.finish_reason in _NORMAL_FINISH_REASONS,
+            model=model,
+            dropped=tuple(sorted(dropped)),
+            probabilities=probabilities,
+        )
+
+    def _count_tokens(self, response: Any) -> None:
+        usage = getattr(response, "usage", None)
+        input_tokens = getattr(usage, "prompt_tokens", None) or 0
+        output_tokens = getattr(usage, "completion_tokens", None) or 0
+        self.meter.tokens(input_tokens, output_tokens)
+
+    def _text_of(self, choice: Any) -> str:
+        """Return a reply's text, with the API key hidden. Raise Unscorable for a refusal, or if it is not text."""
+        refusal = choice.message.refusal
+        if refusal or choice.finish_reason == "content_filter":
+            reason = self._endpoint.redacted(str(refusal or "content filter"))
+            raise Unscorable(f"the judge refused: {reason[:200]}")
+        text = choice.message.content or ""
         if not isinstance(text, str):
             raise Unscorable("the judge's reply is not text")
-        model = self._endpoint.redacted(str(response.model)) if response.model else None
-        self.answering = self.answering or model
-        if model and model != self.answering:
+        return self._endpoint.redacted(text)
+
+    def _answering_model(self, response: Any) -> str | None:
+        """Return the model that the response names, if any. Raise RunError if another model answered earlier."""
+        if not response.model:
+            return None
+        model = self._endpoint.redacted(str(response.model))
+        if not self.answering:
+            self.answering = model
+        if model != self.answering:
             raise RunError(
-                f"{self._endpoint.url} switched from {self.answering} to {model}. Run again to use one throughout."
+                f"{self._endpoint.url} switched from {self.answering} to {model} during the run. "
+                "Run again, so that one model gives all the answers."
             )
-        tokens = getattr(choice.logprobs, "content", None) if options else None
-        # Some servers ignore the request for probabilities without a word.
-        dropped = self._endpoint.dropped & parameters.keys() | ({"logprobs"} if options and not tokens else set())
-        chances = _probabilities(tokens, options) if tokens else None
-        return Reply(self._endpoint.redacted(text), ending in _ENDINGS, model, tuple(sorted(dropped)), chances)
+        return model
 
 
-def _picture(image: Image.Image) -> dict[str, Any]:
+def _image_content(image: Image.Image) -> dict[str, Any]:
+    """Return the part of a chat message that carries an image."""
     png = encoded(image, "PNG", compress_level=3)
     address = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return {"type": "image_url", "image_url": {"url": address}}
 
 
-def _probabilities(tokens: Sequence[Any], options: Sequence[str]) -> dict[str, float]:
-    """At the reply's first word, which may follow a reasoning block or some Markdown."""
-    start = max((place + 1 for place, item in enumerate(tokens) if "</think>" in item.token), default=0)
-    first = next((item for item in tokens[start:] if any(map(str.isalnum, item.token))), None)
-    rivals = (first.top_logprobs or [first]) if first else []
-    return {
-        option: sum(math.exp(rival.logprob) for rival in rivals if rival.token.strip().lower() == option.lower())
-        for option in options
-    }
+def _option_probabilities(tokens: Sequence[Any], options: Sequence[str]) -> dict[str, float]:
+    """Return the probability that each option had of being the reply's first word."""
+    candidates = _candidates_for_first_word(tokens)
+    probabilities = {}
+    for option in options:
+        matching = [candidate for candidate in candidates if candidate.token.strip().lower() == option.lower()]
+        probabilities[option] = sum(math.exp(candidate.logprob) for candidate in matching)
+    return probabilities
+
+
+def _candidates_for_first_word(tokens: Sequence[Any]) -> Sequence[Any]:
+    """Return the most probable tokens at the reply's first word, which may follow a reasoning block or Markdown."""
+    answer_start = 0
+    for index, item in enumerate(tokens):
+        if "</think>" in item.token:
+            answer_start = index + 1
+    for item in tokens[answer_start:]:
+        if any(character.isalnum() for character in item.token):
+            return item.top_logprobs or [item]
+    return []

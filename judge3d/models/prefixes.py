@@ -1,51 +1,86 @@
-"""Reuse of what a chat model worked out for the start of its last question: a rubric's instructions, or a picture."""
+"""Reuse of a chat model's work on the start of its last question, such as a rubric's instructions or an image."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-_SHORTEST = 16
+_MIN_SHARED_TOKENS = 16
 _TOLERANCE = 0.02
 
 
+@dataclass(frozen=True)
+class _LastQuestion:
+    """The previous question's tokens and image, with the model's state (its key-value cache) after reading them."""
+
+    tokens: Any
+    image: object
+    state: Any
+
+
 class SharedPrefix:
-    """Models keep their state in many ways, so the first reuse is checked against a whole pass. One that differs, or
-    fails, ends the reuse."""
+    """A way to run a chat model that skips the tokens with which the previous question also started.
+
+    Models keep their state in many ways, so the first reuse is checked against a full pass. `trusted` is None until
+    then. If that reuse gives other probabilities, or if any reuse fails, `trusted` becomes False and reuse ends.
+    """
 
     def __init__(self) -> None:
-        self._last: tuple[Any, object, Any] | None = None
+        self._last: _LastQuestion | None = None
         self.trusted: bool | None = None
 
-    def chances(self, step: Callable[..., Any], inputs: Any, picture: object, picture_token: int | None) -> Any:
-        """The next token's probabilities. `step` is `generate` for one token, with its logits and its state."""
+    def probabilities(self, step: Callable[..., Any], inputs: Any, image: object, image_token: int | None) -> Any:
+        """Return the probabilities of the next token, with shape (vocabulary,).
+
+        `step` calls the model's `generate` for one token, and returns the logits and the state.
+        """
         import torch
 
-        tokens, last, self._last = inputs["input_ids"][0], self._last, None
+        # Reuse changes the stored state, so it must be forgotten now in case this question fails.
+        last = self._last
+        self._last = None
         output = None
-        if last and self.trusted is not False and last[1] == picture:
-            shared = _shared(last[0], tokens)
-            if shared >= _SHORTEST and picture_token not in tokens[shared:].tolist():
-                output = self._resumed(step, inputs, last[2], shared - len(last[0]))
-        if output is None or self.trusted is None:
-            resumed, output = output, step(**inputs)
-            if resumed is not None:
-                self.trusted = bool(torch.dist(_softmax(resumed), _softmax(output), 1) < _TOLERANCE)
-        self._last = tokens, picture, output.cache
-        return _softmax(output)
+        if last is not None and self.trusted is not False and last.image == image:
+            output = self._reuse(step, inputs, last, image_token)
+        if output is None:
+            output = step(**inputs)
+        elif self.trusted is None:
+            full_pass = step(**inputs)
+            distance = torch.dist(first_token_probabilities(output), first_token_probabilities(full_pass), 1)
+            self.trusted = bool(distance < _TOLERANCE)
+            output = full_pass
+        self._last = _LastQuestion(inputs["input_ids"][0], image, output.cache)
+        return first_token_probabilities(output)
+
+    def _reuse(self, step: Callable[..., Any], inputs: Any, last: _LastQuestion, image_token: int | None) -> Any:
+        """Return the output of `step` from the last question's state, or None if that state cannot be used."""
+        tokens = inputs["input_ids"][0]
+        shared = _shared_length(last.tokens, tokens)
+        # A resumed step is given no pixels, so the whole image must lie within the shared start.
+        if shared < _MIN_SHARED_TOKENS or image_token in tokens[shared:].tolist():
+            return None
+        return self._resumed(step, inputs, last.state, shared - len(last.tokens))
 
     def _resumed(self, step: Callable[..., Any], inputs: Any, state: Any, surplus: int) -> Any:
+        """Cut the last `-surplus` tokens from `state`, and run `step` from there. Return None if that fails."""
         try:
             state.crop(surplus)
             return step(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], cache=state)
-        except Exception:  # such as a recurrent or sliding state, which cannot be wound back
+        except Exception:  # Some states, such as recurrent or sliding ones, cannot be wound back.
             self.trusted = False
             return None
 
 
-def _shared(last: Any, tokens: Any) -> int:
-    """Short of either's end: there must be something to cut, and something left to read."""
-    length = min(len(last), len(tokens)) - 1
-    return int((last[:length] == tokens[:length]).cumprod(0).sum())
+def _shared_length(last_tokens: Any, tokens: Any) -> int:
+    """Return how many leading tokens two questions share.
+
+    The count stops short of either's last token, since there must be something to cut and something left to read.
+    """
+    length = min(len(last_tokens), len(tokens)) - 1
+    is_equal = last_tokens[:length] == tokens[:length]
+    equal_so_far = is_equal.cumprod(0)
+    return int(equal_so_far.sum())
 
 
-def _softmax(output: Any) -> Any:
+def first_token_probabilities(output: Any) -> Any:
+    """Return the probabilities of the first token that `generate` made for one question, of shape (vocabulary,)."""
     return output.logits[0][0].float().softmax(dim=-1)

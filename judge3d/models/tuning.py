@@ -1,68 +1,106 @@
-"""Faster parts for a loaded image encoder. This module imports torch, so import it only when a model loads."""
+"""Faster layers for a loaded image encoder.
 
+This module imports torch, so import it only when a model loads.
+"""
+
+import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from scipy.linalg import hadamard
 from torch import nn
 
-_BLOCK = 64
-# Weights get 7 bits: without VNNI, the sum of two products must fit in 16.
-_WEIGHT_STEPS, _INPUT_STEPS, _ZERO = 63, 127, 128
+_MAX_BLOCK = 64
+# Weights get only 7 bits, because on a CPU without VNNI the sum of two products must fit in 16 bits.
+_MAX_WEIGHT = 63
+_MAX_INPUT = 127
+_INPUT_ZERO_POINT = 128
 
 
 def tune(encoder: Any, dtype: str) -> None:
-    for parent in list(encoder.modules()):
-        for name, child in parent.named_children():
-            if type(child).__name__ == "BlipAttention":  # transformers has no fused form of it
-                setattr(parent, name, _FusedAttention(child))
+    """Replace layers of an image encoder with faster ones, in place."""
+    # transformers has no fused form of BLIP's attention.
+    _replace_layers(encoder, lambda layer: type(layer).__name__ == "BlipAttention", _FusedAttention)
     if dtype == "int8":
-        for parent in list(encoder.encoder.modules()):
-            for name, child in parent.named_children():
-                if isinstance(child, nn.Linear):
-                    setattr(parent, name, Int8Linear(child))
+        _replace_layers(encoder.encoder, lambda layer: isinstance(layer, nn.Linear), Int8Linear)
+
+
+def _replace_layers(root: Any, matches: Callable[[Any], bool], replacement: Callable[[Any], Any]) -> None:
+    for parent in list(root.modules()):
+        for name, child in parent.named_children():
+            if matches(child):
+                setattr(parent, name, replacement(child))
 
 
 class _FusedAttention(nn.Module):  # type: ignore[misc]
+    """BLIP's attention layer, computed by torch's fused kernel."""
+
     def __init__(self, plain: Any) -> None:
         super().__init__()
-        self.qkv, self.projection, self._heads = plain.qkv, plain.projection, plain.num_heads
+        self.qkv = plain.qkv
+        self.projection = plain.projection
+        self._heads = plain.num_heads
 
     def forward(self, hidden_states: Any, **unused: Any) -> tuple[Any, None]:
+        """Attend over states of shape (batch, tokens, width), and return new ones without attention weights."""
+        # The query, key and value each have shape (batch, heads, tokens, width // heads).
         query, key, value = self.qkv(hidden_states).unflatten(-1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = nn.functional.scaled_dot_product_attention(query, key, value)
-        return self.projection(mixed.transpose(1, 2).flatten(2)), None
+        attended = nn.functional.scaled_dot_product_attention(query, key, value)
+        return self.projection(attended.transpose(1, 2).flatten(2)), None
 
 
 class Int8Linear(nn.Module):  # type: ignore[misc]
-    """Each token has its own scale, so a frame's score does not depend on its batch.
+    """A linear layer that multiplies in 8-bit integers, on the CPU.
 
-    A few channels of a trained encoder are far larger than the rest, and would leave those no precision. Turning
-    inputs and weights by the same Hadamard matrix spreads them out, and leaves the product as it was.
+    Each token is scaled separately, so a frame's score does not depend on its batch.
+
+    A few channels of a trained encoder are far larger than the rest, and would leave the rest no precision. Rotating
+    the inputs and the weights by the same Hadamard matrix spreads those channels out, and leaves the product as it was.
     """
 
     def __init__(self, plain: Any) -> None:
         super().__init__()
-        block = min(_BLOCK, plain.in_features & -plain.in_features)
-        self._turn = torch.tensor(hadamard(block) / block**0.5, dtype=torch.float32)
-        weight = self._turned(plain.weight.detach())
-        self._scales = _largest(weight)[:, 0] / _WEIGHT_STEPS
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        self._packed = torch.ops.onednn.qlinear_prepack((weight / self._scales[:, None]).round().to(torch.int8), None)
+        # The block's size must be a power of two that divides the number of channels.
+        block = math.gcd(_MAX_BLOCK, plain.in_features)
+        self._rotation = torch.tensor(hadamard(block) / block**0.5, dtype=torch.float32)
+        weight = self._rotated(plain.weight.detach())
+        self._weight_scales = _largest_magnitudes(weight)[:, 0] / _MAX_WEIGHT
+        self._weight_zero_points = torch.zeros(len(weight), dtype=torch.long)
+        quantised = (weight / self._weight_scales[:, None]).round().to(torch.int8)
+        self._packed_weight = torch.ops.onednn.qlinear_prepack(quantised, None)
         self._bias = torch.zeros(len(weight)) if plain.bias is None else plain.bias.detach().clone()
 
     def forward(self, inputs: Any) -> Any:
-        inputs = self._turned(inputs)
-        scales = _largest(inputs) / _INPUT_STEPS
-        whole = torch.addcdiv(torch.tensor(_ZERO + 0.5), inputs, scales, out=inputs).to(torch.uint8)
+        """Map inputs of shape (..., in_features) to outputs of shape (..., out_features)."""
+        rotated = self._rotated(inputs)
+        input_scales = _largest_magnitudes(rotated) / _MAX_INPUT
+        # The conversion to uint8 truncates, so adding 0.5 first rounds to the nearest integer.
+        offset = torch.tensor(_INPUT_ZERO_POINT + 0.5)
+        quantised = torch.addcdiv(offset, rotated, input_scales, out=rotated).to(torch.uint8)
+        # The kernel takes one scale for all inputs, so it is given 1.0. The tokens' scales and the bias come later.
         product = torch.ops.onednn.qlinear_pointwise(
-            whole, 1.0, _ZERO, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            quantised,
+            1.0,
+            _INPUT_ZERO_POINT,
+            self._packed_weight,
+            self._weight_scales,
+            self._weight_zero_points,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
         )
-        return torch.addcmul(self._bias, product, scales, out=product)
+        return torch.addcmul(self._bias, product, input_scales, out=product)
 
-    def _turned(self, rows: Any) -> Any:
-        return (rows.reshape(-1, len(self._turn)) @ self._turn).view(rows.shape)
+    def _rotated(self, rows: Any) -> Any:
+        """Rotate each block of channels in a tensor of shape (..., in_features)."""
+        return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
 
 
-def _largest(rows: Any) -> Any:
+def _largest_magnitudes(rows: Any) -> Any:
+    """Return each row's largest absolute value, with shape (..., 1). It is kept above 0, so that it can divide."""
     return torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True)).clamp_min(1e-12)
