@@ -1,6 +1,7 @@
 """The three kinds of failure: the run's, the generator's and the evaluator's."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 
@@ -54,3 +55,10 @@ def brief(error: BaseException | str) -> str:
     """The first line of another library's error."""
     lines = str(error).strip().splitlines()
     return lines[0][:300] if lines else "no message" if isinstance(error, str) else type(error).__name__
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in place of a value that could not be computed for one sample, and says why."""
+
+    reason: str

@@ -1,4 +1,4 @@
-"""Whether a judge's answers depend on the assets, or only on which side they are on."""
+"""Checks of whether a judge's answers depend on the assets, or only on which side they are shown."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,24 +11,47 @@ from judge3d.tournament.referee import Result
 
 
 def diagnose(results: Sequence[Result], criterion: str) -> dict[str, Any]:
-    """`consistency` is the share of games in which both orders name one winner, of those in which both name any.
+    """Return the judge's position bias and consistency on one criterion.
 
-    `chance` is what a judge with the same liking for one side would reach by guessing.
+    - `games` is the number of games that were judged on the criterion.
+    - `left_share` is the share of answers for the left side, of those that name a side.
+    - `position_bias` is the same figure on a scale from -1 (always right) to 1 (always left).
+    - `consistency` is the share of games in which both orders name the same winner, of those in which both name one.
+    - `chance` is the consistency that a judge with the same preference for one side would reach by guessing.
+    - `beats_chance` says whether the consistency is significantly higher than that.
+
+    A figure is None if there are no answers to compute it from.
     """
     played = [result for result in results if criterion in result.leans]
-    leans = np.array([result.leans[criterion] for result in played]).reshape(-1, 2)
-    sides = np.sign(leans - 0.5)
-    left = float((sides > 0).sum() / np.abs(sides).sum()) if sides.any() else None
-    if any(result.has_probabilities for result in played):  # its votes are taken against its usual lean, so this is too
+    leans = np.array([result.leans[criterion] for result in played]).reshape(-1, 2)  # (games, 2 orders)
+    sides = np.sign(leans - 0.5)  # 1 is left, -1 is right and 0 is a tie.
+
+    left_share = position_bias = None
+    if sides.any():
+        left_share = float((sides > 0).sum() / np.abs(sides).sum())
+        position_bias = 2 * left_share - 1
+
+    if any(result.has_probabilities for result in played):
+        # Votes from probabilities discount the judge's usual lean, so the consistency must discount it too.
         sides = np.sign(leans - np.median(leans))
     decided = sides[sides.all(axis=1)]
-    agreed, share = int((decided[:, 0] != decided[:, 1]).sum()), float((decided > 0).mean()) if len(decided) else 0
-    chance = 2 * share * (1 - share)
+
+    consistency = chance = None
+    beats_chance = False
+    if len(decided) > 0:
+        # The assets swap places between the orders, so the same winner is on opposite sides.
+        consistent_games = int((decided[:, 0] != decided[:, 1]).sum())
+        consistency = consistent_games / len(decided)
+        decided_left_share = float((decided > 0).mean())
+        chance = 2 * decided_left_share * (1 - decided_left_share)
+        if consistent_games > 0:
+            beats_chance = bool(binom.sf(consistent_games - 1, len(decided), chance) < ALPHA)
+
     return {
         "games": len(played),
-        "left_share": left,
-        "position_bias": None if left is None else 2 * left - 1,
-        "consistency": agreed / len(decided) if len(decided) else None,
-        "chance": chance if len(decided) else None,
-        "beats_chance": bool(agreed and binom.sf(agreed - 1, len(decided), chance) < ALPHA),
+        "left_share": left_share,
+        "position_bias": position_bias,
+        "consistency": consistency,
+        "chance": chance,
+        "beats_chance": beats_chance,
     }

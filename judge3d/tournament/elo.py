@@ -1,28 +1,35 @@
-"""Votes to ratings on the Elo scale."""
+"""Ratings on the Elo scale, fitted to pairwise votes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import networkx as nx
 import numpy as np
 
 from judge3d.core.errors import RunError, choose
+from judge3d.core.geometry import Floats
 from judge3d.stats.bradley_terry import Games, fit, margins
 
 ELO_A_LOG_ODDS = 400 / math.log(10)
+"""One unit of natural log odds is worth this many Elo points."""
 ANCHOR_ELO = 1000.0
 USUAL_ANCHOR = "dreamfusion"
 TIE_RULES = {"half": 0.5, "both": 1.0}
-"""What a tie adds to each side's wins. `both` is GPTEval3D's."""
+"""Each rule says how much a tie adds to each side's wins. GPTEval3D uses `both`."""
 MAX_METHODS = 300
-_ONLINE_START, _ONLINE_K = 1500.0, 32
+_ONLINE_START = 1500.0
+_ONLINE_K = 32
+_OUTCOME_OF_SHARE = {1: "wins", 0.5: "ties", 0: "losses"}
 
 
 @dataclass(frozen=True)
 class Vote:
-    """`share` is 1 where `first` won, 0 where it lost, and 0.5 for a tie."""
+    """One verdict on two methods.
+
+    `share` is 1 if `first` won, 0 if it lost, and 0.5 for a tie.
+    """
 
     first: str
     second: str
@@ -32,92 +39,159 @@ class Vote:
 
 @dataclass(frozen=True)
 class Rules:
+    """The options that decide how votes become ratings. `judge3d.rank` describes each of them."""
+
     ties: str = "half"
     prior: bool = True
     anchor: str | None = None
     online: bool = False
 
 
+class Rating(TypedDict):
+    """One method's rating on one criterion.
+
+    `low` and `high` bound its 95% interval. They are None for online Elo, which has no intervals.
+    """
+
+    elo: float
+    low: float | None
+    high: float | None
+    votes: int
+    frozen: bool
+
+
 def ratings_of(
     votes: Sequence[Vote], rules: Rules, frozen: Mapping[str, float], entered: Sequence[str] = ()
-) -> dict[str, Any]:
-    """Best first. `frozen` ratings stay as they are, and set the scale. `entered` methods must all get a rating."""
-    methods = sorted({*entered, *frozen, *(name for vote in votes for name in (vote.first, vote.second))})
+) -> dict[str, Rating]:
+    """Return each method's rating, best first.
+
+    The `frozen` ratings stay as they are, and set the scale. Every method in `entered` must get a rating, so a
+    RunError is raised if the votes do not link one of them to the others.
+    """
+    methods = sorted({*entered, *frozen, *(vote.first for vote in votes), *(vote.second for vote in votes)})
     if len(methods) > MAX_METHODS:
         raise RunError(f"the votes name {len(methods):,} methods, and the limit is {MAX_METHODS:,}.")
-    number = {method: place for place, method in enumerate(methods)}
-    first, second = (np.array([number[getattr(vote, side)] for vote in votes], int) for side in ("first", "second"))
-    shares = np.array([vote.share for vote in votes])
-    tied = TIE_RULES[rules.ties]
-    games = Games(first, second, np.where(shares == 0.5, tied, shares), np.where(shares == 0.5, tied, 1 - shares))
+    games = _as_games(votes, methods, rules.ties)
     wins = games.wins(len(methods))
     _check_graph(wins, methods, frozen, needs_losses=not rules.prior and not rules.online)
     anchor = None if frozen else _anchor(rules, methods)
+
     if rules.online:
-        elos, widths = _online(first.tolist(), second.tolist(), shares.tolist(), len(methods)), None
-        elos += ANCHOR_ELO - elos[number[anchor]] if anchor and rules.anchor else 0
+        elos = _online_elos(votes, methods)
+        widths = None
+        if anchor and rules.anchor:  # Online Elo keeps its usual scale unless the user names an anchor.
+            elos += ANCHOR_ELO - elos[methods.index(anchor)]
     else:
-        given = np.array([(frozen.get(method, np.nan) - ANCHOR_ELO) / ELO_A_LOG_ODDS for method in methods])
-        fitted = fit(wins, given, rules.prior)
-        origin = np.eye(len(methods))[number[anchor]] if anchor else np.full(len(methods), (not frozen) / len(methods))
-        named = [vote.prompt for vote in votes]
-        prompts = np.unique(named, return_inverse=True)[1] if named and all(named) else None
+        fitted = fit(wins, frozen_strengths(frozen, methods), rules.prior)
+        origin = _origin_weights(methods, anchor, frozen)
         elos = ANCHOR_ELO + ELO_A_LOG_ODDS * (fitted.strengths - origin @ fitted.strengths)
-        widths = ELO_A_LOG_ODDS * margins(fitted, games, prompts, origin)
-    played = np.bincount(np.append(first, second), minlength=len(methods))
+        widths = ELO_A_LOG_ODDS * margins(fitted, games, _prompt_indices(votes), origin)
+
+    vote_counts = np.bincount(np.append(games.first, games.second), minlength=len(methods))
     ratings = {}
-    for place in np.argsort(-elos.round(6), kind="stable").tolist():
-        elo = frozen.get(methods[place], round(float(elos[place]), 6))
-        low, high = (None, None) if widths is None else (elo + widths[place] * (-1, 1)).round(6).tolist()
-        ratings[methods[place]] = {
-            "elo": elo,
-            "low": low,
-            "high": high,
-            "votes": int(played[place]),
-            "frozen": methods[place] in frozen,
-        }
+    for index in np.argsort(-elos.round(6), kind="stable").tolist():
+        method = methods[index]
+        elo = frozen.get(method, round(float(elos[index]), 6))
+        low = high = None
+        if widths is not None:
+            below, above = widths[index]
+            low, high = np.round([elo - below, elo + above], 6).tolist()
+        ratings[method] = Rating(elo=elo, low=low, high=high, votes=int(vote_counts[index]), frozen=method in frozen)
     return ratings
 
 
+def frozen_strengths(frozen: Mapping[str, float], methods: Sequence[str]) -> Floats:
+    """Return the frozen Elo ratings as log odds, of shape (methods,), with NaN for each method that has none."""
+    return np.array([(frozen.get(method, np.nan) - ANCHOR_ELO) / ELO_A_LOG_ODDS for method in methods])
+
+
 def win_matrix(votes: Sequence[Vote]) -> dict[str, dict[str, dict[str, int]]]:
-    """For each method and each rival that it met: its `wins`, `ties` and `losses`."""
+    """Return each method's `wins`, `ties` and `losses` against each rival that it met."""
     matrix: dict[str, dict[str, dict[str, int]]] = {}
+
+    def count(method: str, rival: str, share: float) -> None:
+        tally = matrix.setdefault(method, {}).setdefault(rival, {"wins": 0, "ties": 0, "losses": 0})
+        tally[_OUTCOME_OF_SHARE[share]] += 1
+
     for vote in votes:
-        for own, rival, share in ((vote.first, vote.second, vote.share), (vote.second, vote.first, 1 - vote.share)):
-            tally = matrix.setdefault(own, {}).setdefault(rival, {"wins": 0, "ties": 0, "losses": 0})
-            tally[{1: "wins", 0.5: "ties", 0: "losses"}[share]] += 1
-    return {own: dict(sorted(rivals.items())) for own, rivals in sorted(matrix.items())}
+        count(vote.first, vote.second, vote.share)
+        count(vote.second, vote.first, 1 - vote.share)
+    return {method: dict(sorted(rivals.items())) for method, rivals in sorted(matrix.items())}
+
+
+def _as_games(votes: Sequence[Vote], methods: Sequence[str], tie_rule: str) -> Games:
+    """Return the votes as arrays of shape (votes,), in which a method is its index in `methods`."""
+    index_of = {method: index for index, method in enumerate(methods)}
+    first = np.array([index_of[vote.first] for vote in votes], int)
+    second = np.array([index_of[vote.second] for vote in votes], int)
+    shares = np.array([vote.share for vote in votes])
+    is_tie = shares == 0.5
+    tie_credit = TIE_RULES[tie_rule]
+    return Games(first, second, np.where(is_tie, tie_credit, shares), np.where(is_tie, tie_credit, 1 - shares))
 
 
 def _anchor(rules: Rules, methods: Sequence[str]) -> str | None:
+    """Return the anchor that the user named, or else the usual one if it is among the methods."""
     if rules.anchor:
         return min(choose("anchor", [rules.anchor], methods))
-    return next((method for method in methods if method.casefold() == USUAL_ANCHOR), None)
+    for method in methods:
+        if method.casefold() == USUAL_ANCHOR:
+            return method
+    return None
 
 
-def _check_graph(wins: np.ndarray, methods: Sequence[str], frozen: Mapping[str, float], needs_losses: bool) -> None:
-    beat = nx.DiGraph([(methods[row], methods[column]) for row, column in np.argwhere(wins).tolist()])
-    beat.add_nodes_from(methods)
-    nx.add_cycle(beat, frozen)  # they are placed among each other already
+def _origin_weights(methods: Sequence[str], anchor: str | None, frozen: Mapping[str, float]) -> Floats:
+    """Return weights of shape (methods,). The sum of the strengths with these weights is placed at `ANCHOR_ELO`."""
+    if frozen:  # The frozen ratings have set the scale already, so nothing is shifted.
+        return np.zeros(len(methods))
+    if anchor:
+        weights = np.zeros(len(methods))
+        weights[methods.index(anchor)] = 1
+        return weights
+    return np.full(len(methods), 1 / len(methods))
 
-    def listed(pieces: Any) -> str:
-        return "; ".join(sorted(", ".join(sorted(piece)) for piece in pieces))
 
-    if not nx.is_weakly_connected(beat):
+def _prompt_indices(votes: Sequence[Vote]) -> np.ndarray | None:
+    """Return the index of each vote's prompt, of shape (votes,), or None unless every vote names its prompt."""
+    prompts = [vote.prompt for vote in votes]
+    if not prompts or not all(prompts):
+        return None
+    _, indices = np.unique(prompts, return_inverse=True)
+    return indices
+
+
+def _check_graph(wins: Floats, methods: Sequence[str], frozen: Mapping[str, float], needs_losses: bool) -> None:
+    """Raise a RunError if the votes cannot put all methods on one finite scale.
+
+    `wins` has shape (methods, methods). With `needs_losses`, every group of methods must have lost to the rest.
+    """
+    graph = nx.DiGraph([(methods[winner], methods[loser]) for winner, loser in np.argwhere(wins).tolist()])
+    graph.add_nodes_from(methods)
+    nx.add_cycle(graph, frozen)  # Frozen methods are on one scale already, so they count as linked.
+    if not nx.is_weakly_connected(graph):
         raise RunError(
-            f"the votes fall into pieces that were never compared with each other: "
-            f"{listed(nx.weakly_connected_components(beat))}. Add votes between them."
+            "the methods fall into groups that were never compared with each other: "
+            f"{_list_groups(nx.weakly_connected_components(graph))}. Add votes between the groups."
         )
-    if needs_losses and not nx.is_strongly_connected(beat):
+    if needs_losses and not nx.is_strongly_connected(graph):
         raise RunError(
-            "without the prior there is no finite rating, since of these groups one never lost to another: "
-            f"{listed(nx.strongly_connected_components(beat))}. Leave out --no-prior."
+            "without the prior some ratings would be infinite, because one of these groups of methods never lost to "
+            f"another: {_list_groups(nx.strongly_connected_components(graph))}. Leave out --no-prior."
         )
 
 
-def _online(first: Sequence[int], second: Sequence[int], shares: Sequence[float], methods: int) -> np.ndarray:
-    elos = [_ONLINE_START] * methods
-    for a, b, share in zip(first, second, shares, strict=True):
-        change = _ONLINE_K * (share - 1 / (1 + 10 ** ((elos[b] - elos[a]) / 400)))
-        elos[a], elos[b] = elos[a] + change, elos[b] - change
-    return np.array(elos)
+def _list_groups(groups: Iterable[Iterable[str]]) -> str:
+    """Return groups of methods as text, such as "a, b; c"."""
+    return "; ".join(sorted(", ".join(sorted(group)) for group in groups))
+
+
+def _online_elos(votes: Sequence[Vote], methods: Sequence[str]) -> Floats:
+    """Return ratings of shape (methods,), updated after each vote in turn as in an arena."""
+    elos = dict.fromkeys(methods, _ONLINE_START)
+    for vote in votes:
+        first_elo, second_elo = elos[vote.first], elos[vote.second]
+        expected_share = 1 / (1 + 10 ** ((second_elo - first_elo) / 400))
+        change = _ONLINE_K * (vote.share - expected_share)
+        elos[vote.first] = first_elo + change
+        elos[vote.second] = second_elo - change
+    return np.array(list(elos.values()))

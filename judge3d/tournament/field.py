@@ -11,17 +11,25 @@ from judge3d.core.digests import Fingerprint
 from judge3d.judging.questions import Asking, Picture
 from judge3d.judging.view_grids import Layout
 
-_HALF_WIDTH = 512
+_GRID_WIDTH = 512
+"""One asset's grid of views is this many pixels wide, unless that would make its tiles too small."""
+_MIN_TILE_SIZE = 256
 
 
 def square_layout(views: int, passes: Sequence[str]) -> Layout:
+    """Return a layout with a square grid of `views` views for each render pass, such as "rgb" or "normal"."""
     columns = math.isqrt(views)
-    return Layout(views, columns, max(256, _HALF_WIDTH // columns), tuple(passes))
+    tile_size = max(_MIN_TILE_SIZE, _GRID_WIDTH // columns)
+    return Layout(views, columns, tile_size, tuple(passes))
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """One way to ask. `questions` gives a prompt's: one for all `criteria`, or one for each. `quota` caps its games."""
+    """One way to show a pair of assets and to ask the judge about them. The term is GPTEval3D's.
+
+    `questions` takes a prompt and returns either one question for all `criteria`, or one question for each.
+    `quota` is the largest number of games that may be played in this way.
+    """
 
     layout: Layout
     criteria: Sequence[str]
@@ -33,14 +41,22 @@ class Ensemble:
 class Entry(Protocol):
     """One method's asset for one prompt."""
 
-    def picture(self, layout: Layout) -> Picture: ...
+    def picture(self, layout: Layout) -> Picture:
+        """Return the identity and size of the asset's grid of views, without drawing it."""
+        ...
 
-    def draw(self, layout: Layout) -> tuple[Image, tuple[str, ...]]: ...
+    def draw(self, layout: Layout) -> tuple[Image, tuple[str, ...]]:
+        """Return the asset's grid of views, and the flags that were raised while it was drawn."""
+        ...
 
 
 @dataclass(frozen=True)
 class Field:
-    """`entries` are by method and then by the prompt's number. None is an asset that its method failed to make."""
+    """The methods in a tournament, with their assets and the ways in which they are compared.
+
+    `entries[method][prompt_index]` holds one entry for each of the method's samples. An entry is None if the method
+    failed to make that asset. `signature_fields` are the settings that go into the tournament's signature.
+    """
 
     name: str
     prompts: Sequence[str]
@@ -52,6 +68,8 @@ class Field:
 
 @dataclass(frozen=True)
 class Game:
+    """A comparison of two methods' assets for one prompt."""
+
     methods: tuple[str, str]
     entries: tuple[Entry | None, Entry | None]
     prompt: str
@@ -59,4 +77,5 @@ class Game:
 
     @property
     def is_forfeit(self) -> bool:
+        """Return whether one method has no asset, and so loses without the judge being asked."""
         return None in self.entries

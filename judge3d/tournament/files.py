@@ -1,4 +1,4 @@
-"""GPTEval3D's comparisons.json and scores.json, and stored ratings."""
+"""Reading and writing GPTEval3D's comparisons.json and scores.json, and reading stored ratings."""
 
 import json
 import math
@@ -15,64 +15,83 @@ from judge3d.io.documents.trees import parse_json
 from judge3d.tournament.elo import Vote
 
 FORMAT = 1
-_SHARES = {"-1": 1.0, "0": 0.5, "1": 0.0}
+_SHARE_OF_RESULT = {"-1": 1.0, "0": 0.5, "1": 0.0}
+"""GPTEval3D's `result` is -1 if `m1` won, 0 for a tie, and 1 if `m2` won."""
 Votes = dict[str, list[Vote]]
-"""By criterion."""
+"""The keys are criteria, and each value lists the votes on that criterion."""
 
 
 def load_json(path: Path) -> Any:
+    """Parse a JSON file. Its numbers stay as the text that was typed."""
     return parse_json(read_text(path, MAX_BYTES), path)
 
 
 def holds_comparisons(tree: Any) -> bool:
-    lists: list[Any] = list(tree.values()) if isinstance(tree, dict) else [None]
-    return all(isinstance(own, list) for own in lists) and any(
-        isinstance(v, dict) and "m1" in v for own in lists for v in own[:1]
-    )
+    """Return whether parsed JSON has the layout of GPTEval3D's comparisons.json."""
+    if not isinstance(tree, dict) or not all(isinstance(items, list) for items in tree.values()):
+        return False
+    first_items = [items[0] for items in tree.values() if items]
+    return any(isinstance(item, dict) and "m1" in item for item in first_items)
 
 
 def read_comparisons(tree: Mapping[str, list[Any]], path: Path) -> Votes:
+    """Return the votes in a parsed comparisons.json. `path` is only for error messages."""
     votes: Votes = {}
-    for key, entries in tree.items():
-        for number, entry in enumerate(entries, 1):
-            sound = isinstance(entry, dict) and all(isinstance(entry.get(name), str) for name in ("m1", "m2", "result"))
-            if not sound or (share := _SHARES.get(entry["result"].removesuffix(".0"))) is None:
-                raise RunError(f"{path}, {key!r}, item {number}: expected m1, m2, and a result of -1, 0 or 1.")
-            vote = Vote(one_line(entry["m1"]), one_line(entry["m2"]), share, str(entry.get("prompt", "")))
-            votes.setdefault(one_line(str(entry.get("criterion", key))), []).append(vote)
+    for key, items in tree.items():
+        for number, item in enumerate(items, 1):
+            vote = _parse_vote(item, f"{path}, {key!r}, item {number}")
+            criterion = one_line(str(item.get("criterion", key)))
+            votes.setdefault(criterion, []).append(vote)
     return votes
 
 
+def _parse_vote(item: Any, location: str) -> Vote:
+    share = None
+    if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in ("m1", "m2", "result")):
+        share = _SHARE_OF_RESULT.get(item["result"].removesuffix(".0"))
+    if share is None:
+        raise RunError(f"{location}: expected two methods under `m1` and `m2`, and a `result` of -1, 0 or 1.")
+    return Vote(one_line(item["m1"]), one_line(item["m2"]), share, str(item.get("prompt", "")))
+
+
 def comparisons_json(votes: Votes) -> str:
-    """Keyed by each criterion's number, as GPTEval3D reads it. It ignores the further keys."""
-    tree = {
-        number: [
+    """Return the text of a comparisons.json, which GPTEval3D expects to be keyed by each criterion's index.
+
+    GPTEval3D ignores the keys `prompt` and `criterion`, which are added to each vote.
+    """
+    tree = {}
+    for index, (criterion, criterion_votes) in enumerate(votes.items()):
+        tree[index] = [
             {
-                "m1": v.first,
-                "m2": v.second,
-                "result": round(1 - 2 * v.share),
-                "prompt": v.prompt,
+                "m1": vote.first,
+                "m2": vote.second,
+                "result": round(1 - 2 * vote.share),
+                "prompt": vote.prompt,
                 "criterion": criterion,
             }
-            for v in own
+            for vote in criterion_votes
         ]
-        for number, (criterion, own) in enumerate(votes.items())
-    }
     return json.dumps(tree, indent=1) + "\n"
 
 
 def scores_json(ratings: Mapping[str, Mapping[str, Any]], criteria: Sequence[str]) -> str:
+    """Return the text of GPTEval3D's scores.json. A criterion that has no ratings is left out."""
     tree = {}
-    for number, criterion in enumerate(criteria):
-        if ranking := [[method, rating["elo"]] for method, rating in ratings.get(criterion, {}).items()]:
+    for index, criterion in enumerate(criteria):
+        ranking = [[method, rating["elo"]] for method, rating in ratings.get(criterion, {}).items()]
+        if ranking:
             methods, scores = zip(*sorted(ranking), strict=True)
-            tree[number] = {"scores": scores, "methods": methods, "ranking": ranking}
+            tree[index] = {"scores": scores, "methods": methods, "ranking": ranking}
     return json.dumps(tree, indent=1) + "\n"
 
 
 @dataclass(frozen=True)
 class Stored:
-    """Ratings by criterion, which is a name or a number. Only judge3d's own have a `signature`."""
+    """The ratings from an earlier tournament.
+
+    `ratings[criterion][method]` is an Elo rating, and a criterion is known either by its name or by its index.
+    Only files that judge3d wrote have a `signature`.
+    """
 
     source: Path
     ratings: dict[str, dict[str, float]]
@@ -80,47 +99,79 @@ class Stored:
 
     @property
     def methods(self) -> set[str]:
-        return {method for own in self.ratings.values() for method in own}
+        """Return the methods that have a rating on any criterion."""
+        return {method for elos in self.ratings.values() for method in elos}
 
     def of(self, criterion: str, number: int) -> dict[str, float]:
-        by_key = {text_key(key): own for key, own in self.ratings.items()}
+        """Return each method's rating on a criterion.
+
+        If the file knows its criteria only by index, then `number` is the index to look up, unless `criterion` is
+        itself an index.
+        """
+        by_key = {text_key(name): elos for name, elos in self.ratings.items()}
         if text_key(criterion) in by_key:
             return by_key[text_key(criterion)]
-        place = int(criterion) if criterion.isdecimal() else number
-        if str(place) in by_key and all(map(str.isdecimal, by_key)):
-            return by_key[str(place)]
+        index = int(criterion) if criterion.isdecimal() else number
+        if str(index) in by_key and all(key.isdecimal() for key in by_key):
+            return by_key[str(index)]
         raise RunError(f"{self.source} has no ratings for {criterion!r}, only for: {', '.join(self.ratings)}.")
 
     def note(self, signature: str | None) -> list[str]:
+        """Return a list with one warning, or an empty list if these ratings were made under the same `signature`."""
         if signature and signature == self.signature:
             return []
-        origin = (
-            f"another judge or rubric ({self.signature})"
-            if self.signature
-            else "another judge, or one that it does not name"
-        )
-        return [f"The frozen ratings in {self.source} came from {origin}, so a place among them is only a guide."]
+        if self.signature:
+            origin = f"another judge or rubric ({self.signature})"
+        else:
+            origin = "another judge, or from one that the file does not name"
+        return [
+            f"The frozen ratings in {self.source} came from {origin}, so a new method's place among them is only "
+            "a guide."
+        ]
 
 
 def read_stored(path: Path) -> Stored:
-    """From our ratings.json, or GPTEval3D's scores.json or config.json, or a folder with one of them."""
-    named = (path / name for name in ("ratings.json", "scores.json", "config.json"))
-    path = next((file for file in named if file.is_file()), path)
+    """Read judge3d's ratings.json, or GPTEval3D's scores.json or config.json. `path` may be the file's folder."""
+    path = _ratings_file(path)
     tree = load_json(path)
     try:
-        if "ratings" in tree:
-            if int(tree["format"]) != FORMAT:
-                raise RunError(f"{path} has format {tree['format']}, and this judge3d reads {FORMAT}. Upgrade it.")
-            tables = {key: {m: rating["elo"] for m, rating in own.items()} for key, own in tree["ratings"].items()}
-        elif isinstance(tree.get("scores"), list):
-            tables = {str(number): own for number, own in enumerate(tree["scores"])}
-        else:
-            tables = {key: dict(own.get("ranking", own)) for key, own in tree.items()}
-        ratings = {key: {one_line(method): float(elo) for method, elo in own.items()} for key, own in tables.items()}
-        if not any(ratings.values()) or not all(math.isfinite(elo) for own in ratings.values() for elo in own.values()):
-            raise ValueError
+        ratings = _parse_ratings(tree, path)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise RunError(
             f"{path} holds no ratings. Name a ratings.json, or GPTEval3D's scores.json or config.json."
         ) from error
     return Stored(path, ratings, tree.get("signature"))
+
+
+def _ratings_file(path: Path) -> Path:
+    """Return the file of ratings in the folder `path`, or else `path` itself."""
+    for name in ("ratings.json", "scores.json", "config.json"):
+        if (path / name).is_file():
+            return path / name
+    return path
+
+
+def _parse_ratings(tree: Any, path: Path) -> dict[str, dict[str, float]]:
+    """Return Elo ratings by criterion and method. JSON in any other layout raises one of Python's built-in errors."""
+    tables = {}
+    if "ratings" in tree:  # The file is judge3d's ratings.json.
+        if int(tree["format"]) != FORMAT:
+            raise RunError(
+                f"{path} has format {tree['format']}, but this judge3d reads only format {FORMAT}. Upgrade judge3d."
+            )
+        for criterion, table in tree["ratings"].items():
+            tables[criterion] = {method: rating["elo"] for method, rating in table.items()}
+    elif isinstance(tree.get("scores"), list):  # The file is GPTEval3D's config.json.
+        for index, table in enumerate(tree["scores"]):
+            tables[str(index)] = table
+    else:  # The file is GPTEval3D's scores.json, or it maps each criterion directly to methods and ratings.
+        for criterion, table in tree.items():
+            tables[criterion] = dict(table.get("ranking", table))
+
+    ratings = {}
+    for criterion, table in tables.items():
+        ratings[criterion] = {one_line(method): float(elo) for method, elo in table.items()}
+    all_elos = [elo for elos in ratings.values() for elo in elos.values()]
+    if not all_elos or not all(math.isfinite(elo) for elo in all_elos):
+        raise ValueError("there must be at least one rating, and every rating must be finite")
+    return ratings

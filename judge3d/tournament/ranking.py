@@ -1,4 +1,4 @@
-"""`judge3d rank`: ratings from a file of votes, a model's or people's."""
+"""`judge3d rank`: ratings from a file of votes, which may be a model's or people's."""
 
 import json
 import logging
@@ -18,7 +18,7 @@ from judge3d.core.text import id_key, text_key
 from judge3d.io.outputs import OutputFolder
 from judge3d.report import Contents, report_files
 from judge3d.tournament import files
-from judge3d.tournament.elo import TIE_RULES, Rules, Vote, ratings_of, win_matrix
+from judge3d.tournament.elo import TIE_RULES, Rating, Rules, Vote, ratings_of, win_matrix
 from judge3d.tournament.folder import criteria_in
 
 log = logging.getLogger(__name__)
@@ -37,49 +37,80 @@ def rank(
     sheet: str | None = None,
     keep_inattentive: bool = False,
 ) -> dict[str, Any]:
-    """Fit Bradley-Terry ratings on the Elo scale. With `out`, write ratings.json and GPTEval3D's scores.json there."""
+    """Fit Bradley-Terry ratings on the Elo scale to pairwise votes, for each criterion.
+
+    Args:
+        comparisons: The votes. This is GPTEval3D's comparisons.json or a folder that holds one, the answers from
+            `judge3d rate --mode pair`, or a table with the columns method_a, method_b and winner.
+        out: A folder in which to write ratings.json, GPTEval3D's scores.json and a report. Without it, nothing is
+            written.
+        anchor: The method to put at 1000 Elo. Intervals are then relative to it. The default is `dreamfusion` if it
+            is among the methods, and otherwise the mean rating is 1000.
+        ties: "half" counts a tie as half a win for each side. "both" counts it as a whole win for each, as GPTEval3D
+            does. The default is "both" for the comparisons.json of a tournament folder, and otherwise "half".
+        prior: Whether to pull ratings slightly towards the mean, so that a method that never lost still gets a
+            finite rating.
+        online: Whether to use arena-style Elo instead, which starts at 1500, depends on the order of the votes and
+            has no intervals.
+        frozen: An earlier ratings.json, scores.json or config.json, or its folder. Its ratings stay as they are, and
+            only new methods are fitted. It cannot be combined with `anchor` or `online`.
+        column: One or more items of the form "ROLE=NAME", for a table whose columns have other names. The roles are
+            method_a, method_b, winner, prompt, criterion and count.
+        sheet: The sheet to read, if the table is a workbook.
+        keep_inattentive: Whether to keep the votes of raters who failed their attention checks.
+
+    Returns:
+        The contents of ratings.json, and the output folder or None under `out`. `ratings[criterion]` maps each
+        method, best first, to its `elo`, the `low` and `high` ends of its 95% interval, its number of `votes`, and
+        whether it is `frozen`. `wins[criterion][method][rival]` counts `wins`, `ties` and `losses`. `notes` lists
+        warnings about the ratings.
+
+    Raises:
+        RunError: If a file cannot be read, the options conflict, or the votes cannot put all methods on one scale.
+
+    Example:
+        >>> result = judge3d.rank("votes.csv", anchor="baseline")
+        >>> result["ratings"]["overall"]["baseline"]["elo"]
+        1000.0
+    """
     path = Path(comparisons).expanduser()
-    path = path / "comparisons.json" if path.is_dir() else path
+    if path.is_dir():
+        path = path / "comparisons.json"
     in_tournament = path.name == "comparisons.json" and (path.parent / "config.json").is_file()
     stored = files.read_stored(Path(frozen).expanduser()) if frozen else None
-    rules = parse_rules(ties or ("both" if in_tournament else "half"), prior, anchor, online, stored)
-    votes = _read(path, as_list(column), sheet, keep_inattentive)
+    default_ties = "both" if in_tournament else "half"
+    rules = parse_rules(ties or default_ties, prior, anchor, online, stored)
+
+    votes = _read_file(path, as_list(column), sheet, keep_inattentive)
     if in_tournament:
-        names = dict(enumerate(criteria_in(path.parent)))
-        votes = {names.get(int(key), key) if key.isdecimal() else key: own for key, own in votes.items()}
-    votes = _one_spelling(votes, sorted(stored.methods) if stored else [])
+        votes = _name_criteria(votes, criteria_in(path.parent))
+    votes = _merge_spellings(votes, sorted(stored.methods) if stored else [])
     if not any(votes.values()):
-        raise RunError(f"{path} holds no vote between two methods.")
-    ratings = {}
-    for number, (criterion, own) in enumerate(votes.items()):
-        try:
-            ratings[criterion] = ratings_of(own, rules, stored.of(criterion, number) if stored else {})
-        except RunError as error:
-            raise RunError(f"{criterion}: {error}" if len(votes) > 1 else str(error)) from None
-    result = described(ratings, votes, rules) | {"notes": stored.note(None) if stored else []}
-    for note in result["notes"]:
+        raise RunError(f"{path} holds no vote between two different methods.")
+
+    ratings = _ratings_by_criterion(votes, rules, stored)
+    notes = stored.note(None) if stored else []
+    for note in notes:
         log.warning("%s", note)
+    result = described(ratings, votes, rules) | {"notes": notes}
     if out:
-        texts = {
-            "ratings.json": json.dumps(result, indent=2) + "\n",
-            "scores.json": files.scores_json(ratings, list(votes)),
-        }
-        written = {name: text.encode() for name, text in texts.items()}
-        report = report_files(Contents(path.name, tournaments=[result]))
-        output = OutputFolder(Path(out).expanduser(), "rank")
-        output.write({**written, **output.if_free(report)}, last="ratings.json")
+        _write_results(Path(out).expanduser(), path.name, result)
     return result | {"out": str(out) if out else None}
 
 
 def parse_rules(ties: str, prior: bool, anchor: str | None, online: bool, stored: files.Stored | None) -> Rules:
+    """Check the options that decide how votes become ratings, and return them as Rules."""
     if stored and (anchor or online):
         raise RunError(
-            f"the ratings in {stored.source} are frozen and set the scale, so --anchor and --online do not apply."
+            f"the ratings in {stored.source} are frozen and set the scale, so --anchor and --online do not apply. "
+            "Leave those options out."
         )
-    return Rules(min(choose("ties", [ties], list(TIE_RULES))), prior, anchor, online)
+    (tie_rule,) = choose("ties", [ties], list(TIE_RULES))
+    return Rules(tie_rule, prior, anchor, online)
 
 
 def described(ratings: Mapping[str, Any], votes: files.Votes, rules: Rules) -> dict[str, Any]:
+    """Return the part of ratings.json that `rank` and `compare` share: the ratings, their rules and the wins."""
     return {
         "format": files.FORMAT,
         "judge3d": __version__,
@@ -87,18 +118,24 @@ def described(ratings: Mapping[str, Any], votes: files.Votes, rules: Rules) -> d
         "ties": "half" if rules.online else rules.ties,
         "prior": rules.prior and not rules.online,
         "ratings": dict(ratings),
-        "wins": {criterion: win_matrix(own) for criterion, own in votes.items()},
+        "wins": {criterion: win_matrix(criterion_votes) for criterion, criterion_votes in votes.items()},
     }
 
 
-def _read(path: Path, columns: Sequence[str], sheet: str | None, keep_inattentive: bool) -> files.Votes:
+def _read_file(path: Path, columns: Sequence[str], sheet: str | None, keep_inattentive: bool) -> files.Votes:
+    """Read the votes in a comparisons.json, an answers file or a table."""
     if path.suffix.lower() == ".json" and not holds_answers(path):
         try:
             tree = files.load_json(path)
-        except RunError:  # it may be JSON Lines; if not, the table's reader says what is wrong
+        except RunError:  # The file may be JSON Lines. If it is not, the table's reader says what is wrong.
             tree = None
         if files.holds_comparisons(tree):
             return files.read_comparisons(tree, path)
+    return _read_table(path, columns, sheet, keep_inattentive)
+
+
+def _read_table(path: Path, columns: Sequence[str], sheet: str | None, keep_inattentive: bool) -> files.Votes:
+    """Read the votes in an answers file or a table."""
     if holds_answers(path):
         grid, attention = read_answers(path, keep_inattentive)
         warn_of("Left out for failing attention checks", (rater["rater"] for rater in attention if rater["left_out"]))
@@ -107,32 +144,85 @@ def _read(path: Path, columns: Sequence[str], sheet: str | None, keep_inattentiv
         table = read_role_table(path, parse_named_columns(columns), people=True, sheet=sheet)
     if not table.holds_votes:
         raise RunError(
-            f"{path} holds no votes. It needs the columns method_a, method_b and winner, or --column ROLE=NAME."
+            f"{path} holds no votes. It needs the columns method_a, method_b and winner. "
+            "If they have other names, give each with --column ROLE=NAME."
         )
-    found = read_votes(table)
-    warn_of("Rows that are not used", found.left_out)
-    warn_of("Columns that are not used", found.unused)
+    observations = read_votes(table)
+    warn_of("Rows that are not used", observations.left_out)
+    warn_of("Columns that are not used", observations.unused)
+
+    # The frame has two rows for each vote, one for each side.
+    frame = observations.frame
+    side_a = frame[frame["side"] == "a"]
+    side_b = frame[frame["side"] == "b"]
     votes: files.Votes = {}
-    first, second = (found.frame[found.frame["side"] == side] for side in "ab")
-    for own, rival in zip(first.itertuples(), second["method"], strict=True):
-        prompt = text_key(own.prompt) or id_key(own.prompt_id)
-        votes.setdefault(own.criterion, []).append(Vote(own.method, rival, own.value, prompt))
+    for row, rival in zip(side_a.itertuples(), side_b["method"], strict=True):
+        prompt = text_key(row.prompt) or id_key(row.prompt_id)
+        votes.setdefault(row.criterion, []).append(Vote(row.method, rival, row.value, prompt))
     return votes
 
 
-def _one_spelling(votes: files.Votes, known: Sequence[str]) -> files.Votes:
-    """A method's name in any letter case is one method, and a vote between it and itself says nothing."""
-    names = dict.fromkeys(
-        [*known, *(name for own in votes.values() for vote in own for name in (vote.first, vote.second))]
+def _name_criteria(votes: files.Votes, criteria: Sequence[str]) -> files.Votes:
+    """Replace each key that is an index into `criteria` with that criterion's name."""
+    named: files.Votes = {}
+    for key, criterion_votes in votes.items():
+        is_index = key.isdecimal() and int(key) < len(criteria)
+        name = criteria[int(key)] if is_index else key
+        named[name] = criterion_votes
+    return named
+
+
+def _merge_spellings(votes: files.Votes, frozen_methods: Sequence[str]) -> files.Votes:
+    """Treat names such as Latent-NeRF and latent_nerf as one method, and drop votes between a method and itself.
+
+    A method keeps its spelling in `frozen_methods`, or else the first that it has in the votes.
+    """
+    names = list(frozen_methods)
+    for criterion_votes in votes.values():
+        for vote in criterion_votes:
+            names += [vote.first, vote.second]
+
+    first_spellings: dict[str, str] = {}
+    canonical = {}
+    for name in dict.fromkeys(names):
+        canonical[name] = first_spellings.setdefault(method_key(name), name)
+    warn_of(
+        "These names are treated as the same method",
+        (f"{name} and {spelling}" for name, spelling in canonical.items() if name != spelling),
     )
-    first: dict[str, str] = {}
-    spelled = {name: first.setdefault(method_key(name), name) for name in names}
-    warn_of("Taken for one method", (f"{name} and {own}" for name, own in spelled.items() if name != own))
-    return {
-        criterion: [
-            Vote(spelled[v.first], spelled[v.second], v.share, v.prompt)
-            for v in own
-            if spelled[v.first] != spelled[v.second]
-        ]
-        for criterion, own in votes.items()
+
+    merged: files.Votes = {}
+    for criterion, criterion_votes in votes.items():
+        merged[criterion] = []
+        for vote in criterion_votes:
+            first, second = canonical[vote.first], canonical[vote.second]
+            if first != second:
+                merged[criterion].append(Vote(first, second, vote.share, vote.prompt))
+    return merged
+
+
+def _ratings_by_criterion(
+    votes: files.Votes, rules: Rules, stored: files.Stored | None
+) -> dict[str, dict[str, Rating]]:
+    """Fit each criterion's ratings. If there are several criteria, an error names the one that failed."""
+    ratings = {}
+    for index, (criterion, criterion_votes) in enumerate(votes.items()):
+        try:
+            frozen = stored.of(criterion, index) if stored else {}
+            ratings[criterion] = ratings_of(criterion_votes, rules, frozen)
+        except RunError as error:
+            message = f"{criterion}: {error}" if len(votes) > 1 else str(error)
+            raise RunError(message) from None
+    return ratings
+
+
+def _write_results(folder: Path, title: str, result: dict[str, Any]) -> None:
+    """Write ratings.json and scores.json, and also the report unless it would replace files of other origin."""
+    ratings = result["ratings"]
+    contents = {
+        "ratings.json": (json.dumps(result, indent=2) + "\n").encode(),
+        "scores.json": files.scores_json(ratings, list(ratings)).encode(),
     }
+    report = report_files(Contents(title, tournaments=[result]))
+    output = OutputFolder(folder, "rank")
+    output.write({**contents, **output.if_free(report)}, last="ratings.json")

@@ -1,30 +1,35 @@
-"""Playing a game: the judge sees the pair in both orders."""
+"""Playing games: the judge sees each pair of assets side by side, in both orders."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from PIL import Image
 
 from judge3d.core.contracts import Judge
-from judge3d.core.errors import SampleError
+from judge3d.core.errors import Failure, SampleError
 from judge3d.io.cache import Cache
 from judge3d.io.parallel import in_order
 from judge3d.judging import Choice, Scale
-from judge3d.judging.questions import Picture, Question, StoredReply, expected_value
+from judge3d.judging.questions import Answer, Picture, Question, StoredReply, expected_value
 from judge3d.judging.replies import parse_row
-from judge3d.tournament.field import Game
+from judge3d.judging.view_grids import Layout
+from judge3d.tournament.field import Entry, Game
 
-_LEFT_SHARE = {1.0: 1.0, 2.0: 0.0, 3.0: 0.5}
-_Halves = tuple[list[Image.Image], tuple[str, ...]]
+_LEAN_OF_DIGIT = {1.0: 1.0, 2.0: 0.0, 3.0: 0.5}
+"""The judge writes 1 if the left asset is better, 2 if the right one is, and 3 for a tie."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """`leans` has, for each criterion, how far the judge went for the left side in each order, from 0 to 1.
+    """The outcome of one game.
 
-    A game in which either order failed has a `reason` and no leans: one order alone would carry the judge's bias.
+    A lean says how strongly the judge preferred the left side, from 0 to 1. `leans` has two for each criterion: one
+    with the first method on the left, and one with the sides swapped.
+
+    A game in which either order failed has a `reason` and no leans, because one order alone would carry the judge's
+    position bias.
     """
 
     game: Game
@@ -33,88 +38,154 @@ class Result:
     replies: Sequence[StoredReply] = ()
 
     def shares(self) -> dict[str, list[float]]:
-        """The first method's share of the win, as a vote from each order."""
+        """Return two votes for each criterion, one from each order. A vote is the first method's share of the win."""
         if self.game.is_forfeit:
-            return {name: [float(self.game.entries[1] is None)] * 2 for name in self.game.ensemble.criteria}
-        if self.has_probabilities:
-            # The difference between the orders cancels a liking for one side, which may be stronger than any other.
-            return {name: [_side(0.5 + one - other)] * 2 for name, (one, other) in self.leans.items()}
-        return {name: [_side(one), 1 - _side(other)] for name, (one, other) in self.leans.items()}
+            share = 1.0 if self.game.entries[1] is None else 0.0
+            return {criterion: [share, share] for criterion in self.game.ensemble.criteria}
+        shares = {}
+        for criterion, (lean, swapped_lean) in self.leans.items():
+            if self.has_probabilities:
+                # The difference between the orders cancels a bias for one side, which may outweigh everything else.
+                share = _left_share(0.5 + lean - swapped_lean)
+                shares[criterion] = [share, share]
+            else:
+                shares[criterion] = [_left_share(lean), 1 - _left_share(swapped_lean)]
+        return shares
 
     @property
     def has_probabilities(self) -> bool:
+        """Return whether the judge gave probabilities for its options, and not only a written answer."""
         return any(reply["probabilities"] for reply in self.replies)
 
 
-def _side(lean: float) -> float:
-    return 0.5 if abs(lean - 0.5) < 1e-9 else float(lean > 0.5)
+@dataclass(frozen=True)
+class _Drawings:
+    """The grids of views of a game's two assets, and the flags that drawing them raised.
+
+    Both are empty if the game needs no new request.
+    """
+
+    images: list[Image.Image]
+    flags: tuple[str, ...]
 
 
 class Referee:
+    """The runner of a tournament's games. It draws the assets, and asks the judge what the cache cannot answer."""
+
     def __init__(self, judge: Judge, cache: Cache) -> None:
-        self._judge, self._cache = judge, cache
-        self._draw: Callable[..., tuple[Image.Image, tuple[str, ...]]] = lru_cache(64)(
-            lambda entry, layout: entry.draw(layout)
-        )
+        self._judge = judge
+        self._cache = cache
+        # Drawings are kept, because an asset plays in many games.
+        self._draw_entry: Callable[..., tuple[Image.Image, tuple[str, ...]]] = lru_cache(64)(_draw_entry)
 
     def workload(self, game: Game) -> Counter[str]:
-        return sum((question.workload() for order in self._questions(game) for question in order), Counter())
+        """Return the requests and tokens that a game still needs. The counter is empty for a cached game or forfeit."""
+        total: Counter[str] = Counter()
+        for questions in self._questions_by_order(game):
+            for question in questions:
+                total += question.workload()
+        return total
 
     def play(self, games: Sequence[Game]) -> Iterator[Result]:
-        if any(map(self.workload, games)):
+        """Return the results of the games, in order. Assets are drawn in this thread, and judged in several."""
+        if any(self.workload(game) for game in games):
             self._cache.check_writable()
             self._judge.prepare()
-        return in_order(self._judged, ((game, self._halves(game)) for game in games), self._judge.concurrency)
+        jobs = ((game, self._draw_game(game)) for game in games)
+        return in_order(self._judge_game, jobs, self._judge.concurrency)
 
-    def _questions(self, game: Game) -> list[list[Question[list[float]]]]:
-        ensemble, answer = game.ensemble, game.ensemble.rubric.answer
-        pictures = [entry.picture(ensemble.layout) for entry in game.entries if entry]
-
-        def read(reply: StoredReply) -> list[float] | None:
-            if isinstance(answer, Choice):
-                return None if (lean := expected_value(answer, reply, game.prompt)) is None else [lean]
-            assert isinstance(answer, Scale)
-            row = parse_row(reply["text"], len(ensemble.criteria), answer, game.prompt)
-            return row and [_LEFT_SHARE[digit] for digit in row]
-
+    def _questions_by_order(self, game: Game) -> list[list[Question[list[float]]]]:
+        """Return the questions with the first method on the left, and then those with the sides swapped."""
+        ensemble = game.ensemble
+        identities = [entry.picture(ensemble.layout).identity for entry in game.entries if entry]
+        if game.is_forfeit:
+            return []
+        read = partial(_read_leans, game)
         width, height = ensemble.layout.size
-        both = (Picture([own.identity for own in order], (2 * width, height)) for order in (pictures, pictures[::-1]))
-        return [
-            [
+        questions_by_order = []
+        for left_to_right in (identities, identities[::-1]):
+            picture = Picture(left_to_right, (2 * width, height))
+            questions = [
                 Question("games", self._judge, self._cache, ensemble.rubric, text, read, game.prompt, picture)
                 for text in ensemble.questions(game.prompt)
             ]
-            for picture in (() if game.is_forfeit else both)
-        ]
+            questions_by_order.append(questions)
+        return questions_by_order
 
-    def _halves(self, game: Game) -> _Halves | str:
+    def _draw_game(self, game: Game) -> _Drawings | Failure:
+        """Draw a game's two assets, unless the game needs no new request."""
+        images = []
+        flags: list[str] = []
         try:
-            drawn = [self._draw(entry, game.ensemble.layout) for entry in game.entries] if self.workload(game) else []
+            if self.workload(game):
+                for entry in game.entries:
+                    image, entry_flags = self._draw_entry(entry, game.ensemble.layout)
+                    images.append(image)
+                    flags.extend(entry_flags)
         except SampleError as error:
-            return str(error)
-        return [image for image, _ in drawn], tuple(dict.fromkeys(flag for _, flags in drawn for flag in flags))
+            return Failure(str(error))
+        return _Drawings(images, tuple(dict.fromkeys(flags)))
 
-    def _judged(self, job: tuple[Game, _Halves | str]) -> Result:
-        game, halves = job
-        if isinstance(halves, str):
-            return Result(game, reason=halves)
-        (images, flags), orders, reason = halves, [], ""
-        for questions, step in zip(self._questions(game), (1, -1), strict=False):
-            shown = _side_by_side(*images[::step]) if images else None
-            try:  # the other order is still asked, so that a rerun needs only this one
-                orders.append([question.ask(shown, flags) for question in questions])
+    def _judge_game(self, job: tuple[Game, _Drawings | Failure]) -> Result:
+        game, drawings = job
+        if isinstance(drawings, Failure):
+            return Result(game, reason=drawings.reason)
+        questions_by_order = self._questions_by_order(game)
+        if game.is_forfeit:
+            return Result(game)
+
+        images_by_order = (drawings.images, drawings.images[::-1])
+        answers_by_order = []
+        failure = None
+        for questions, images in zip(questions_by_order, images_by_order, strict=True):
+            shown = _side_by_side(*images) if images else None
+            try:
+                answers_by_order.append([question.ask(shown, drawings.flags) for question in questions])
             except SampleError as error:
-                reason = str(error)
-        if reason or not orders:
-            return Result(game, reason=reason)
-        one, other = ([lean for answer in order for lean in answer.value] for order in orders)
-        leans = dict(zip(game.ensemble.criteria, zip(one, other, strict=True), strict=True))
-        return Result(game, leans, replies=[answer.evidence for order in orders for answer in order])
+                # The other order is still asked, so that a rerun needs to ask only this one.
+                failure = Failure(str(error))
+        if failure:
+            return Result(game, reason=failure.reason)
+
+        answers, swapped_answers = answers_by_order
+        lean_pairs = zip(_leans_in(answers), _leans_in(swapped_answers), strict=True)
+        leans = dict(zip(game.ensemble.criteria, lean_pairs, strict=True))
+        return Result(game, leans, replies=[answer.evidence for answer in answers + swapped_answers])
+
+
+def _draw_entry(entry: Entry, layout: Layout) -> tuple[Image.Image, tuple[str, ...]]:
+    return entry.draw(layout)
+
+
+def _read_leans(game: Game, reply: StoredReply) -> list[float] | None:
+    """Return a lean for each criterion that a reply answers, or None if the reply cannot be read."""
+    answer_format = game.ensemble.rubric.answer
+    if isinstance(answer_format, Choice):
+        lean = expected_value(answer_format, reply, game.prompt)
+        return None if lean is None else [lean]
+    assert isinstance(answer_format, Scale)
+    digits = parse_row(reply["text"], len(game.ensemble.criteria), answer_format, game.prompt)
+    if digits is None:
+        return None
+    return [_LEAN_OF_DIGIT[digit] for digit in digits]
+
+
+def _leans_in(answers: Sequence[Answer[list[float]]]) -> list[float]:
+    """Return one order's lean for each criterion, whether there was one question for all or one for each."""
+    return [lean for answer in answers for lean in answer.value]
+
+
+def _left_share(lean: float) -> float:
+    """Round a lean to the left side's share of the win, which is 1, 0, or 0.5 for a tie."""
+    if abs(lean - 0.5) < 1e-9:
+        return 0.5
+    return 1.0 if lean > 0.5 else 0.0
 
 
 def _side_by_side(left: Image.Image, right: Image.Image) -> Image.Image:
-    both = Image.new("RGB", (2 * left.width, left.height))
-    both.paste(left)
-    both.paste(right, (left.width, 0))
-    both.paste("black", (left.width - 2, 0, left.width + 2, left.height))
-    return both
+    """Join two images of the same size, with a black line between them."""
+    joined = Image.new("RGB", (2 * left.width, left.height))
+    joined.paste(left)
+    joined.paste(right, (left.width, 0))
+    joined.paste("black", (left.width - 2, 0, left.width + 2, left.height))
+    return joined

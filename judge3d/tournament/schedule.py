@@ -1,95 +1,149 @@
-"""The games of a tournament, round by round, within a budget."""
+"""Choosing the games of a tournament, round by round, within a budget of requests."""
 
 import random
 from collections import Counter
-from collections.abc import Collection, Mapping
-from itertools import chain, combinations, islice
+from collections.abc import Collection, Iterable, Mapping
+from itertools import combinations, islice
 from statistics import fmean
 
 import numpy as np
 
-from judge3d.tournament.elo import ANCHOR_ELO, ELO_A_LOG_ODDS
+from judge3d.tournament.elo import frozen_strengths
 from judge3d.tournament.field import Ensemble, Field, Game
 from judge3d.tournament.pairing import Pair, least_certain, opening
 
 
 class Schedule:
-    """It depends only on the seed and on the results so far, so a rerun goes the same way, through the cache."""
+    """The order in which a tournament's games are played.
+
+    The order depends only on the seed and on the results so far. So a rerun chooses the same games, and finds their
+    answers in the cache.
+    """
 
     def __init__(self, field: Field, frozen: Mapping[str, float], requests: int, seed: int) -> None:
-        self._field, self._left, self._seed = field, requests, seed
+        """Start a schedule that spends at most `requests`. Two methods with `frozen` ratings never play each other."""
+        self._field = field
+        self._requests_left = requests
+        self._seed = seed
         self._methods = sorted(field.entries)
-        self._frozen = np.array([(frozen.get(m, np.nan) - ANCHOR_ELO) / ELO_A_LOG_ODDS for m in self._methods])
-        pairs = [
-            pair for pair in combinations(range(len(self._methods)), 2) if np.isnan(self._frozen[list(pair)]).any()
-        ]
+        self._frozen = frozen_strengths(frozen, self._methods)
+        is_new = np.isnan(self._frozen)
+        all_pairs = combinations(range(len(self._methods)), 2)
+        pairs = [(first, second) for first, second in all_pairs if is_new[first] or is_new[second]]
         self._pairs = random.Random(seed).sample(pairs, len(pairs))
         self._queues: dict[tuple[Pair, Ensemble], list[Game]] = {}
         self._played: Counter[Ensemble] = Counter()
-        self._wins = np.zeros((len(self._methods),) * 2)
-        self._cost = {ensemble: 2 * len(ensemble.questions("")) for ensemble in field.ensembles}
-        self._opened = False
+        self._wins = np.zeros((len(self._methods), len(self._methods)))
+        # A game asks each of its questions in both orders.
+        self._requests_per_game = {ensemble: 2 * len(ensemble.questions("")) for ensemble in field.ensembles}
+        self._has_started = False
 
     @property
     def cheapest_start(self) -> int:
-        """The requests that it takes to link all methods."""
-        return int(min(np.isnan(self._frozen).sum(), len(self._methods) - 1)) * min(self._cost.values())
+        """Return the fewest requests that can link all methods."""
+        new_methods = int(np.isnan(self._frozen).sum())
+        games = min(new_methods, len(self._methods) - 1)
+        return games * min(self._requests_per_game.values())
 
     @property
     def most_games(self) -> int:
-        """How many more the judge can be asked about."""
-        waiting = (
-            min(own.quota, sum(not game.is_forfeit for pair in self._pairs for game in self._queue(pair, own)))
-            for own in self._field.ensembles
-        )
-        return int(min(sum(waiting), self._left // min(self._cost.values())))
+        """Return the largest number of further games that the judge can be asked about."""
+        waiting = sum(min(ensemble.quota, self._games_to_judge(ensemble)) for ensemble in self._field.ensembles)
+        affordable = self._requests_left // min(self._requests_per_game.values())
+        return int(min(waiting, affordable))
 
     @property
     def is_complete(self) -> bool:
-        """Whether every game was played, as against the budget's having run out."""
-        return not any(self._ensembles(pair) for pair in self._pairs)
+        """Return whether every game has been played. This is False if the budget ran out first."""
+        return not any(self._open_ensembles(pair) for pair in self._pairs)
 
     def next_round(self) -> list[Game]:
-        def is_open(pair: Pair) -> bool:
-            return bool(ensembles := self._ensembles(pair)) and self._cost[ensembles[0]] <= self._left
-
-        if not (playable := list(filter(is_open, self._pairs))):
+        """Return the next games to play, and take their cost from the budget. The list is empty when play is over."""
+        playable = [pair for pair in self._pairs if self._can_play(pair)]
+        if not playable:
             return []
-        start = [] if self._opened else opening(playable, self._frozen)
-        self._opened = True
-        pairs = filter(
-            is_open, chain(start, () if start else least_certain(self._wins, self._frozen, self._pairs, is_open))
-        )
-        # Rounds grow, since later results change little, and an endpoint waits at the end of each.
-        return [self._take(pair) for pair in islice(pairs, max(len(self._methods), 8, self._played.total() // 8))]
+        candidates: Iterable[Pair] = []
+        if not self._has_started:
+            candidates = opening(playable, self._frozen)
+            self._has_started = True
+        if not candidates:
+            candidates = least_certain(self._wins, self._frozen, self._pairs, self._can_play)
+        # Rounds grow, because later results change little, and an endpoint sits idle at the end of each round.
+        round_size = max(len(self._methods), 8, self._played.total() // 8)
+        # This filter must stay lazy, because each game that is taken changes what can still be played.
+        pairs = (pair for pair in candidates if self._can_play(pair))
+        return [self._take_game(pair) for pair in islice(pairs, round_size)]
 
     def record(self, game: Game, shares: Collection[float]) -> None:
-        first, second = map(self._methods.index, game.methods)
-        self._wins[first, second] += fmean(shares)
-        self._wins[second, first] += 1 - fmean(shares)
+        """Count a game's result as the mean of `shares`, which are its first method's shares of the win."""
+        first = self._methods.index(game.methods[0])
+        second = self._methods.index(game.methods[1])
+        share = fmean(shares)
+        self._wins[first, second] += share
+        self._wins[second, first] += 1 - share
 
-    def _ensembles(self, pair: Pair) -> list[Ensemble]:
-        """Those in which the pair has games left, the one that is furthest behind its quota first."""
-        left = [own for own in self._field.ensembles if self._played[own] < own.quota and self._queue(pair, own)]
-        return sorted(left, key=lambda own: (self._played[own] / min(own.quota, 1e9), -len(own.criteria)))
+    def _can_play(self, pair: Pair) -> bool:
+        """Return whether a pair has a game left, and the budget covers its next one."""
+        ensembles = self._open_ensembles(pair)
+        if not ensembles:
+            return False
+        return self._requests_per_game[ensembles[0]] <= self._requests_left
 
-    def _take(self, pair: Pair) -> Game:
-        ensemble = self._ensembles(pair)[0]
+    def _open_ensembles(self, pair: Pair) -> list[Ensemble]:
+        """Return the ensembles in which a pair has games left. The one that is furthest behind its quota is first."""
+
+        def priority(ensemble: Ensemble) -> tuple[float, int]:
+            # With an infinite quota the share would always be 0, and such ensembles would not take turns.
+            share_played = self._played[ensemble] / min(ensemble.quota, 1e9)
+            return share_played, -len(ensemble.criteria)
+
+        ensembles = [
+            ensemble
+            for ensemble in self._field.ensembles
+            if self._played[ensemble] < ensemble.quota and self._queue(pair, ensemble)
+        ]
+        return sorted(ensembles, key=priority)
+
+    def _games_to_judge(self, ensemble: Ensemble) -> int:
+        """Return how many games are waiting in an ensemble, not counting forfeits."""
+        count = 0
+        for pair in self._pairs:
+            count += len([game for game in self._queue(pair, ensemble) if not game.is_forfeit])
+        return count
+
+    def _take_game(self, pair: Pair) -> Game:
+        """Remove a pair's next game from its queue, and take its cost from the budget."""
+        ensemble = self._open_ensembles(pair)[0]
         game = self._queue(pair, ensemble).pop()
         self._played[ensemble] += 1
-        self._left -= 0 if game.is_forfeit else self._cost[ensemble]
+        if not game.is_forfeit:
+            self._requests_left -= self._requests_per_game[ensemble]
         return game
 
     def _queue(self, pair: Pair, ensemble: Ensemble) -> list[Game]:
+        """Return the games that a pair has yet to play in an ensemble. The next one is at the end."""
         if (pair, ensemble) not in self._queues:
-            methods = self._methods[pair[0]], self._methods[pair[1]]
-            ours, theirs = (self._field.entries[method] for method in methods)
-            games = [
-                Game(methods, entries, self._field.prompts[prompt], ensemble)
-                for prompt in sorted(ours.keys() & theirs.keys())
-                for turn in range(max(len(ours[prompt]), len(theirs[prompt])))
-                if any(entries := (ours[prompt][turn % len(ours[prompt])], theirs[prompt][turn % len(theirs[prompt])]))
-            ]
-            random.Random(repr((self._seed, methods, self._field.ensembles.index(ensemble)))).shuffle(games)
+            methods = (self._methods[pair[0]], self._methods[pair[1]])
+            games = self._games_between(methods, ensemble)
+            shuffle_seed = repr((self._seed, methods, self._field.ensembles.index(ensemble)))
+            random.Random(shuffle_seed).shuffle(games)
             self._queues[pair, ensemble] = games
         return self._queues[pair, ensemble]
+
+    def _games_between(self, methods: tuple[str, str], ensemble: Ensemble) -> list[Game]:
+        """Return the games on every prompt that both methods have.
+
+        The methods' samples pair off in turn, and the method with fewer samples starts again from its first.
+        """
+        first_entries = self._field.entries[methods[0]]
+        second_entries = self._field.entries[methods[1]]
+        games = []
+        for prompt_index in sorted(first_entries.keys() & second_entries.keys()):
+            first_samples = first_entries[prompt_index]
+            second_samples = second_entries[prompt_index]
+            for turn in range(max(len(first_samples), len(second_samples))):
+                first = first_samples[turn % len(first_samples)]
+                second = second_samples[turn % len(second_samples)]
+                if first is not None or second is not None:
+                    games.append(Game(methods, (first, second), self._field.prompts[prompt_index], ensemble))
+        return games

@@ -14,6 +14,54 @@ import judge3d
 from judge3d.tournament.elo import ELO_A_LOG_ODDS, Rules, Vote, ratings_of
 from judge3d.tournament.pairing import least_certain, opening
 
+# These are the results of the 1987 season in the American League's Eastern Division, from page 438 of
+# A. Agresti, Categorical Data Analysis, 2nd edition (Wiley, 2002).
+BASEBALL = """\
+home_team,away_team,home_wins,away_wins
+Milwaukee,Detroit,4,3
+Milwaukee,Toronto,4,2
+Milwaukee,New York,4,3
+Milwaukee,Boston,6,1
+Milwaukee,Cleveland,4,2
+Milwaukee,Baltimore,6,0
+Detroit,Milwaukee,3,3
+Detroit,Toronto,4,2
+Detroit,New York,4,3
+Detroit,Boston,6,0
+Detroit,Cleveland,6,1
+Detroit,Baltimore,4,3
+Toronto,Milwaukee,2,5
+Toronto,Detroit,4,3
+Toronto,New York,2,4
+Toronto,Boston,4,3
+Toronto,Cleveland,4,2
+Toronto,Baltimore,6,0
+New York,Milwaukee,3,3
+New York,Detroit,5,1
+New York,Toronto,2,5
+New York,Boston,4,3
+New York,Cleveland,4,2
+New York,Baltimore,6,1
+Boston,Milwaukee,5,1
+Boston,Detroit,2,5
+Boston,Toronto,3,3
+Boston,New York,4,2
+Boston,Cleveland,5,2
+Boston,Baltimore,6,0
+Cleveland,Milwaukee,2,5
+Cleveland,Detroit,3,3
+Cleveland,Toronto,3,4
+Cleveland,New York,4,3
+Cleveland,Boston,4,2
+Cleveland,Baltimore,2,4
+Baltimore,Milwaukee,2,5
+Baltimore,Detroit,1,5
+Baltimore,Toronto,1,6
+Baltimore,New York,2,4
+Baltimore,Boston,1,6
+Baltimore,Cleveland,3,4
+"""
+
 
 def elos(result, criterion="overall"):
     return {method: rating["elo"] for method, rating in result["ratings"][criterion].items()}
@@ -35,54 +83,73 @@ def table(*rows):
 )
 def test_an_ambiguous_vote_code_is_refused(cli, rows):
     result = cli("rank", table(*rows))
-    assert (result.status, "votes.csv, line 2" in result.err, "winner's name" in result.err) == (2, True, True)
+    assert result.status == 2
+    assert "votes.csv, line 2" in result.err
+    assert "winner's name" in result.err
 
 
 def test_gpteval3ds_sign_holds_under_its_own_column_names(cli):
-    ratings = elos(cli("rank", write("a.csv", "m1,m2,result\n" + "ours,base,-1\n" * 9 + "ours,base,1"), "--json").json)
+    votes = write("a.csv", "m1,m2,result\n" + "ours,base,-1\n" * 9 + "ours,base,1")
+    ratings = elos(cli("rank", votes, "--json").json)
     assert ratings["ours"] > ratings["base"]
 
 
-def test_the_baseball_table(cli, data):
-    arguments = ("rank", data / "human/textbook/baseball.csv", "--anchor", "baltimore", "--json")
-    expected = {"Milwaukee": 1.581, "Detroit": 1.436, "Toronto": 1.294, "New York": 1.248, "Boston": 1.108}
-    expected |= {"Cleveland": 0.684, "Baltimore": 0}
+def test_the_baseball_table(cli):
+    arguments = ("rank", write("baseball.csv", BASEBALL), "--anchor", "baltimore", "--json")
+    # These are the Bradley-Terry log-abilities with no prior and no home advantage.
+    expected = {
+        "Milwaukee": 1.581,
+        "Detroit": 1.436,
+        "Toronto": 1.294,
+        "New York": 1.248,
+        "Boston": 1.108,
+        "Cleveland": 0.684,
+        "Baltimore": 0,
+    }
     for flags, tolerance in ((["--no-prior"], 5e-4), ([], 0.01)):
-        found = {team: (elo - 1000) / ELO_A_LOG_ODDS for team, elo in elos(cli(*arguments, *flags).json).items()}
-        assert (list(found), found) == (list(expected), pytest.approx(expected, abs=tolerance))
+        ratings = elos(cli(*arguments, *flags).json)
+        abilities = {team: (elo - 1000) / ELO_A_LOG_ODDS for team, elo in ratings.items()}
+        assert list(abilities) == list(expected)
+        assert abilities == pytest.approx(expected, abs=tolerance)
 
 
 @pytest.mark.parametrize("clustered", [False, True])
 def test_known_ratings_are_recovered_with_95_percent_coverage(clustered):
-    rng, methods, covered = np.random.default_rng(0), "abcde", []
+    rng = np.random.default_rng(0)
+    methods = "abcde"
+    covered = []
     for _ in range(200):
         truth = rng.normal(0, 0.7, 5)
-        votes = [
-            Vote(methods[a], methods[b], won, f"prompt {prompt}" * clustered)
-            for prompt in range(30)
-            for a, b in combinations(range(5), 2)
-            # A judge that answers alike in both orders gives two votes that are worth one.
-            for won in [float(rng.random() < expit(truth[a] - truth[b]))] * (1 + clustered)
-        ]
+        votes = []
+        for prompt in range(30):
+            for first, second in combinations(range(5), 2):
+                share = 1.0 if rng.random() < expit(truth[first] - truth[second]) else 0.0
+                if clustered:
+                    # A judge that answers alike in both orders gives two votes that are worth one.
+                    vote = Vote(methods[first], methods[second], share, f"prompt {prompt}")
+                    votes += [vote, vote]
+                else:
+                    votes.append(Vote(methods[first], methods[second], share))
         ratings = ratings_of(votes, Rules(), {})
-        true = dict(zip(methods, 1000 + ELO_A_LOG_ODDS * (truth - truth.mean()), strict=True))
-        covered += [ratings[method]["low"] <= true[method] <= ratings[method]["high"] for method in methods]
+        true_elos = dict(zip(methods, 1000 + ELO_A_LOG_ODDS * (truth - truth.mean()), strict=True))
+        covered += [ratings[method]["low"] <= true_elos[method] <= ratings[method]["high"] for method in methods]
     print(f"coverage {np.mean(covered):.3f}")
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
 def test_gpteval3ds_file_gives_the_minimum_of_its_objective():
-    rng, methods = np.random.default_rng(1), ["dreamfusion", "x", "y"]
+    rng = np.random.default_rng(1)
+    methods = ["dreamfusion", "x", "y"]
     games = [
         {"m1": a, "m2": b, "result": int(rng.choice([-1, -1, 0, 1]))} for a, b in list(combinations(methods, 2)) * 9
     ]
 
     def loss(free):
         score = dict(zip(methods, [1000, *free], strict=True))
-        sides = [(g["m1"], g["m2"]) for g in games if g["result"] <= 0] + [
-            (g["m2"], g["m1"]) for g in games if g["result"] >= 0
-        ]
-        return sum(np.log1p(10 ** ((score[loser] - score[winner]) / 400)) for winner, loser in sides)
+        # A tie, whose result is 0, is a win for both sides.
+        wins = [(game["m1"], game["m2"]) for game in games if game["result"] <= 0]
+        wins += [(game["m2"], game["m1"]) for game in games if game["result"] >= 0]
+        return sum(np.log1p(10 ** ((score[loser] - score[winner]) / 400)) for winner, loser in wins)
 
     write("t/comparisons.json", json.dumps({"0": games}))
     write("t/config.json", json.dumps({"criteria": [["[0] Overall", ""]]}))
@@ -113,7 +180,8 @@ def test_an_unbeaten_method_is_finite_only_with_the_prior(cli):
 
 def test_a_graph_in_pieces_names_them(cli):
     result = cli("rank", table("a,b,a", "c,d,d", "d,e,tie"))
-    assert (result.status, "a, b; c, d, e" in result.err) == (2, True)
+    assert result.status == 2
+    assert "a, b; c, d, e" in result.err
 
 
 def test_a_new_method_is_placed_among_frozen_ratings(cli):
@@ -141,9 +209,10 @@ def test_a_bad_file_is_named(cli, name, content, message):
 
 
 def test_pairing_links_everyone_and_then_prefers_the_close_pair():
-    pairs, free = list(combinations(range(4), 2)), np.full(4, np.nan)
-    assert opening(pairs, free) == [(0, 1), (0, 2), (0, 3)]
+    pairs = list(combinations(range(4), 2))
+    none_frozen = np.full(4, np.nan)
+    assert opening(pairs, none_frozen) == [(0, 1), (0, 2), (0, 3)]
     strengths = np.array([-3, 0, 0.1, 3])
     wins = 20 * expit(strengths[:, None] - strengths) * (1 - np.eye(4))
-    assert list(islice(least_certain(wins, free, pairs, lambda pair: True), 3)) == [(1, 2)] * 3
-    assert list(least_certain(wins, free, pairs, lambda pair: False)) == []
+    assert list(islice(least_certain(wins, none_frozen, pairs, lambda pair: True), 3)) == [(1, 2)] * 3
+    assert list(least_certain(wins, none_frozen, pairs, lambda pair: False)) == []
