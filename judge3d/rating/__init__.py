@@ -1,1 +1,1 @@
-"""Collecting people's ratings of a run's assets, on a page served on loopback."""
+"""Collecting people's ratings of a run's assets, on a web page that is served on localhost."""

@@ -9,7 +9,7 @@ OPTIONS = {
     "scale": ("Very poor", "Poor", "Fair", "Good", "Very good"),
     "pair": ("Left is better", "Right is better", "Cannot tell"),
 }
-"""By mode. An answer is an option's number, from 1, which is also its key."""
+"""Each mode offers these options. An answer is an option's number, from 1, which is also its key on the keyboard."""
 _QUESTIONS = {
     "alignment": "How well it matches the text: the objects, their colours and features, and how they are arranged.",
     "quality": "How good it is as a 3D object, seen from every side.",
@@ -17,21 +17,47 @@ _QUESTIONS = {
     "texture": "How good its surface looks: sharp, believable and free of noise or seams.",
     "overall": "How good it is, all things considered, as an answer to the text.",
 }
-_DEFAULT = ("alignment", "quality")
+_DEFAULT_CRITERIA = ("alignment", "quality")
 _MAX_CRITERIA = 10
 
 
 def parse_criteria(given: Sequence[str]) -> dict[str, str]:
-    """Each item is `name=question`, or known names with commas between them. Returns questions by criterion."""
+    """Return the question for each criterion that the values of --criteria ask for.
+
+    A value is either `name=question`, or names of built-in criteria with commas between them.
+    """
     criteria: dict[str, str] = {}
-    for item in given or _DEFAULT:
-        names, own, question = item.partition("=")
-        for name in map(name_key, map(one_line, [names] if own else names.split(","))):
-            if not own and name not in _QUESTIONS:
-                raise RunError(f"--criteria: {unknown('criterion', name, _QUESTIONS)} Or write name=question.")
-            if own and not (text_key(name) and text_key(question)):
-                raise RunError("--criteria: your own needs both parts, as in 'usable=How usable it is in a game.'")
-            criteria[name] = one_line(question) if own else _QUESTIONS[name]
+    for item in given or _DEFAULT_CRITERIA:
+        if "=" in item:
+            name, question = _custom_criterion(item)
+            criteria[name] = question
+        else:
+            criteria.update(_built_in_criteria(item))
     if len(criteria) > _MAX_CRITERIA:
         raise RunError(f"--criteria: a rater can be asked at most {_MAX_CRITERIA} questions about an asset.")
+    return criteria
+
+
+def _custom_criterion(item: str) -> tuple[str, str]:
+    """Return the name and the question in `name=question`."""
+    typed_name, _, question = item.partition("=")
+    name = name_key(one_line(typed_name))
+    if not text_key(name) or not text_key(question):
+        raise RunError(
+            "--criteria: a custom criterion needs both a name and a question, "
+            "as in 'usable=How usable it is in a game.'"
+        )
+    return name, one_line(question)
+
+
+def _built_in_criteria(item: str) -> dict[str, str]:
+    """Return the question for each name in a list such as "geometry,texture"."""
+    criteria = {}
+    for typed_name in item.split(","):
+        name = name_key(one_line(typed_name))
+        if name not in _QUESTIONS:
+            raise RunError(
+                f"--criteria: {unknown('criterion', name, _QUESTIONS)} To ask something else, write name=question."
+            )
+        criteria[name] = _QUESTIONS[name]
     return criteria

@@ -23,7 +23,11 @@ from judge3d.results.stored import StoredRun, StoredSample
 
 @dataclass(frozen=True)
 class Server:
-    """`serve` returns when the process is interrupted."""
+    """A rating server that has its port and is ready to serve.
+
+    `answers` is the file that the answers go to, and `trials` is the number of trials for each rater, not counting
+    attention checks. `serve` handles requests until the process is interrupted.
+    """
 
     url: str
     answers: Path
@@ -34,6 +38,7 @@ class Server:
 def chosen_samples(
     run: StoredRun, methods: Sequence[str], groups: Sequence[str], limit: int | None
 ) -> list[StoredSample]:
+    """Return the run's samples that --method, --group and --limit select, without those that have no usable asset."""
     wanted_methods = choose("method", methods, [sample.method for sample in run.samples])
     wanted_groups = choose("group", groups, [sample.group for sample in run.samples])
     prompts = [Prompt(sample.prompt, sample.group, sample.id) for sample in run.samples]
@@ -43,7 +48,8 @@ def chosen_samples(
         for sample, prompt in zip(run.samples, prompts, strict=True)
         if sample.method in wanted_methods and sample.group in wanted_groups and prompt in within_limit
     ]
-    warn_of("Left out, because the run had no usable asset", (s.label for s in samples if not s.digest), shown=3)
+    without_asset = [sample.label for sample in samples if not sample.digest]
+    warn_of("Left out, because the run had no usable asset", without_asset, shown=3)
     return [sample for sample in samples if sample.digest]
 
 
@@ -60,18 +66,21 @@ def rating_server(
     port: int,
     progress: Progress,
 ) -> Iterator[Server]:
+    """Draw the turntables, open the answers file and take the port, and then yield a server that is ready to serve."""
     (mode,) = choose("mode", [mode], list(OPTIONS))
-    out = out or run.root / ("ratings.jsonl" if mode == "scale" else "votes.jsonl")
+    if out is None:
+        out = run.root / ("ratings.jsonl" if mode == "scale" else "votes.jsonl")
     if out.suffix.lower() != ".jsonl":
         raise RunError("--out: the answers are JSON Lines, so the file's name must end in .jsonl.")
     answers = AnswerFile(out, mode, parse_criteria(criteria))
     with answers.opened():
-        schedule = Schedule(with_turntables(run, samples, progress), mode, seed, check_every)
+        drawn_samples = with_turntables(run, samples, progress)
+        schedule = Schedule(drawn_samples, mode, seed, check_every)
         if not schedule.trials:
             needs = "assets of two methods for one prompt" if mode == "pair" else "an asset that can be drawn"
             raise RunError(f"there is nothing to rate in {run.root}: --mode {mode} needs {needs}.")
         site = make_site(run, schedule, answers)
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request has to wait.
         try:
             server = create_server(site, host="127.0.0.1", port=port, max_request_body_size=MAX_REQUEST_BYTES)
         except OSError as error:

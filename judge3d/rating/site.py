@@ -1,7 +1,7 @@
 """The rating page's web application. Nothing that it sends names a method."""
 
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 from flask import Flask, Response, abort, request
 from pydantic import AfterValidator, BaseModel, Field, StrictInt, ValidationError
@@ -23,55 +23,66 @@ _HEADERS = {
 }
 
 
-def _name(text: str) -> str:
+def _parse_rater(text: str) -> str:
     if not text_key(text):
         raise ValueError("type a name or a code")
     return one_line(text)
 
 
 class _Visit(BaseModel):
-    rater: Annotated[str, Field(max_length=60), AfterValidator(_name)]
+    """A request for a rater's trial at `index`, or else for their first trial without an answer."""
+
+    rater: Annotated[str, Field(max_length=60), AfterValidator(_parse_rater)]
     index: int | None = Field(None, ge=0)
 
 
 class _Answer(_Visit):
+    """A rater's answer to the trial that `token` names. `choices` holds an option's number for each criterion."""
+
     token: str
     choices: dict[str, StrictInt]
     seconds: float = Field(ge=0, allow_inf_nan=False)
 
 
+class _ShownTrial(TypedDict):
+    """A trial as the page receives it. `pictures` holds the addresses of its turntables, from left to right."""
+
+    token: str
+    prompt: str
+    pictures: list[str]
+
+
+class _Screen(TypedDict, total=False):
+    """What the page needs in order to show a rater's progress and one trial.
+
+    When the rater has finished, `trial` is None and the keys after it are left out. `upcoming` holds the addresses of
+    the next trial's turntables, so that the page can load them early.
+    """
+
+    rater: str
+    index: int
+    done: int
+    total: int
+    trial: _ShownTrial | None
+    upcoming: list[str]
+    criteria: list[tuple[str, str]]
+    options: tuple[str, ...]
+    grid: int
+
+
 def make_site(run: StoredRun, schedule: Schedule, answers: AnswerFile) -> Flask:
+    """Return the application that serves the page, the trials and their turntables, and that saves the answers."""
     site = Flask(__name__)
-    # Another name for this machine is how a hostile page would come to count as the same origin.
+    # A hostile page could count as the same origin by pointing another host name at this machine.
     site.config["TRUSTED_HOSTS"] = ["localhost", "127.0.0.1"]
-    options = OPTIONS[answers.mode]
-    files = (turntable_path(run, sample) for trial in schedule.trials for sample in trial.samples)
-    turntables = {path.name: path for path in files}
+    for error_type in (ValidationError, HTTPException, OSError):
+        site.register_error_handler(error_type, _error_response)
+    site.after_request(_add_headers)
+
+    option_count = len(OPTIONS[answers.mode])
+    paths = [turntable_path(run, sample) for trial in schedule.trials for sample in trial.samples]
+    turntables = {path.name: path for path in paths}
     trials_of = lru_cache(64)(schedule.for_rater)
-
-    def pictures(trial: Trial) -> list[str]:
-        return [f"turntables/{turntable_path(run, sample).name}" for sample in trial.samples]
-
-    def screen(rater: str, index: int | None = None) -> dict[str, Any]:
-        """The trial at `index`, or the rater's first that has no answer."""
-        trials = trials_of(name_key(rater))
-        waiting = [number for number, trial in enumerate(trials) if not answers.has(rater, trial)]
-        first = waiting[0] if waiting else len(trials)
-        index = first if index is None else min(index, first)
-        state = {"rater": rater, "index": index, "done": len(trials) - len(waiting), "total": len(trials)}
-        if index == len(trials):
-            return state | {"trial": None}
-        trial = trials[index]
-        check = (
-            trial.expected and f"Attention check: choose \u201c{options[trial.expected - 1]}\u201d for each question."
-        )
-        return state | {
-            "trial": {"token": trial.token, "prompt": check or trial.samples[0].prompt, "pictures": pictures(trial)},
-            "upcoming": [picture for number in waiting[1:2] for picture in pictures(trials[number])],
-            "criteria": list(answers.criteria.items()),
-            "options": options,
-            "grid": GRID,
-        }
 
     @site.get("/")
     def page() -> Response:
@@ -81,41 +92,71 @@ def make_site(run: StoredRun, schedule: Schedule, answers: AnswerFile) -> Flask:
     def turntable(name: str) -> Response:
         if name not in turntables:
             abort(404)
-        # From bytes, because a file's date would tell which assets were drawn together.
+        # Only the bytes are sent, because a file's date would reveal which assets were drawn together.
         return Response(turntables[name].read_bytes(), mimetype="image/jpeg", headers={"Cache-Control": "max-age=600"})
 
     @site.get("/trial")
-    def show() -> dict[str, Any]:
+    def show_trial() -> _Screen:
         visit = _Visit.model_validate(request.args.to_dict())
-        return screen(visit.rater, visit.index)
+        return _screen(run, answers, visit.rater, trials_of(name_key(visit.rater)), visit.index)
 
     @site.post("/answer")
-    def record() -> dict[str, Any]:
-        if request.headers.get("Origin", request.host_url).rstrip("/") != request.host_url.rstrip("/"):
+    def record_answer() -> _Screen:
+        origin = request.headers.get("Origin", request.host_url)
+        if origin.rstrip("/") != request.host_url.rstrip("/"):
             abort(403, "Only the rating page can send answers.")
-        answer = _Answer.model_validate(request.get_json())  # only for a JSON content type, which no form can send
-        trial = next((trial for trial in trials_of(name_key(answer.rater)) if trial.token == answer.token), None)
+        # `get_json` accepts only a JSON content type, which a form on another site cannot send.
+        answer = _Answer.model_validate(request.get_json())
+        trials = trials_of(name_key(answer.rater))
+        trial = next((trial for trial in trials if trial.token == answer.token), None)
         if trial is None or answer.choices.keys() != answers.criteria.keys():
             abort(409, "The study has changed, so that answer was not saved.")
-        if not all(1 <= choice <= len(options) for choice in answer.choices.values()):
-            abort(400, f"An answer is a number from 1 to {len(options)}.")
+        if not all(1 <= choice <= option_count for choice in answer.choices.values()):
+            abort(400, f"An answer is a number from 1 to {option_count}.")
         answers.add(answer.rater, trial, answer.choices, answer.seconds)
-        return screen(answer.rater)
-
-    @site.errorhandler(ValidationError)
-    @site.errorhandler(HTTPException)
-    @site.errorhandler(OSError)
-    def explain(error: Exception) -> tuple[dict[str, str], int]:
-        if isinstance(error, ValidationError):
-            return {"error": error.errors()[0]["msg"].removeprefix("Value error, ")}, 400
-        if isinstance(error, HTTPException):
-            return {"error": str(error.description)}, error.code or 500
-        return {"error": f"The server's disk failed: {getattr(error, 'strerror', '')}."}, 500
-
-    @site.after_request
-    def guard(response: Response) -> Response:
-        response.headers.update(_HEADERS)
-        response.headers.setdefault("Cache-Control", "no-store")
-        return response
+        return _screen(run, answers, answer.rater, trials)
 
     return site
+
+
+def _screen(run: StoredRun, answers: AnswerFile, rater: str, trials: list[Trial], index: int | None = None) -> _Screen:
+    """Describe the rater's trial at `index`, or else their first without an answer. A rater cannot skip ahead."""
+    unanswered = [position for position, trial in enumerate(trials) if not answers.has(rater, trial)]
+    first_unanswered = unanswered[0] if unanswered else len(trials)
+    if index is None or index > first_unanswered:
+        index = first_unanswered
+    screen = _Screen(rater=rater, index=index, done=len(trials) - len(unanswered), total=len(trials), trial=None)
+    if index == len(trials):
+        return screen
+
+    trial = trials[index]
+    options = OPTIONS[answers.mode]
+    if trial.expected:
+        prompt = f"Attention check: choose \u201c{options[trial.expected - 1]}\u201d for each question."
+    else:
+        prompt = trial.samples[0].prompt
+    screen["trial"] = _ShownTrial(token=trial.token, prompt=prompt, pictures=_turntable_urls(run, trial))
+    screen["upcoming"] = _turntable_urls(run, trials[unanswered[1]]) if len(unanswered) > 1 else []
+    screen["criteria"] = list(answers.criteria.items())
+    screen["options"] = options
+    screen["grid"] = GRID
+    return screen
+
+
+def _turntable_urls(run: StoredRun, trial: Trial) -> list[str]:
+    return [f"turntables/{turntable_path(run, sample).name}" for sample in trial.samples]
+
+
+def _error_response(error: Exception) -> tuple[dict[str, str], int]:
+    """Return the message that the page shows for an error, and the HTTP status."""
+    if isinstance(error, ValidationError):
+        return {"error": error.errors()[0]["msg"].removeprefix("Value error, ")}, 400
+    if isinstance(error, HTTPException):
+        return {"error": str(error.description)}, error.code or 500
+    return {"error": f"The server could not read or write a file: {getattr(error, 'strerror', '')}."}, 500
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response

@@ -12,42 +12,62 @@ from judge3d.results.stored import StoredSample
 
 
 class Schedule:
-    """Orders and sides come from hashes, so they survive a restart, and a change in which assets are rated."""
+    """The trials of a rating study, which each rater sees in a different order.
+
+    Orders and sides come from hashes, so they survive a restart, and a change in which assets are rated.
+    """
 
     def __init__(self, samples: Sequence[StoredSample], mode: str, seed: int, check_every: int | None) -> None:
-        shown = _pairs(samples) if mode == "pair" else ((sample,) for sample in samples)
-        self.trials = [Trial(_identity(members), members) for members in shown]
-        self._seed, self._check_every, self._options = seed, check_every, len(OPTIONS[mode])
+        shown_together = _pairs(samples) if mode == "pair" else [(sample,) for sample in samples]
+        self.trials = [Trial(_trial_id(trial_samples), trial_samples) for trial_samples in shown_together]
+        self._seed = seed
+        self._check_every = check_every
+        self._option_count = len(OPTIONS[mode])
 
     def for_rater(self, rater: str) -> list[Trial]:
-        def draw(*purpose: object) -> int:
-            return int(digest_json([self._seed, rater, *purpose]), 16)
+        """Return the trials in this rater's order and with this rater's sides, including any attention checks."""
+        trials = []
+        for trial in sorted(self.trials, key=lambda trial: self._random_number(rater, "order", trial.id)):
+            if self._random_number(rater, "side", trial.id) % 2 == 1:
+                trials.append(replace(trial, samples=trial.samples[::-1]))
+            else:
+                trials.append(trial)
+        if self._check_every:
+            return self._with_attention_checks(trials, rater, self._check_every)
+        return trials
 
-        trials = [
-            replace(trial, samples=trial.samples[::-1]) if draw("side", trial.id) % 2 else trial
-            for trial in sorted(self.trials, key=lambda trial: draw("order", trial.id))
-        ]
-        if not self._check_every:
-            return trials
-        checked = []
-        for start in range(0, len(trials), self._check_every):
-            block = trials[start : start + self._check_every]
-            check = Trial(f"check-{start}", block[0].samples, draw("answer", start) % self._options + 1)
-            block.insert(draw("place", start) % len(block) + 1, check)
-            checked += block
-        return checked
+    def _with_attention_checks(self, trials: list[Trial], rater: str, block_size: int) -> list[Trial]:
+        """Add a check to each block of trials. It shows the assets of the block's first trial, somewhere after it."""
+        with_checks = []
+        for start in range(0, len(trials), block_size):
+            block = trials[start : start + block_size]
+            expected = self._random_number(rater, "answer", start) % self._option_count + 1
+            position = self._random_number(rater, "place", start) % len(block) + 1
+            block.insert(position, Trial(f"check-{start}", block[0].samples, expected))
+            with_checks += block
+        return with_checks
+
+    def _random_number(self, rater: str, purpose: str, subject: str | int) -> int:
+        """Return a large number that looks random, but depends only on the seed and the arguments."""
+        return int(digest_json([self._seed, rater, purpose, subject]), 16)
 
 
-def _identity(samples: Sequence[StoredSample]) -> str:
-    return digest_json([[s.method, s.group, s.prompt, s.id, s.sample, s.digest] for s in samples])[:24]
+def _trial_id(samples: Sequence[StoredSample]) -> str:
+    identities = [
+        [sample.method, sample.group, sample.prompt, sample.id, sample.sample, sample.digest] for sample in samples
+    ]
+    return digest_json(identities)[:24]
 
 
 def _pairs(samples: Sequence[StoredSample]) -> Iterator[tuple[StoredSample, ...]]:
-    """Every two methods on each prompt. Their samples pair off in turn, and not each with each."""
+    """Yield pairs of samples for every two methods on each prompt.
+
+    The methods' samples pair off in turn, and not each with each. The method with fewer starts again from its first.
+    """
     by_prompt: dict[object, dict[str, list[StoredSample]]] = defaultdict(lambda: defaultdict(list))
     for sample in sorted(samples, key=lambda sample: sample.method):
         by_prompt[sample.group, sample.prompt, sample.id][sample.method].append(sample)
-    for methods in by_prompt.values():
-        for first, second in combinations(methods.values(), 2):
-            for turn in range(max(len(first), len(second))):
-                yield first[turn % len(first)], second[turn % len(second)]
+    for by_method in by_prompt.values():
+        for first_samples, second_samples in combinations(by_method.values(), 2):
+            for turn in range(max(len(first_samples), len(second_samples))):
+                yield first_samples[turn % len(first_samples)], second_samples[turn % len(second_samples)]

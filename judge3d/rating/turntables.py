@@ -1,4 +1,4 @@
-"""The pictures that raters see, kept in the run folder: an asset's turntable is one JPEG of 6 x 6 frames."""
+"""The pictures that raters see. An asset's turntable is one JPEG of 6 x 6 frames, which is kept in the run folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,27 +15,30 @@ from judge3d.render.renderer import DirectRenderer
 from judge3d.results.stored import StoredRun, StoredSample
 
 GRID = 6
+"""A turntable has this many rows of frames, and as many columns."""
 _VERSION = 1
-# Whatever the run's protocol: people should judge the asset, and not a white silhouette of it on black.
+# The run's protocol is ignored, because people should judge the asset and not a white silhouette of it on black.
 _PROTOCOL = PROTOCOLS["standard"]
 
 
 def turntable_path(run: StoredRun, sample: StoredSample) -> Path:
-    """Named by the asset's contents, which say nothing of its method."""
-    return run.root / "turntables" / f"{digest_json([_VERSION, _PROTOCOL.version, sample.digest])[:32]}.jpg"
+    """Return the path of a sample's turntable. Its name comes from the asset's contents, and so hides the method."""
+    digest = digest_json([_VERSION, _PROTOCOL.version, sample.digest])
+    return run.root / "turntables" / f"{digest[:32]}.jpg"
 
 
 def with_turntables(run: StoredRun, samples: Sequence[StoredSample], progress: Progress) -> list[StoredSample]:
-    """The samples that have a turntable, after drawing those that are absent."""
-    absent = [sample for sample in samples if not turntable_path(run, sample).is_file()]
-    advance = progress("Drawing turntables", len(absent))
+    """Draw the turntables that do not exist yet, and return the samples that then have one."""
+    to_draw = [sample for sample in samples if not turntable_path(run, sample).is_file()]
+    advance = progress("Drawing turntables", len(to_draw))
     renderer = DirectRenderer(_PROTOCOL)
     failures = []
     try:
-        for sample in absent:
+        for sample in to_draw:
             try:
                 with renderer.open(run.asset(sample).load()) as scene:
-                    picture = tiled_jpeg(scene.draw(turntable_cameras(scene.radius, GRID**2)), GRID, FRAME_SIZE)
+                    cameras = turntable_cameras(scene.radius, GRID**2)
+                    picture = tiled_jpeg(scene.draw(cameras), GRID, FRAME_SIZE)
                 write_atomically(turntable_path(run, sample), picture)
             except SampleError as error:
                 failures.append(f"{sample.label}: {error}")

@@ -22,6 +22,8 @@ METHODS = ("careful", "sloppy")
 
 
 class Server:
+    """A `judge3d rate` process that serves the demo's run."""
+
     def __init__(self, *arguments):
         command = [sys.executable, "-m", "judge3d", "rate", "demo", "--json", "--port", "0", *map(str, arguments)]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
@@ -37,8 +39,13 @@ class Server:
 
     def request(self, path, body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
-        headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): v for name, v in headers.items()}
-        connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+        all_headers = {"Content-Type": "application/json"}
+        for name, value in headers.items():
+            all_headers[name.replace("_", "-")] = value
+        if body:
+            connection.request("POST", path, json.dumps(body), all_headers)
+        else:
+            connection.request("GET", path, headers=all_headers)
         response = connection.getresponse()
         return response.status, response.read()
 
@@ -56,7 +63,13 @@ def serve(cli, fakes, tmp_path_factory):
     """Serves the demo's run, scored by stand-in models."""
     assert cli("demo", "--out", "demo", "--cache", tmp_path_factory.getbasetemp() / "demo-cache").status == 0
     servers = []
-    yield lambda *arguments: servers.append(Server(*arguments)) or servers[-1]
+
+    def start_server(*arguments):
+        server = Server(*arguments)
+        servers.append(server)
+        return server
+
+    yield start_server
     for server in servers:
         server.kill()
 
@@ -85,7 +98,7 @@ def test_a_browser_rates_the_demo_through_a_restart_and_the_file_yields_a_report
     press(page, "4 Enter", 0)
     expect(page.locator("#notice")).to_have_text("Answer every question first.")
     press(page, "2 Enter", 1)
-    assert [(a["criterion"], a["rating"]) for a in answers()] == [("alignment", 4), ("quality", 2)]
+    assert [(answer["criterion"], answer["rating"]) for answer in answers()] == [("alignment", 4), ("quality", 2)]
     press(page, "1 1 ArrowUp 5 Enter", 2)
     assert page.errors == []
 
@@ -136,10 +149,12 @@ def test_turntables_turn_together_and_a_vote_goes_to_the_side_that_was_chosen(se
             expect(page.locator("canvas").first).to_have_attribute("data-frame", re.compile("[1-9]"))
             left, right = page.evaluate(frames)
             assert left == right
-            greenest = max((0, 1), key=lambda side: (pixel := page.evaluate(centres)[side])[1] - pixel[0] - pixel[2])
+            greenness = [green - red - blue for red, green, blue, _ in page.evaluate(centres)]
+            greenest = greenness.index(max(greenness))
             press(page, f"{greenest + 1} Enter", done)
     votes = answers("votes.jsonl")
-    assert ({vote["winner"] for vote in votes}, {vote["method_a"] for vote in votes}) == ({"careful"}, set(METHODS))
+    assert {vote["winner"] for vote in votes} == {"careful"}
+    assert {vote["method_a"] for vote in votes} == set(METHODS)
     result = judge3d.validate("demo", "demo/votes.jsonl")
     assert (result["pairwise"][0]["n"], result["ceiling"][0]["one_against_rest"]["agreement"]) == (6, 1)
     ratings = judge3d.rank("demo/votes.jsonl")["ratings"]["overall"]
@@ -166,25 +181,26 @@ def test_it_serves_only_its_own_pictures_and_takes_answers_only_from_its_own_pag
 def test_raters_work_at_once_and_the_inattentive_one_is_left_out(serve, cli):
     server = serve("--check-every", "3")
 
+    def choose(rater, screen):
+        prompt = screen["trial"]["prompt"]
+        for number, option in enumerate(screen["options"], 1):
+            if f"\u201c{option}\u201d" in prompt:  # The trial is an attention check, which asks for this option.
+                wrong_number = number % 5 + 1
+                return wrong_number if rater == "idle" else number
+        return len(prompt) % 5 + 1
+
     def rate(rater):
-        while (screen := server.screen(rater))["trial"]:
-            asked = [
-                n for n, text in enumerate(screen["options"], 1) if f"\u201c{text}\u201d" in screen["trial"]["prompt"]
-            ]
-            choice = (
-                len(screen["trial"]["prompt"]) % 5 + 1
-                if not asked
-                else asked[0]
-                if rater != "idle"
-                else asked[0] % 5 + 1
-            )
-            assert server.answer(screen, choice) == 200
+        screen = server.screen(rater)
+        while screen["trial"]:
+            assert server.answer(screen, choose(rater, screen)) == 200
+            screen = server.screen(rater)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(rate, ["one", "two", "three", "idle"]))
     assert len(answers()) == 4 * 8 * 2
     result = judge3d.validate("demo", "demo/ratings.jsonl")
-    assert [(r["rater"], r["failed"]) for r in result["attention"] if r["left_out"]] == [("idle", 2)]
+    left_out = [(record["rater"], record["failed"]) for record in result["attention"] if record["left_out"]]
+    assert left_out == [("idle", 2)]
     assert result["ceiling"][0]["alpha"]["raters"] == 3
     assert judge3d.validate("demo", "demo/ratings.jsonl", keep_inattentive=True)["matching"]["matched"] == 4 * 6 * 2
 
@@ -193,7 +209,8 @@ def test_raters_work_at_once_and_the_inattentive_one_is_left_out(serve, cli):
     ball(next(Path("demo/assets/careful").iterdir()), GREEN)
     cli("run", "--prompts", "demo/suite.yaml", "--assets", "demo/assets", "--out", "demo")
     matching = judge3d.validate("demo", "demo/ratings.jsonl")["matching"]
-    assert (matching["assets"], "was another asset when it was rated" in matching["unmatched"][0]) == (5, True)
+    assert matching["assets"] == 5
+    assert "was another asset when it was rated" in matching["unmatched"][0]
     server.kill()
     server = serve("--check-every", "3")
     rate("one")
@@ -230,6 +247,7 @@ def test_order_and_side_are_seeded_even_and_differ_by_rater():
         return [(trial.samples[0].prompt, *(sample.method for sample in trial.samples)) for trial in trials]
 
     assert shown("one") == shown("one", samples=samples[::-1])
-    assert shown("two") != shown("one") != shown("one", seed=1)
+    assert shown("one") != shown("two")
+    assert shown("one") != shown("one", seed=1)
     assert len({(prompt, *sorted(methods)) for prompt, *methods in shown("one")}) == 300
     assert 120 < sum(left < right for _, left, right in shown("one")) < 180

@@ -1,67 +1,84 @@
-const SECONDS_A_TURN = 4;
+const SECONDS_PER_TURN = 4;
+const DRAG_PIXELS_PER_FRAME = 12;
 const RETRY_MS = 1500;
 const $ = (id) => document.getElementById(id);
 const fieldsets = () => [...$("questions").children];
 
-let screen = null; // as the server last described it
-let sheets = []; // an image of all the frames, for each turntable
-let turn = 0; // one angle for all turntables, as a share of a full turn
+let screen = null; // This is the server's last description of what to show.
+let turntableImages = []; // Each image holds all the frames of one turntable.
+let rotation = 0; // All turntables share this angle, which is a fraction of a full turn.
 let spinning = true;
-let question = 0;
+let currentQuestion = 0;
 let shownAt = 0;
-let busy = false;
-const given = new Map(); // what was chosen in each trial, to show it again on going back
+let busy = false; // A request is under way.
+const earlierChoices = new Map(); // Each trial's choices are kept, to show them again when the rater goes back.
 
+/** Return a new element with the given properties and children. */
 function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
 }
 
+/** Show the named parts of the page, and hide the others. */
 function showOnly(...ids) {
   for (const id of ["welcome", "header", "trial", "finished"]) $(id).hidden = !ids.includes(id);
 }
 
-// The server may be restarting, so an answer is kept and sent again until it is saved.
-async function untilReached(attempt, waiting) {
-  for (;;) {
+/** Repeat `attempt` until it succeeds. The server may be restarting, and an answer must not be lost. */
+async function retryUntilReached(attempt, noticePrefix) {
+  while (true) {
     try {
       return await attempt();
     } catch {
-      $("notice").textContent = `${waiting} The server cannot be reached; trying again.`;
+      $("notice").textContent = `${noticePrefix} The server cannot be reached; trying again.`;
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }
 }
 
-function loaded(src) {
+function loadImage(src) {
   return new Promise((resolve, reject) => {
     const image = element("img", { src, onload: () => resolve(image), onerror: reject });
   });
 }
 
-async function exchange(address, options, waiting) {
+/** Fetch a screen together with its pictures, because a trial cannot be answered before they are there. */
+async function fetchScreen(address, options) {
+  const response = await fetch(address, options);
+  const body = await response.json();
+  const pictures = body.trial?.pictures ?? [];
+  const images = await Promise.all(pictures.map(loadImage));
+  return { status: response.status, body, images };
+}
+
+/** Send a request, and show the screen that comes back. `noticePrefix` goes before any message about a failure. */
+async function sendRequest(address, options, noticePrefix) {
   if (busy) return;
   busy = true;
-  const { status, body, images } = await untilReached(async () => {
-    const response = await fetch(address, options);
-    const body = await response.json();
-    // Nothing can be answered before its pictures are there.
-    return { status: response.status, body, images: await Promise.all((body.trial?.pictures ?? []).map(loaded)) };
-  }, waiting);
+  const { status, body, images } = await retryUntilReached(() => fetchScreen(address, options), noticePrefix);
   busy = false;
-  if (status === 200) show(body, images);
-  else if (status === 409) await visit(screen.rater);
-  else if (!screen) welcome();
-  $("notice").textContent = status === 200 ? "" : `${waiting} ${body.error}`;
+  if (status === 200) {
+    showScreen(body, images);
+    $("notice").textContent = "";
+    return;
+  }
+  if (status === 409) {
+    await openTrial(screen.rater); // The study has changed, so the trial on the screen is out of date.
+  } else if (!screen) {
+    showWelcome();
+  }
+  $("notice").textContent = `${noticePrefix} ${body.error}`;
 }
 
-function visit(rater, index) {
-  const query = new URLSearchParams(index === undefined ? { rater } : { rater, index });
-  return exchange(`trial?${query}`, {}, "");
+/** Show the rater's trial at `index`, or else their first trial without an answer. */
+function openTrial(rater, index) {
+  const query = new URLSearchParams({ rater });
+  if (index !== undefined) query.set("index", index);
+  return sendRequest(`trial?${query}`, {}, "");
 }
 
-function welcome() {
+function showWelcome() {
   screen = null;
   sessionStorage.removeItem("rater");
   showOnly("welcome");
@@ -69,130 +86,203 @@ function welcome() {
   $("name").focus();
 }
 
-function show(next, images) {
-  [screen, sheets, turn, spinning, shownAt] = [next, images, 0, true, performance.now()];
+function showScreen(nextScreen, images) {
+  screen = nextScreen;
+  turntableImages = images;
+  rotation = 0;
+  spinning = true;
+  shownAt = performance.now();
   sessionStorage.setItem("rater", screen.rater);
   document.activeElement.blur();
   $("rater").textContent = screen.rater;
   $("count").textContent = `${screen.done} of ${screen.total} done`;
-  Object.assign($("progress"), { max: screen.total, value: screen.done });
+  $("progress").max = screen.total;
+  $("progress").value = screen.done;
   $("back").disabled = screen.index === 0;
-  showOnly("header", screen.trial ? "trial" : "finished");
-  if (!screen.trial) return;
+  if (screen.trial) {
+    showOnly("header", "trial");
+    showTrial();
+  } else {
+    showOnly("header", "finished");
+  }
+}
 
+function showTrial() {
   $("prompt").textContent = screen.trial.prompt;
   $("last-key").textContent = screen.options.length;
-  const side = sheets[0].naturalWidth / screen.grid;
-  const canvas = () => element("canvas", { width: side, height: side, role: "img", ariaLabel: "A turning 3D object" });
-  $("turntables").replaceChildren(...sheets.map(canvas));
-  $("questions").replaceChildren(...screen.criteria.map(fieldset));
-  given.get(screen.trial.token + screen.rater)?.forEach((choice, index) => {
-    fieldsets()[index].querySelectorAll("input")[choice - 1].checked = true;
+  const size = turntableImages[0].naturalWidth / screen.grid;
+  const canvases = turntableImages.map(() =>
+    element("canvas", { width: size, height: size, role: "img", ariaLabel: "A turning 3D object" }),
+  );
+  $("turntables").replaceChildren(...canvases);
+  $("questions").replaceChildren(...screen.criteria.map(questionFieldset));
+  const choices = earlierChoices.get(trialKey()) ?? [];
+  choices.forEach((choice, questionIndex) => {
+    optionInput(questionIndex, choice).checked = true;
   });
-  ask(0);
+  selectQuestion(0);
   scrollTo(0, 0);
+  // The browser loads the next trial's pictures while the rater looks at this one.
   for (const src of screen.upcoming) element("img", { src });
 }
 
-function fieldset([criterion, text], number) {
-  const options = screen.options.map((label, index) => {
-    const input = element("input", { type: "radio", name: `question-${number}`, value: index + 1 });
-    input.addEventListener("click", () => ask(number + 1));
-    return element("label", {}, input, element("kbd", {}, index + 1), ` ${label}`);
-  });
-  const legend = element("legend", {}, element("b", {}, `${criterion}: `), text);
-  const made = element("fieldset", {}, legend, element("div", { className: "options" }, ...options));
-  made.addEventListener("focusin", () => ask(number));
-  return made;
+/** Return the key of the current trial in `earlierChoices`. */
+function trialKey() {
+  return screen.trial.token + screen.rater;
 }
 
-function ask(number) {
-  question = Math.max(0, Math.min(number, screen.criteria.length - 1));
-  fieldsets().forEach((item, index) => item.classList.toggle("current", index === question));
-  fieldsets()[question].scrollIntoView({ block: "nearest" });
+/** Return the radio button for an option, whose `choice` counts from 1, or undefined if there is no such option. */
+function optionInput(questionIndex, choice) {
+  return fieldsets()[questionIndex].querySelectorAll("input")[choice - 1];
+}
+
+function questionFieldset([criterion, text], questionIndex) {
+  const options = screen.options.map((label, optionIndex) => {
+    const choice = optionIndex + 1;
+    const input = element("input", { type: "radio", name: `question-${questionIndex}`, value: choice });
+    input.addEventListener("click", () => selectQuestion(questionIndex + 1));
+    return element("label", {}, input, element("kbd", {}, choice), ` ${label}`);
+  });
+  const legend = element("legend", {}, element("b", {}, `${criterion}: `), text);
+  const fieldset = element("fieldset", {}, legend, element("div", { className: "options" }, ...options));
+  fieldset.addEventListener("focusin", () => selectQuestion(questionIndex));
+  return fieldset;
+}
+
+/** Make a question the one that the number keys answer. An index out of range selects the first or the last. */
+function selectQuestion(questionIndex) {
+  currentQuestion = Math.max(0, Math.min(questionIndex, screen.criteria.length - 1));
+  fieldsets().forEach((fieldset, index) => fieldset.classList.toggle("current", index === currentQuestion));
+  fieldsets()[currentQuestion].scrollIntoView({ block: "nearest" });
+}
+
+/** Return the number of the option that is chosen in a fieldset, or null if none is. */
+function choiceIn(fieldset) {
+  const input = fieldset.querySelector(":checked");
+  return input ? Number(input.value) : null;
 }
 
 function save() {
-  const chosen = fieldsets().map((item) => Number(item.querySelector(":checked")?.value ?? 0));
-  if (screen.index < screen.done && !chosen.some(Boolean)) return visit(screen.rater); // the saved answers stand
-  if (chosen.includes(0)) {
-    ask(chosen.indexOf(0));
+  const choices = fieldsets().map(choiceIn);
+  const wentBack = screen.index < screen.done;
+  if (wentBack && choices.every((choice) => choice === null)) {
+    openTrial(screen.rater); // The rater chose nothing new, so the saved answers stand.
+    return;
+  }
+  if (choices.includes(null)) {
+    selectQuestion(choices.indexOf(null));
     $("notice").textContent = "Answer every question first.";
     return;
   }
-  given.set(screen.trial.token + screen.rater, chosen);
+  earlierChoices.set(trialKey(), choices);
   const answer = {
     rater: screen.rater,
     token: screen.trial.token,
-    choices: Object.fromEntries(screen.criteria.map(([criterion], index) => [criterion, chosen[index]])),
+    choices: Object.fromEntries(screen.criteria.map(([criterion], index) => [criterion, choices[index]])),
     seconds: (performance.now() - shownAt) / 1000,
   };
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(answer) };
-  exchange("answer", options, "Not saved yet.");
+  sendRequest("answer", options, "Not saved yet.");
 }
 
-function back() {
-  if (screen.index > 0) visit(screen.rater, screen.index - 1);
+function goBack() {
+  if (screen.index > 0) openTrial(screen.rater, screen.index - 1);
 }
 
-function turnBy(share) {
-  turn = (((turn + share) % 1) + 1) % 1;
+/** Rotate the turntables by a fraction of a full turn, which may be negative. */
+function rotateBy(fraction) {
+  rotation = (((rotation + fraction) % 1) + 1) % 1;
 }
 
-function step(frames) {
+/** Stop the spinning, and rotate the turntables by a number of frames. */
+function stepFrames(frames) {
   spinning = false;
-  turnBy(frames / screen.grid ** 2);
+  rotateBy(frames / screen.grid ** 2);
+}
+
+function toggleSpinning() {
+  spinning = !spinning;
+}
+
+/** Draw the frame that is nearest to the current rotation on each canvas, unless the canvas shows it already. */
+function drawTurntables() {
+  const frameCount = screen.grid ** 2;
+  const frame = Math.round(rotation * frameCount) % frameCount;
+  const row = Math.floor(frame / screen.grid);
+  const column = frame % screen.grid;
+  [...$("turntables").children].forEach((canvas, index) => {
+    if (canvas.dataset.frame === String(frame)) return;
+    const size = canvas.width;
+    canvas.getContext("2d").drawImage(turntableImages[index], column * size, row * size, size, size, 0, 0, size, size);
+    canvas.dataset.frame = frame;
+  });
 }
 
 function animate(now, before = now) {
   if (screen?.trial) {
-    if (spinning) turnBy((now - before) / 1000 / SECONDS_A_TURN);
-    const frame = Math.round(turn * screen.grid ** 2) % screen.grid ** 2;
-    [...$("turntables").children].forEach((canvas, index) => {
-      const [side, row, column] = [canvas.width, Math.floor(frame / screen.grid), frame % screen.grid];
-      if (canvas.dataset.frame === String(frame)) return;
-      canvas.getContext("2d").drawImage(sheets[index], column * side, row * side, side, side, 0, 0, side, side);
-      canvas.dataset.frame = frame;
-    });
+    if (spinning) rotateBy((now - before) / 1000 / SECONDS_PER_TURN);
+    drawTurntables();
   }
   requestAnimationFrame((later) => animate(later, now));
 }
 
+/** Return the digit on the key that was pressed, or NaN if it has none. */
+function digitOf(event) {
+  const typed = Number(event.key);
+  if (typed > 0) return typed;
+  // The key's position counts too, because the digits on a French keyboard need Shift.
+  return Number(event.code.match(/^Digit(\d)$/)?.[1]);
+}
+
+const KEY_ACTIONS = {
+  Enter: save,
+  ArrowUp: () => selectQuestion(currentQuestion - 1),
+  ArrowDown: () => selectQuestion(currentQuestion + 1),
+  ArrowLeft: () => stepFrames(1),
+  ArrowRight: () => stepFrames(-1),
+  " ": toggleSpinning,
+};
+
+/** Return the function that a key press calls, or null if the key is left to the browser. */
 function actionFor(event) {
-  if (event.key === "Backspace") return back;
-  if (!screen.trial || (event.target.tagName === "BUTTON" && ["Enter", " "].includes(event.key))) return null;
-  // By the key's place too: on a French keyboard the digits need Shift.
-  const digit = Number(event.key) || Number(event.code.match(/^Digit(\d)$/)?.[1]);
-  const option = fieldsets()[question].querySelectorAll("input")[digit - 1];
+  if (!screen || event.ctrlKey || event.metaKey || event.altKey) return null;
+  if (event.key === "Backspace") return goBack;
+  const pressesButton = event.target.tagName === "BUTTON" && ["Enter", " "].includes(event.key);
+  if (!screen.trial || pressesButton) return null;
+  const option = optionInput(currentQuestion, digitOf(event));
   if (option) return () => option.click();
-  return {
-    Enter: save,
-    ArrowUp: () => ask(question - 1),
-    ArrowDown: () => ask(question + 1),
-    ArrowLeft: () => step(1),
-    ArrowRight: () => step(-1),
-    " ": () => (spinning = !spinning),
-  }[event.key];
+  return KEY_ACTIONS[event.key] ?? null;
 }
 
 document.addEventListener("keydown", (event) => {
-  const action = screen && !event.ctrlKey && !event.metaKey && !event.altKey && actionFor(event);
+  const action = actionFor(event);
   if (!action) return;
   event.preventDefault();
+  if (busy) return;
   // A held key may turn the object, but must not answer.
-  if (!busy && (!event.repeat || event.key.startsWith("Arrow"))) action();
+  if (!event.repeat || event.key.startsWith("Arrow")) action();
 });
-$("turntables").addEventListener("pointermove", (event) => event.buttons && step(-event.movementX / 12));
-$("questions").addEventListener("click", (event) => (busy ? event.preventDefault() : ($("notice").textContent = "")));
-$("back").addEventListener("click", back);
-$("leave").addEventListener("click", () => busy || welcome());
-for (const [form, submit] of [["answers", save], ["welcome", () => visit($("name").value)]]) {
-  $(form).addEventListener("submit", (event) => {
-    event.preventDefault();
-    submit();
-  });
-}
+$("turntables").addEventListener("pointermove", (event) => {
+  if (event.buttons) stepFrames(-event.movementX / DRAG_PIXELS_PER_FRAME);
+});
+$("questions").addEventListener("click", (event) => {
+  if (busy) event.preventDefault();
+  else $("notice").textContent = "";
+});
+$("back").addEventListener("click", goBack);
+$("leave").addEventListener("click", () => {
+  if (!busy) showWelcome();
+});
+$("answers").addEventListener("submit", (event) => {
+  event.preventDefault();
+  save();
+});
+$("welcome").addEventListener("submit", (event) => {
+  event.preventDefault();
+  openTrial($("name").value);
+});
 
 requestAnimationFrame(animate);
-if (sessionStorage.getItem("rater")) visit(sessionStorage.getItem("rater"));
-else welcome();
+const rememberedRater = sessionStorage.getItem("rater");
+if (rememberedRater) openTrial(rememberedRater);
+else showWelcome();
