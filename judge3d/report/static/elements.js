@@ -1,15 +1,39 @@
 "use strict";
+// This script holds the report's data, and the helpers with which the other scripts build elements.
+// The report joins all its scripts into one, so they share their top-level names.
+
 const data = JSON.parse(document.getElementById("data").textContent);
 
-// Users' text only ever becomes a text node or an attribute's value.
+/**
+ * Give a node its attributes and children, and return it.
+ *
+ * Attributes that are null or undefined are skipped. Children may be in nested arrays, and falsy ones other than 0 are
+ * skipped. Users' text only ever becomes a text node or an attribute's value, so it is never parsed as markup.
+ */
 function filled(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) if (value != null) node.setAttribute(name, value);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== null && value !== undefined) node.setAttribute(name, value);
+  }
   node.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
 }
-const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const methodName = (method) => html("span", { class: "method", style: `--colour: ${method.colour}` }, method.name);
-const flagName = (flag) => flag.replaceAll("_", " ");
+/** Return a new HTML element. */
+function html(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+/** Return a new SVG element. */
+function svg(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** Return an element that shows a method's name with its colour. */
+function methodName(method) {
+  return html("span", { class: "method", style: `--colour: ${method.colour}` }, method.name);
+}
+
+/** Return a flag's name as words, such as "lucky view" for "lucky_view". */
+function flagName(flag) {
+  return flag.replaceAll("_", " ");
+}

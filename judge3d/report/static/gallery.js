@@ -1,117 +1,204 @@
+// This script builds the gallery, which has a row for each prompt and a column for each method, and its controls.
+
 const controls = document.getElementById("controls");
 const grid = document.getElementById("grid");
-const choices = controls.elements;
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-const statusesOf = (sample) => [
-  sample.status,
-  ...(sample.flags.length ? ["flagged", ...sample.flags] : []),
-];
+const inputs = controls.elements;
 
-const rows = data.prompts.map((prompt) => ({ ...prompt, cells: data.methods.map(() => []), words: [prompt.text] }));
-data.samples.forEach((sample, number) => {
-  rows[sample.row].cells[sample.column].push({ ...sample, number, statuses: statusesOf(sample) });
-  rows[sample.row].words.push(sample.alignment?.fused ?? "");
-});
-for (const row of rows) row.words = folded(row.words.join(" "));
-
-function offer(select, options) {
-  select.replaceChildren(...options.map(([value, text]) => html("option", { value }, text)));
+/** Return text in lower case and without accents, as the search compares it. */
+function searchable(text) {
+  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 }
 
-function card(sample) {
-  const status = sample.status === "ok" ? null : sample.status;
-  const picture = sample.pictures
-    ? html("img", { loading: "lazy", src: sample.pictures.thumbnail, alt: "" })
-    : html("span", { class: "empty note" }, status ?? "no picture");
-  const warnings = [...(sample.pictures && status ? [status] : []), ...sample.flags.map(flagName)].join(", ");
-  sample.score = html("b");
-  sample.card = html(
-    "a",
-    { class: "card", href: `#asset-${sample.number}` },
-    picture,
-    sample.score,
-    sample.name && html("small", {}, sample.name),
-    warnings && html("small", { class: "fault" }, warnings),
-  );
+/** Return every value of the status filter that a sample matches. */
+function statusesOf(sample) {
+  if (sample.flags.length === 0) return [sample.status];
+  return [sample.status, "flagged", ...sample.flags];
+}
+
+/**
+ * Return a row for each prompt.
+ *
+ * A row's `cells` hold a list of samples for each method. Its `searchText` holds the prompt and the fused captions.
+ */
+function buildRows() {
+  const rows = data.prompts.map((prompt) => ({ ...prompt, cells: data.methods.map(() => []) }));
+  const texts = data.prompts.map((prompt) => [prompt.text]);
+  data.samples.forEach((sample, index) => {
+    rows[sample.row].cells[sample.column].push({ ...sample, index, statuses: statusesOf(sample) });
+    texts[sample.row].push(sample.alignment?.fused ?? "");
+  });
+  rows.forEach((row, index) => {
+    row.searchText = searchable(texts[index].join(" "));
+  });
+  return rows;
+}
+
+const galleryRows = buildRows();
+const groups = [...new Set(galleryRows.map((row) => row.group))];
+
+/** Return a new card for a sample. The sample keeps its `card` and `scoreLabel`, so that they can be updated. */
+function buildCard(sample) {
+  const failed = sample.status !== "ok";
+  const warnings = sample.flags.map(flagName);
+  let picture;
+  if (sample.pictures) {
+    picture = html("img", { loading: "lazy", src: sample.pictures.thumbnail, alt: "" });
+    if (failed) warnings.unshift(sample.status);
+  } else {
+    picture = html("span", { class: "empty note" }, failed ? sample.status : "no picture");
+  }
+  sample.scoreLabel = html("b");
+  sample.card = html("a", { class: "card", href: `#asset-${sample.index}` }, picture, sample.scoreLabel);
+  if (sample.name) sample.card.append(html("small", {}, sample.name));
+  if (warnings.length > 0) sample.card.append(html("small", { class: "fault" }, warnings.join(", ")));
   return sample.card;
 }
 
-const groups = [...new Set(rows.map((row) => row.group))];
-
-function nodeOf(row) {
-  row.gap ??= html("small");
-  return (row.node ??= html(
-    "div",
-    { class: "row" },
-    html("div", { class: "prompt" }, html("span", {}, row.text), groups.length > 1 && html("small", {}, row.group), row.gap),
-    row.cells.map((samples) => html("div", { class: "cell" }, samples.map(card))),
-  ));
+/** Return a row's element, which is built when it is first shown. */
+function rowElement(row) {
+  if (!row.element) {
+    const heading = html("div", { class: "prompt" }, html("span", {}, row.text));
+    if (groups.length > 1) heading.append(html("small", {}, row.group));
+    row.gapLabel = html("small");
+    heading.append(row.gapLabel);
+    const cells = row.cells.map((samples) => html("div", { class: "cell" }, samples.map(buildCard)));
+    row.element = html("div", { class: "row" }, heading, cells);
+  }
+  return row.element;
 }
 
-/** The mean of the samples' scores, signed so that more is better; NaN where there is none. */
-function merit(samples, metric) {
+/** Return the mean of the samples' scores, signed so that higher is better, or NaN if none of them has a score. */
+function signedMean(samples, metric) {
   const scores = samples.map((sample) => sample.scores[metric]).filter((score) => score !== null);
-  return ((data.metrics[metric].higher ? 1 : -1) * scores.reduce((sum, score) => sum + score, 0)) / scores.length;
+  const total = scores.reduce((sum, score) => sum + score, 0);
+  const sign = data.metrics[metric].higher ? 1 : -1;
+  return (sign * total) / scores.length;
 }
 
-function sorted(shown, { sort, metric, method, other }) {
-  const own = (row) => merit(method === "" ? row.cells.flat() : row.cells[method], metric);
-  const keys = {
-    suite: () => 0,
-    worst: own,
-    best: (row) => -own(row),
-    gap: (row) => own(row) - merit(row.cells[other], metric),
-  };
-  for (const row of shown) row.key = keys[sort](row);
-  return [...shown.filter((row) => !isNaN(row.key)).sort((a, b) => a.key - b.key), ...shown.filter((row) => isNaN(row.key))];
+/** Return the number by which a row is sorted, lowest first. For the sort "gap", it is `method`'s lead over `other`. */
+function rowSortKey(row, { sort, metric, method, other }) {
+  if (sort === "suite") return 0;
+  const samples = method === "" ? row.cells.flat() : row.cells[method];
+  const mean = signedMean(samples, metric);
+  if (sort === "worst") return mean;
+  if (sort === "best") return -mean;
+  return mean - signedMean(row.cells[other], metric);
 }
 
-function refresh() {
-  const gap = choices.sort.value === "gap";
-  choices.method.options[0].disabled = gap;
-  if (gap && choices.method.value === "") choices.method.value = data.methods.length - 1;
-  if (gap && choices.method.value === choices.other.value) choices.other.value = +(choices.method.value === "0");
-  choices.method.parentElement.hidden = choices.sort.value === "suite" || data.methods.length < 2;
-  choices.other.parentElement.hidden = !gap;
-  document.getElementById("whose").textContent = gap ? "Where" : "For";
+/** Give each row its `sortKey`, and return the rows in that order. Rows without a score come last. */
+function sortRows(rows, selection) {
+  for (const row of rows) row.sortKey = rowSortKey(row, selection);
+  const scored = rows.filter((row) => !isNaN(row.sortKey));
+  const unscored = rows.filter((row) => isNaN(row.sortKey));
+  scored.sort((first, second) => first.sortKey - second.sortKey);
+  return [...scored, ...unscored];
+}
 
-  const chosen = Object.fromEntries(["search", "group", "status", "metric", "sort", "method", "other"].map((name) => [name, choices[name].value]));
-  const words = folded(chosen.search).split(/\s+/);
-  const fits = (sample) => !chosen.status || sample.statuses.includes(chosen.status);
-  const wanted = (row) =>
-    (chosen.group === "" || row.group === groups[chosen.group]) &&
-    words.every((word) => row.words.includes(word)) &&
-    row.cells.flat().some(fits);
-  const shown = sorted(rows.filter(wanted), chosen);
-  const nodes = document.createDocumentFragment();
-  for (const row of shown) {
-    nodes.append(nodeOf(row));
-    row.gap.textContent = gap && !isNaN(row.key) ? `${row.key > 0 ? "ahead" : "behind"} by ${+Math.abs(row.key).toPrecision(3)}` : "";
+/** Return whether a sample passes the status filter. The empty status means any. */
+function matchesStatus(sample, status) {
+  return status === "" || sample.statuses.includes(status);
+}
+
+/** Return the rows that pass the search and the filters. */
+function filterRows(rows, { search, group, status }) {
+  const words = searchable(search).split(/\s+/);
+  return rows.filter((row) => {
+    if (group !== "" && row.group !== groups[group]) return false;
+    if (!words.every((word) => row.searchText.includes(word))) return false;
+    return row.cells.flat().some((sample) => matchesStatus(sample, status));
+  });
+}
+
+/** Return a lead in words, such as "behind by 1.25", or no text if the lead is unknown. */
+function gapText(lead) {
+  if (isNaN(lead)) return "";
+  const size = Number(Math.abs(lead).toPrecision(3)); // The conversion drops trailing zeros.
+  return lead > 0 ? `ahead by ${size}` : `behind by ${size}`;
+}
+
+/** Show only the menus of methods that the chosen sort needs. Sorting by the gap needs two different methods. */
+function updateMethodMenus() {
+  const byGap = inputs.sort.value === "gap";
+  const allMethodsOption = inputs.method.options[0];
+  allMethodsOption.disabled = byGap;
+  if (byGap) {
+    if (inputs.method.value === "") inputs.method.value = data.methods.length - 1;
+    if (inputs.method.value === inputs.other.value) inputs.other.value = inputs.method.value === "0" ? 1 : 0;
+  }
+  inputs.method.parentElement.hidden = inputs.sort.value === "suite" || data.methods.length < 2;
+  inputs.other.parentElement.hidden = !byGap;
+  document.getElementById("whose").textContent = byGap ? "Where" : "For";
+}
+
+/** Return the value of each control. A group, a metric or a method is given by its index, as text. */
+function readControls() {
+  const names = ["search", "group", "status", "metric", "sort", "method", "other"];
+  return Object.fromEntries(names.map((name) => [name, inputs[name].value]));
+}
+
+/** Fill the gallery with the rows that the controls select, in their order. */
+function refreshGallery() {
+  updateMethodMenus();
+  const selection = readControls();
+  const shownRows = sortRows(filterRows(galleryRows, selection), selection);
+  const fragment = document.createDocumentFragment();
+  for (const row of shownRows) {
+    fragment.append(rowElement(row));
+    row.gapLabel.textContent = selection.sort === "gap" ? gapText(row.sortKey) : "";
     for (const sample of row.cells.flat()) {
-      sample.score.textContent = sample.spelled[chosen.metric];
-      sample.card.classList.toggle("dim", !fits(sample));
+      sample.scoreLabel.textContent = sample.spelled[selection.metric];
+      sample.card.classList.toggle("dim", !matchesStatus(sample, selection.status));
     }
   }
-  grid.replaceChildren(grid.firstChild, nodes);
+  const header = grid.firstChild;
+  grid.replaceChildren(header, fragment);
   grid.parentElement.scrollTop = 0;
-  choices.shown.value = `${shown.length} of ${rows.length} prompts`;
+  inputs.shown.value = `${shownRows.length} of ${galleryRows.length} prompts`;
 }
 
-const tally = new Map(["ok", "missing", "invalid", "unscored", "flagged"].map((status) => [status, 0]));
-for (const sample of data.samples) for (const status of new Set(statusesOf(sample))) tally.set(status, (tally.get(status) ?? 0) + 1);
-const methods = data.methods.map((method, place) => [place, method.name]);
-offer(choices.group, [["", "any"], ...groups.map((group, place) => [place, group])]);
-offer(choices.status, [["", "any"], ...[...tally].filter(([, count]) => count).map(([status, count]) => [status, `${flagName(status)} (${count})`])]);
-offer(choices.metric, data.metrics.map((metric, place) => [place, metric.name]));
-offer(choices.method, [["", "all methods"], ...methods]);
-offer(choices.other, methods);
-choices.metric.value = data.deciding;
-choices.group.parentElement.hidden = groups.length < 2;
-if (methods.length < 2) choices.sort.querySelector("[value=gap]").remove();
-grid.style.setProperty("--methods", methods.length);
-grid.classList.toggle("long", rows.length > 30);
-grid.classList.toggle("plain", !data.samples.some((sample) => sample.pictures));
-grid.append(html("div", { class: "row names" }, html("div", { class: "prompt" }), data.methods.map((method) => html("div", {}, methodName(method)))));
-controls.oninput = refresh;
-controls.onsubmit = (event) => event.preventDefault();
-refresh();
+/** Replace the options of a menu. Each option is given as `[value, text]`. */
+function fillMenu(menu, options) {
+  menu.replaceChildren(...options.map(([value, text]) => html("option", { value }, text)));
+}
+
+/** Return an option for each status and flag that occurs, with its number of samples. */
+function statusOptions() {
+  // The statuses are entered first, so that they come before the flags in the menu.
+  const counts = new Map(["ok", "missing", "invalid", "unscored", "flagged"].map((status) => [status, 0]));
+  for (const sample of data.samples) {
+    for (const status of new Set(statusesOf(sample))) counts.set(status, (counts.get(status) ?? 0) + 1);
+  }
+  const options = [];
+  for (const [status, count] of counts) {
+    if (count > 0) options.push([status, `${flagName(status)} (${count})`]);
+  }
+  return options;
+}
+
+function setUpControls() {
+  const groupOptions = groups.map((group, index) => [index, group]);
+  const metricOptions = data.metrics.map((metric, index) => [index, metric.name]);
+  const methodOptions = data.methods.map((method, index) => [index, method.name]);
+  fillMenu(inputs.group, [["", "any"], ...groupOptions]);
+  fillMenu(inputs.status, [["", "any"], ...statusOptions()]);
+  fillMenu(inputs.metric, metricOptions);
+  fillMenu(inputs.method, [["", "all methods"], ...methodOptions]);
+  fillMenu(inputs.other, methodOptions);
+  inputs.metric.value = data.deciding;
+  inputs.group.parentElement.hidden = groups.length < 2;
+  if (data.methods.length < 2) inputs.sort.querySelector("[value=gap]").remove();
+  controls.oninput = refreshGallery;
+  controls.onsubmit = (event) => event.preventDefault();
+}
+
+function setUpGrid() {
+  grid.style.setProperty("--methods", data.methods.length);
+  grid.classList.toggle("long", galleryRows.length > 30);
+  grid.classList.toggle("plain", !data.samples.some((sample) => sample.pictures));
+  const names = data.methods.map((method) => html("div", {}, methodName(method)));
+  grid.append(html("div", { class: "row names" }, html("div", { class: "prompt" }), names));
+}
+
+setUpControls();
+setUpGrid();
+refreshGallery();
