@@ -1,4 +1,4 @@
-"""Any layout of scores or ratings, long or wide, as one row a value."""
+"""Scores and ratings in one common form, with a row for each value, whatever the layout of the user's table."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,30 +6,46 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from judge3d.answers.tables import PEOPLE, RoleTable, each_distinct
+from judge3d.answers.tables import RATER_WORDS, RoleTable, map_distinct
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import name_key, one_line, text_key, words
 from judge3d.io.documents.numbers import Numbers, is_blank, is_number
 
 KEYS = ("method", "prompt", "prompt_id", "id", "sample", "group")
-TEXTS = (*KEYS, "digest", "picture", "rater", "criterion", "status", "signature")
-_BOOKKEEPING = re.compile(
+"""These columns say which asset a value belongs to."""
+NAME_COLUMNS = ("prompt", "prompt_id", "id")
+"""These keys can each name a prompt or an asset. The first that a table has is preferred."""
+TEXT_COLUMNS = (*KEYS, "digest", "picture", "rater", "criterion", "status", "signature")
+
+# Columns with these titles hold numbers that are neither scores nor ratings.
+_BOOKKEEPING_TITLE = re.compile(
     r"(unnamed \d+|index|idx|no|nr|row|number|trial|order|format|version|year|age|session|batch|comments?|notes?)"
     r"|(.* )?(id|std|sd|stdev|sem|se|variance|ci|time|timestamp|date|seconds|ms|duration)"
     r"|(n|num|count)( of)?( raters| ratings| votes)?|raters|max assignments|.* approval rate"
 )
-_CAMEL = re.compile("(?<=[a-z])(?=[A-Z])")
-_RATER = rf"(?:{'|'.join(PEOPLE)}|human|person)"
-_BY_RATER = re.compile(rf"(?P<before>.*?) ?\b(?P<rater>(?:{_RATER}|[rjp]) ?\d+|{_RATER} [a-z])\b ?(?P<after>.*)")
-_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median", "mos")
-_WITHDRAWN = ("rejected", "returned", "timedout")
+_CAMEL_CASE_BOUNDARY = re.compile("(?<=[a-z])(?=[A-Z])")
+_RATER_WORD = rf"(?:{'|'.join(RATER_WORDS)}|human|person)"
+# This matches the title of one rater's column, such as "rater 1", "j2", "judge b" or "texture r1".
+_RATER_TITLE = re.compile(
+    rf"(?P<before>.*?) ?\b(?P<rater>(?:{_RATER_WORD}|[rjp]) ?\d+|{_RATER_WORD} [a-z])\b ?(?P<after>.*)"
+)
+_TOTAL_WORDS = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median", "mos")
+_WITHDRAWN_STATUSES = ("rejected", "returned", "timedout")
+_MIN_SHARE_OF_DATA_ROWS = 0.75
+_MAX_CELLS_TO_INSPECT = 2000
+_MAX_TITLES_IN_A_MESSAGE = 12
 
 
 @dataclass(frozen=True)
 class Observations:
-    """`frame` has the columns `place`, `value` and all of `TEXTS`, which are empty where they do not apply.
+    """Observations are the scores, ratings or votes of one or more files, with a row for each value.
 
-    `left_out` lists the rows that gave no value, and `unused` the columns.
+    Attributes:
+        source: The names of the files, for messages.
+        frame: The rows. Its columns are `value`, `place` (the file and line that the value came from) and all of
+            `TEXT_COLUMNS`, which hold "" where they do not apply. For scores, `criterion` is the metric's name.
+        left_out: A message for each row of the files that gave no value.
+        unused: The titles of the columns that were not read.
     """
 
     source: str
@@ -38,10 +54,28 @@ class Observations:
     unused: list[str] = field(default_factory=list)
 
     def has(self, column: str) -> bool:
+        """Return whether any row has text in this column."""
         return bool((self.frame[column] != "").any())
+
+    @property
+    def holds_votes(self) -> bool:
+        """Return whether the rows are sides of votes, as `read_votes` returns them."""
+        return "vote" in self.frame
+
+
+@dataclass(frozen=True)
+class _ValueColumn:
+    """A value column is a column of numbers, with the criterion, and any rater or method, that its title names."""
+
+    position: int
+    title: str
+    criterion: str
+    rater: str | None = None
+    method: str | None = None
 
 
 def joined_up(sources: Sequence[Observations], frame: pd.DataFrame) -> Observations:
+    """Return `frame`, which combines the rows of `sources`, with their names and their unused rows and columns."""
     return Observations(
         source=", ".join(source.source for source in sources),
         frame=frame.reset_index(drop=True),
@@ -51,141 +85,228 @@ def joined_up(sources: Sequence[Observations], frame: pd.DataFrame) -> Observati
 
 
 def completed(frame: pd.DataFrame) -> pd.DataFrame:
-    """With every column, and one spelling for each criterion and rater."""
-    frame = frame.assign(**{name: frame[name].fillna("") if name in frame else "" for name in TEXTS})
-    frame = frame.reset_index(drop=True)
+    """Return the frame with all of `TEXT_COLUMNS`, and with each criterion and rater spelled as it first appears."""
+    texts = {name: frame[name].fillna("") if name in frame else "" for name in TEXT_COLUMNS}
+    frame = frame.assign(**texts).reset_index(drop=True)
     for name in ("criterion", "rater"):
-        frame[name] = frame[name].groupby(each_distinct(frame[name], name_key)).transform("first")
+        frame[name] = frame[name].groupby(map_distinct(frame[name], name_key)).transform("first")
     return frame
 
 
 def method_key(method: str) -> str:
-    """Equal for Latent-NeRF and latent_nerf, but not for ours and ours++."""
+    """Return a key that is equal for "Latent-NeRF" and "latent_nerf", but differs for "ours" and "ours++"."""
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", name_key(method))
 
 
-def keyed_rows(sheet: RoleTable) -> tuple[pd.DataFrame, list[str]]:
-    """The role columns of the rows that name an asset, and a list of the others: totals, units and notes."""
-    rows = pd.DataFrame({role: sheet.column(role) for role in sheet.roles}).assign(place=sheet.grid.places)
-    naming = [role for role in ("prompt", "prompt_id", "id") if role in rows][:1]
-    if not naming and "method" not in rows and not sheet.holds_votes:
+def data_rows(table: RoleTable) -> tuple[pd.DataFrame, list[str]]:
+    """Return the rows that name an asset, and a message for each other row, such as a total, a unit or a note.
+
+    The returned rows have a column for each of the table's roles, and `place`.
+    """
+    rows = pd.DataFrame({role: table.column(role) for role in table.roles}).assign(place=table.grid.places)
+    name_roles = [role for role in NAME_COLUMNS if role in rows][:1]
+    if not name_roles and "method" not in rows and not table.holds_votes:
         raise RunError(
-            f"{sheet.grid.header_place}: found no column of prompts or ids among "
-            f"{', '.join(map(repr, sheet.grid.header[:12]))}. Name it with --column prompt=NAME or --column id=NAME. "
+            f"{table.grid.header_place}: found no column of prompts or ids among {_listed(table.grid.header)}. "
+            "Name it with --column prompt=NAME or --column id=NAME. "
             "If each asset has a column, as in a survey's export, transpose the table first."
         )
-    needed = [role for role in ("method", "method_a", "method_b", *naming, "rater", "criterion") if role in rows]
-    whole = (rows[needed] != "").all(axis=1)
-    whole &= ~each_distinct(rows[[*naming, *needed, "winner"][0]], text_key).isin(_TOTALS)
-    aside = pd.Series("", rows.index)
-    for role, marks, reason in (("rater", _TOTALS, "it sums up raters"), ("status", _WITHDRAWN, "it was withdrawn")):
-        if role in rows:
-            aside = aside.mask(each_distinct(rows[role], text_key).isin(marks), reason)
+    required = [role for role in ("method", "method_a", "method_b", *name_roles, "rater", "criterion") if role in rows]
+    # A row of totals has a word such as "Mean" in the place of a name. A bare list of votes has names only as winners.
+    label_role = [*name_roles, *required, "winner"][0]
 
-    def lacking(index: int) -> str:
-        return next(
-            (f"it has no {role}" for role in needed if not rows.at[index, role]), aside[index] or "it is a total"
+    is_complete = (rows[required] != "").all(axis=1)
+    is_data = is_complete & ~_has_word(rows, label_role, _TOTAL_WORDS)
+    is_rater_summary = _has_word(rows, "rater", _TOTAL_WORDS)
+    is_withdrawn = _has_word(rows, "status", _WITHDRAWN_STATUSES)
+
+    def describe_unused_row(index: int) -> str:
+        place = rows.at[index, "place"]
+        for role in required:
+            if not rows.at[index, role]:
+                return f"{place}: it has no {role}"
+        if is_withdrawn[index]:
+            return f"{place}: it was withdrawn"
+        if is_rater_summary[index]:
+            return f"{place}: it sums up raters"
+        return f"{place}: it is a total"
+
+    # Notes above and below the data are usual. Many gaps within it mean that the table is being misread.
+    first_data_row = is_data.idxmax()
+    last_data_row = is_data[::-1].idxmax()
+    is_data_between = is_data.loc[first_data_row:last_data_row]
+    if is_data_between.mean() < _MIN_SHARE_OF_DATA_ROWS:
+        raise RunError(
+            f"{describe_unused_row(is_data_between.idxmin())}. Over a quarter of the rows are incomplete or are "
+            "totals, which is too many to skip. Fill in the empty cells on every row, and remove any totals."
         )
+    is_used = is_data & ~is_rater_summary & ~is_withdrawn
+    return rows[is_used], [describe_unused_row(index) for index in rows.index[~is_used]]
 
-    inner = whole.loc[whole.idxmax() : whole[::-1].idxmax()]
-    if inner.mean() < 0.75:
-        first = inner.idxmin()
-        raise RunError(f"{rows.at[first, 'place']}: {lacking(first)}, like many rows. Fill that in on every row.")
-    whole &= aside == ""
-    return rows[whole], [f"{rows.at[index, 'place']}: {lacking(index)}" for index in rows.index[~whole]]
+
+def _has_word(rows: pd.DataFrame, role: str, keys: Sequence[str]) -> pd.Series:
+    """Return, for each row, whether its cell under `role` is one of `keys`. A table may lack that role."""
+    if role not in rows:
+        return pd.Series(False, rows.index)
+    return map_distinct(rows[role], text_key).isin(keys)
+
+
+def _listed(titles: Sequence[str]) -> str:
+    return ", ".join(repr(title) for title in titles[:_MAX_TITLES_IN_A_MESSAGE])
 
 
 def read_values(
-    sheet: RoleTable, *, people: bool, wanted: Sequence[str], raters: Sequence[str] = (), methods: Collection[str] = ()
+    table: RoleTable, *, people: bool, wanted: Sequence[str], raters: Sequence[str] = (), methods: Collection[str] = ()
 ) -> Observations:
-    """A column of numbers may stand for a criterion, for one of `methods`, or among people for a rater."""
-    rows, left_out = keyed_rows(sheet)
-    cells, header = sheet.cells.loc[rows.index], list(map(one_line, sheet.grid.header))
-    for name in raters:
-        if name_key(name) not in map(name_key, header):
-            raise RunError(f"--raters: {sheet.path}: {unknown('column', name, header)}")
-    asked = set(map(name_key, (*wanted, *raters)))
-    free = [column for column in cells if column not in sheet.roles.values() or column == sheet.roles.get("value")]
-    used = [c for c in free if name_key(header[c]) in asked or _holds_values(header[c], cells[c])]
-    if "criterion" in sheet.roles and "value" in sheet.roles:
-        used = [sheet.roles["value"]]
-    if not used:
-        raise RunError(
-            f"{sheet.path} has no column of numbers under a one-row header: {', '.join(map(repr, header[:12]))}. "
-            "A column of yes and no is read if --ratings or --metrics names it."
-        )
+    """Read the numbers in a table of scores or ratings.
 
-    meanings = _meanings([header[column] for column in used], sheet, people, raters, methods)
-    # Beside quality_r1 and quality_r2, a column `quality` is their mean.
-    by_rater = {name_key(meaning["criterion"]) for meaning in meanings if "rater" in meaning}
-    offered = [
-        (c, m) for c, m in zip(used, meanings, strict=True) if "rater" in m or name_key(m["criterion"]) not in by_rater
-    ]
-    used = [column for column, _ in offered]
-    # With none wanted, all are read, so that a mistyped name gets a suggestion.
-    chosen = [(column, meaning) for column, meaning in offered if _is_wanted(meaning, wanted, sheet)] or offered
-    numbers = Numbers(pd.unique(cells[used].to_numpy().ravel()), sheet.grid.decimal_commas)
+    A column of numbers usually holds one metric or criterion. It may instead hold one method's values or, in a table
+    of people's ratings, one rater's.
+
+    Args:
+        table: The table to read.
+        people: Whether the table holds people's ratings, and not a metric's scores.
+        wanted: The metrics or criteria that the user asked for. If it is empty, all are read.
+        raters: The titles of the columns that, by the user's word, each hold one rater's ratings.
+        methods: The names of the methods in all of the user's files.
+    """
+    rows, left_out = data_rows(table)
+    cells = table.cells.loc[rows.index]
+    titles = _value_titles(table, cells, wanted, raters)
+    all_columns = _interpret_titles(titles, table, people, raters, methods)
+    columns = _without_rater_means(all_columns)
+    positions = [column.position for column in columns]
+    numbers = Numbers(pd.unique(cells[positions].to_numpy().ravel()), table.grid.decimal_commas)
+    has_several_criteria = len({column.criterion for column in all_columns}) > 1
+
     pieces = []
-    for column, meaning in chosen:
-        values = _parsed(cells[column], numbers, header[column], rows["place"])
+    for column in _wanted_columns(columns, wanted, table):
+        values = _parse_numbers(cells[column.position], numbers, column.title, rows["place"])
         piece = rows[values.notna()].assign(value=values.dropna())
-        if "criterion" in rows:
-            extra = meaning["criterion"] if len({other["criterion"] for other in meanings}) > 1 else ""
-            meaning = meaning | {"criterion": piece["criterion"] + (extra and f" {extra}")}
-        pieces.append(piece.assign(**meaning))
+        if "criterion" not in rows:
+            piece["criterion"] = column.criterion
+        elif has_several_criteria and column.criterion:
+            # Both the row and the column name a criterion, so the two names are joined.
+            piece["criterion"] = piece["criterion"] + f" {column.criterion}"
+        if column.rater is not None:
+            piece["rater"] = column.rater
+        if column.method is not None:
+            piece["method"] = column.method
+        pieces.append(piece)
+
     frame = pd.concat(pieces)
     if frame.empty:
-        raise RunError(f"{sheet.path} holds no values: its cells are empty.")
+        raise RunError(f"{table.path} holds no values: its cells are empty.")
     left_out += [f"{place}: it has no value" for place in rows["place"].drop(frame.index.unique())]
-    return Observations(str(sheet.path), completed(frame), left_out, unused_columns(sheet, used))
+    return Observations(str(table.path), completed(frame), left_out, unused_columns(table, positions))
 
 
-def unused_columns(sheet: RoleTable, used: Collection[int] = ()) -> list[str]:
-    idle = (column for column in sheet.cells if column not in {*used, *sheet.roles.values()})
-    return [one_line(sheet.grid.header[c]) or f"column {c + 1}" for c in idle if sheet.cells[c].any()]
+def unused_columns(table: RoleTable, used: Collection[int] = ()) -> list[str]:
+    """Return the titles of the columns that hold something, but have no role and are not at a `used` position."""
+    taken = {*used, *table.roles.values()}
+    titles = []
+    for position, title in enumerate(table.grid.header):
+        if position not in taken and table.cells[position].any():
+            titles.append(one_line(title) or f"column {position + 1}")
+    return titles
+
+
+def _value_titles(
+    table: RoleTable, cells: pd.DataFrame, wanted: Sequence[str], raters: Sequence[str]
+) -> dict[int, str]:
+    """Return the title of each column that holds scores or ratings, by the column's position."""
+    header = [one_line(title) for title in table.grid.header]
+    header_keys = {name_key(title) for title in header}
+    for name in raters:
+        if name_key(name) not in header_keys:
+            raise RunError(f"--raters: {table.path}: {unknown('column', name, header)}")
+
+    value_position = table.roles.get("value")
+    if "criterion" in table.roles and value_position is not None:
+        return {value_position: header[value_position]}
+
+    named_by_user = {name_key(name) for name in (*wanted, *raters)}
+    titles = {}
+    for position, title in enumerate(header):
+        if position in table.roles.values() and position != value_position:
+            continue
+        if name_key(title) in named_by_user or _holds_values(title, cells[position]):
+            titles[position] = title
+    if not titles:
+        raise RunError(
+            f"{table.path} has no column of numbers. Its header, which must be a single row, is {_listed(header)}. "
+            "To read a column of yes and no, name it with --ratings or --metrics."
+        )
+    return titles
 
 
 def _holds_values(title: str, cells: pd.Series) -> bool:
-    """Mostly numbers, so that one slip is reported and does not hide its column."""
-    cells = cells[cells != ""]
-    cells = cells[:: 1 + len(cells) // 2000]
-    counts = cells.value_counts()
-    numeric, blank = (sum(count for cell, count in counts.items() if test(cell)) for test in (is_number, is_blank))
-    bookkeeping = not text_key(title) or _BOOKKEEPING.fullmatch(" ".join(words(_CAMEL.sub(" ", title))))
-    return bool(numeric) and 2 * numeric >= len(cells) - blank and not bookkeeping
+    """Return whether a column holds scores or ratings.
+
+    Only half of its cells need to be numbers, so that a mistyped cell is reported and does not hide its column.
+    """
+    title_words = " ".join(words(_CAMEL_CASE_BOUNDARY.sub(" ", title)))
+    if not text_key(title) or _BOOKKEEPING_TITLE.fullmatch(title_words):
+        return False
+    filled = cells[cells != ""]
+    step = 1 + len(filled) // _MAX_CELLS_TO_INSPECT
+    inspected = filled[::step]
+    counts = inspected.value_counts()
+    number_count: int = sum(count for cell, count in counts.items() if is_number(cell))
+    blank_count: int = sum(count for cell, count in counts.items() if is_blank(cell))
+    return number_count > 0 and 2 * number_count >= len(inspected) - blank_count
 
 
-def _meanings(
-    titles: list[str], sheet: RoleTable, people: bool, raters: Sequence[str], methods: Collection[str]
-) -> list[dict[str, str]]:
-    """What each column's title says of its values."""
-    plain = "rating" if people else "score"
-    if raters:
-        named = set(map(name_key, raters))
-        return [{"criterion": plain, "rater": t} if name_key(t) in named else {"criterion": t} for t in titles]
-    if "method" not in sheet.roles and set(map(method_key, titles)) & set(map(method_key, methods)):
-        return [{"criterion": plain, "method": title} for title in titles]
-    by_rater = [_BY_RATER.fullmatch(" ".join(words(title))) for title in titles]
-    if not people or "rater" in sheet.roles or not any(by_rater):
-        return [{"criterion": title} for title in titles]
-    return [
-        {"criterion": f"{match['before']} {match['after']}".strip() or plain, "rater": match["rater"]}
-        if match
-        else {"criterion": title}
-        for title, match in zip(titles, by_rater, strict=True)
-    ]
+def _interpret_titles(
+    titles: dict[int, str], table: RoleTable, people: bool, raters: Sequence[str], methods: Collection[str]
+) -> list[_ValueColumn]:
+    """Decide whether the title of each column of numbers names a criterion, a rater or a method."""
+    default_criterion = "rating" if people else "score"
+    rater_keys = {name_key(rater) for rater in raters}
+    title_keys = {method_key(title) for title in titles.values()}
+    titles_are_methods = "method" not in table.roles and any(method_key(method) in title_keys for method in methods)
+    titles_may_name_raters = people and "rater" not in table.roles
+
+    def interpret(position: int, title: str) -> _ValueColumn:
+        if raters:
+            if name_key(title) in rater_keys:
+                return _ValueColumn(position, title, default_criterion, rater=title)
+        elif titles_are_methods:
+            return _ValueColumn(position, title, default_criterion, method=title)
+        elif titles_may_name_raters:
+            match = _RATER_TITLE.fullmatch(" ".join(words(title)))
+            if match:
+                criterion = f"{match['before']} {match['after']}".strip() or default_criterion
+                return _ValueColumn(position, title, criterion, rater=match["rater"])
+        return _ValueColumn(position, title, criterion=title)
+
+    return [interpret(position, title) for position, title in titles.items()]
 
 
-def _is_wanted(meaning: dict[str, str], wanted: Sequence[str], sheet: RoleTable) -> bool:
-    """A column that was not asked for is not read, so a slip in it stops nothing."""
-    return not wanted or "criterion" in sheet.roles or name_key(meaning["criterion"]) in map(name_key, wanted)
+def _without_rater_means(columns: list[_ValueColumn]) -> list[_ValueColumn]:
+    """Drop a column such as "quality" if it stands beside "quality_r1" and "quality_r2", since it is their mean."""
+    rated_singly = {name_key(column.criterion) for column in columns if column.rater is not None}
+    return [column for column in columns if column.rater is not None or name_key(column.criterion) not in rated_singly]
 
 
-def _parsed(cells: pd.Series, numbers: Numbers, title: str, places: pd.Series) -> pd.Series:
-    def read(cell: str) -> float:
+def _wanted_columns(columns: list[_ValueColumn], wanted: Sequence[str], table: RoleTable) -> list[_ValueColumn]:
+    """Return the columns that the user asked for. The others are not parsed, so a mistake in them stops nothing."""
+    if "criterion" in table.roles:
+        return columns
+    wanted_keys = {name_key(name) for name in wanted}
+    chosen = [column for column in columns if name_key(column.criterion) in wanted_keys]
+    # If no column was asked for by its right name, all are read, so that a mistyped name gets a suggestion later.
+    return chosen or columns
+
+
+def _parse_numbers(cells: pd.Series, numbers: Numbers, title: str, places: pd.Series) -> pd.Series:
+    """Return a column's cells as floats, with NaN for blanks. Raise RunError at a cell that is not a clear number."""
+
+    def parse(cell: str) -> float:
         try:
             return numbers.read(cell)
         except ValueError as error:
-            raise RunError(f"{places[cells == cell].iloc[0]}: {cell[:40]!r} under {title!r} {error}.") from None
+            place = places[cells == cell].iloc[0]
+            raise RunError(f"{place}: {cell[:40]!r} under {title!r} {error}.") from None
 
-    return each_distinct(cells, read).astype(float)
+    return map_distinct(cells, parse).astype(float)

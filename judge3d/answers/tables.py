@@ -1,10 +1,15 @@
-"""A table of scores, ratings or votes, and which of its columns plays which role."""
+"""Tables of scores, ratings or votes, and the roles of their columns.
+
+A role is what a column means to judge3d, whatever its title. For example, a column titled "Model" or "Generator" has
+the role `method`. Users assign a role to any other title with `--column ROLE=NAME`.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,10 +21,17 @@ from judge3d.io.documents.numbers import is_blank, is_number
 from judge3d.io.documents.tables import read_delimited
 
 MAX_BYTES = 256 * 2**20
-PEOPLE = ("rater", "annotator", "worker", "participant", "subject", "user", "judge", "reviewer", "evaluator")
-_METHODS = ("method", "model", "generator", "system")
-_OF_ASSETS = {
-    "method": (*_METHODS, "methodname", "modelname", "methods", "models", "algorithm"),
+RATER_WORDS = ("rater", "annotator", "worker", "participant", "subject", "user", "judge", "reviewer", "evaluator")
+_METHOD_WORDS = ("method", "model", "generator", "system")
+
+
+def _with_endings(words: Sequence[str], endings: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word + ending for word in words for ending in endings)
+
+
+# Each of these maps a role to its usual titles, as `text_key` writes them. Earlier roles and titles take precedence.
+_COMMON_TITLES = {
+    "method": (*_METHOD_WORDS, "methodname", "modelname", "methods", "models", "algorithm"),
     "prompt": ("prompt", "prompts", "prompttext", "textprompt", "text"),
     "prompt_id": ("promptid", "promptindex", "promptidx"),
     "id": ("id", "itemid", "assetid", "uid", "uuid", "item", "asset", "unit", "target", "stimulus", "key"),
@@ -31,41 +43,40 @@ _OF_ASSETS = {
     "value": ("value", "rating", "score"),
     "status": ("status", "assignmentstatus"),
 }
-_OF_SCORES = {"signature": ("signature",)}
-_OF_PEOPLE = {
-    "rater": tuple(person + ending for ending in ("", "id", "name") for person in PEOPLE),
-    "method_a": (
-        *(f"{word}{mark}" for word in _METHODS for mark in ("a", "1", "left")),
-        "m1",
-        "left",
-        "a",
-        "hometeam",
-        "home",
-    ),
-    "method_b": (
-        *(f"{word}{mark}" for word in _METHODS for mark in ("b", "2", "right")),
-        "m2",
-        "right",
-        "b",
-        "awayteam",
-        "away",
-    ),
+_SCORE_TITLES = {"signature": ("signature",)}
+_RATER_TITLES = {"rater": _with_endings(RATER_WORDS, ("", "id", "name"))}
+_VOTE_TITLES = {
+    "method_a": (*_with_endings(_METHOD_WORDS, ("a", "1", "left")), "m1", "left", "a", "hometeam", "home"),
+    "method_b": (*_with_endings(_METHOD_WORDS, ("b", "2", "right")), "m2", "right", "b", "awayteam", "away"),
     "winner": ("winner", "vote", "choice", "preferred", "preference", "result"),
     "loser": ("loser",),
     "wins_a": ("winsa", "awins", "wins1", "homewins"),
     "wins_b": ("winsb", "bwins", "wins2", "awaywins"),
     "ties": ("ties", "draws"),
     "count": ("count", "n", "votes", "size", "frequency", "weight"),
-    **{f"{role}_{side}": (f"{role}{side}",) for role in ("sample", "digest") for side in "ab"},
+    "sample_a": ("samplea",),
+    "sample_b": ("sampleb",),
+    "digest_a": ("digesta",),
+    "digest_b": ("digestb",),
 }
-ROLES = (*_OF_ASSETS, *_OF_SCORES, *_OF_PEOPLE)
-_NEVER_NUMBERS = ("picture", "criterion", "status", "signature")
+ROLES = (*_COMMON_TITLES, *_SCORE_TITLES, *_RATER_TITLES, *_VOTE_TITLES)
+
+_VOTE_LAYOUTS = (
+    {"method_a", "method_b", "winner"},
+    {"winner", "loser"},
+    {"method_a", "method_b", "wins_a", "wins_b"},
+)
+_TEXT_ONLY_ROLES = ("picture", "criterion", "status", "signature")
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*")
+_MAX_CELLS_TO_RECOGNISE = 1000
 
 
 @dataclass(frozen=True)
 class RoleTable:
-    """`roles` gives the position of the column that plays each role."""
+    """A role table is a user's table together with the role of each column that was recognised.
+
+    `roles` maps each role, such as "method", to the position of the column that has it.
+    """
 
     path: Path
     grid: Grid
@@ -73,55 +84,67 @@ class RoleTable:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
+        """Return every cell as text, in columns that are labelled by position."""
         return pd.DataFrame(self.grid.rows, columns=range(len(self.grid.header)), dtype=object)
 
     def column(self, role: str) -> pd.Series:
-        return each_distinct(self.cells[self.roles[role]], lambda cell: one_line(from_spreadsheet_cell(cell)))
+        """Return the column that has this role, with each cell tidied into one line of text."""
+        return map_distinct(self.cells[self.roles[role]], lambda cell: one_line(from_spreadsheet_cell(cell)))
 
     @property
     def holds_votes(self) -> bool:
-        layouts = (
-            {"method_a", "method_b", "winner"},
-            {"winner", "loser"},
-            {"method_a", "method_b", "wins_a", "wins_b"},
-        )
-        return any(self.roles.keys() >= layout for layout in layouts)
+        """Return whether the table holds votes between two methods, and not ratings or scores."""
+        return any(layout.issubset(self.roles) for layout in _VOTE_LAYOUTS)
 
     def names(self, role: str) -> set[str]:
-        """Its methods, or its prompts."""
-        playing = self.roles.keys() & {role, f"{role}_a", f"{role}_b"}
-        return {name for own in playing for name in self.column(own).unique()}
+        """Return the distinct names under a role such as "method" or "prompt", from both sides of any votes."""
+        names: set[str] = set()
+        for column_role in (role, f"{role}_a", f"{role}_b"):
+            if column_role in self.roles:
+                names.update(self.column(column_role).unique())
+        return names
 
     def recognise(self, role: str, names: Collection[str], key: Callable[[str], str], share: float) -> None:
-        """Gives a vacant role to a column of any title, if more than `share` of its texts are among `names`."""
-        known = {key(name) for name in names if not is_number(name)} - {""}
-        for position in self.cells if known and not self.names(role) else ():
-            cells = self.cells[position].unique()[:1000]
-            if position not in self.roles.values() and sum(key(cell) in known for cell in cells) > share * len(cells):
+        """Find the column for a role by its contents, if no title gave that role away.
+
+        The role goes to the first free column in which more than `share` of the distinct cells are among `names`.
+        Cells and names are compared by their `key`.
+        """
+        known_keys = {key(name) for name in names if not is_number(name)}
+        known_keys.discard("")
+        if not known_keys or self.names(role):
+            return
+        for position in self.cells:
+            if position in self.roles.values():
+                continue
+            cells = self.cells[position].unique()[:_MAX_CELLS_TO_RECOGNISE]
+            known_cells = [cell for cell in cells if key(cell) in known_keys]
+            if len(known_cells) > share * len(cells):
                 self.roles[role] = position
                 return
 
 
-def each_distinct(cells: pd.Series, convert: object) -> pd.Series:
-    """`cells.map(convert)`, with one call for each distinct cell."""
+def map_distinct(cells: pd.Series, convert: Callable[[Any], object]) -> pd.Series:
+    """Return `cells.map(convert)`, but call `convert` only once for each distinct cell."""
     codes, distinct = pd.factorize(cells)
-    return pd.Series(distinct, dtype=object).map(convert).take(codes).set_axis(cells.index)
+    converted = pd.Series(distinct, dtype=object).map(convert)
+    return converted.take(codes).set_axis(cells.index)
 
 
-def without_prefix(title: str) -> str:
-    """Mechanical Turk puts one before each of the requester's own columns."""
+def without_turk_prefix(title: str) -> str:
+    """Remove the "Input." or "Answer." that Mechanical Turk puts before the title of each of a study's columns."""
     return re.sub(r"^(Input|Answer)\.", "", title)
 
 
 def parse_named_columns(given: Sequence[str] | Mapping[str, str]) -> list[tuple[str, str]]:
-    """`--column ROLE=NAME` as pairs. A role may have two names, one for each file."""
-    texts = [f"{role}={name}" for role, name in given.items()] if isinstance(given, Mapping) else given
+    """Return the `--column ROLE=NAME` options as (role, name) pairs. A role may have a different name in each file."""
+    options = [f"{role}={name}" for role, name in given.items()] if isinstance(given, Mapping) else given
     pairs = []
-    for text in texts:
-        role, _, name = text.partition("=")
+    for option in options:
+        role, _, name = option.partition("=")
         role = role.strip().lower().replace("-", "_")
         if not name.strip():
-            raise RunError(f"--column {text}: write the role and then the column's name, as in method=generator.")
+            raise RunError(f"--column {option}: write the role and then the column's name, as in method=generator.")
         if role not in ROLES:
             raise RunError(f"--column: {unknown('role', role, ROLES)}")
         pairs.append((role, one_line(name)))
@@ -129,49 +152,95 @@ def parse_named_columns(given: Sequence[str] | Mapping[str, str]) -> list[tuple[
 
 
 def read_role_table(path: Path, named: Sequence[tuple[str, str]], *, people: bool, sheet: str | None) -> RoleTable:
-    known = _OF_ASSETS | (_OF_PEOPLE if people else _OF_SCORES)
-    columns = {role: (*(text_key(name) for r, name in named if r == role), *own) for role, own in known.items()}
+    """Read a CSV, TSV, XLSX, JSON or JSON Lines file, and find the roles of its columns.
+
+    `named` holds the user's (role, name) pairs. `people` is true for ratings or votes, and false for scores. `sheet`
+    chooses among the sheets of a workbook.
+    """
+    # The readers use these titles to find the header among any rows that come before it.
+    titles = {}
+    for role, usual_titles in _usual_titles(people).items():
+        named_titles = [text_key(name) for named_role, name in named if named_role == role]
+        titles[role] = (*named_titles, *usual_titles)
+
     suffix = path.suffix.lower()
     if suffix in workbooks.SUFFIXES:
-        grid = workbooks.read_workbook(path, columns, MAX_BYTES, sheet)
+        grid = workbooks.read_workbook(path, titles, MAX_BYTES, sheet)
     elif suffix in json_tables.SUFFIXES:
-        grid = json_tables.read_json_table(path, columns, MAX_BYTES)
+        grid = json_tables.read_json_table(path, titles, MAX_BYTES)
     elif suffix in (".xls", ".ods", ".numbers", ".parquet"):
-        raise RunError(f"{path}: save it as CSV, TSV, XLSX, JSON or JSON Lines.")
+        raise RunError(f"{path}: judge3d cannot read {suffix} files. Save it as CSV, TSV, XLSX, JSON or JSON Lines.")
     else:
-        grid = read_delimited(path, columns, limit=MAX_BYTES)
+        grid = read_delimited(path, titles, limit=MAX_BYTES)
     return table_of(path, grid, named, people=people)
 
 
 def table_of(path: Path, grid: Grid, named: Sequence[tuple[str, str]] = (), *, people: bool) -> RoleTable:
+    """Find the roles of the columns in a grid that was read from `path`. See `read_role_table` for the arguments."""
     if not grid.rows:
         raise RunError(f"{path} has no rows below its header.")
-    known = _OF_ASSETS | (_OF_PEOPLE if people else _OF_SCORES)
-    bare = list(map(without_prefix, grid.header))
-    grid = replace(grid, header=bare if len(set(bare)) == len(set(grid.header)) else grid.header)
-    titles = [name_key(one_line(title)) for title in grid.header]
-    for position, title in enumerate(titles):
-        if title and title in titles[:position]:
-            raise RunError(f"{grid.header_place}: the column {grid.header[position]!r} appears twice.")
-    keys = list(map(text_key, grid.header))
-    sheet = RoleTable(path, grid, {})
-    chosen = [(role, text_key(without_prefix(name)), True) for role, name in named if role in known]
-    usual = [(role, key, False) for role, spellings in known.items() for key in spellings]
-    for role, key, by_user in [*chosen, *usual]:
-        if role not in sheet.roles and key in keys and (position := keys.index(key)) not in sheet.roles.values():
-            filled = [cell for cell in sheet.cells[position].unique() if not is_blank(cell)]
-            if filled and (by_user or _can_play(role, key, filled)):
-                sheet.roles[role] = position
-    if not sheet.holds_votes:  # so A, B and Result are raters or ratings
-        for role in sheet.roles.keys() & (_OF_PEOPLE.keys() - {"rater"}):
-            del sheet.roles[role]
-    return sheet
+    bare_header = [without_turk_prefix(title) for title in grid.header]
+    # The prefixes stay if they alone tell two columns apart.
+    if len(set(bare_header)) == len(set(grid.header)):
+        grid = replace(grid, header=bare_header)
+    _refuse_repeated_titles(grid)
+
+    table = RoleTable(path, grid, {})
+    usual_titles = _usual_titles(people)
+    title_keys = [text_key(title) for title in grid.header]
+    for role, name in named:
+        if role in usual_titles:
+            _assign_role(table, title_keys, role, text_key(without_turk_prefix(name)), named_by_user=True)
+    for role, titles in usual_titles.items():
+        for title in titles:
+            _assign_role(table, title_keys, role, title, named_by_user=False)
+
+    if not table.holds_votes:
+        # Outside a table of votes, columns such as "A", "B" and "Result" hold ratings.
+        for role in _VOTE_TITLES:
+            table.roles.pop(role, None)
+    return table
 
 
-def _can_play(role: str, key: str, cells: list[str]) -> bool:
-    """A metric may be called "caption" or "image" too: its numbers give it away."""
-    if role in _NEVER_NUMBERS or (role == "prompt" and key != role):
-        return not all(map(is_number, cells))
-    return (
-        role in ("value", "winner", key) or not all(map(is_number, cells)) or not any(map(_FRACTION.fullmatch, cells))
-    )
+def _usual_titles(people: bool) -> dict[str, tuple[str, ...]]:
+    """Return the roles that a table of people's answers, or else of scores, can have, each with its usual titles."""
+    if people:
+        return {**_COMMON_TITLES, **_RATER_TITLES, **_VOTE_TITLES}
+    return {**_COMMON_TITLES, **_SCORE_TITLES}
+
+
+def _refuse_repeated_titles(grid: Grid) -> None:
+    seen = set()
+    for title in grid.header:
+        key = name_key(one_line(title))
+        if key and key in seen:
+            raise RunError(f"{grid.header_place}: the column {title!r} appears twice. Rename or remove one of them.")
+        seen.add(key)
+
+
+def _assign_role(table: RoleTable, title_keys: list[str], role: str, title: str, *, named_by_user: bool) -> None:
+    """Give the role to the column with this title, if both are still free and the column's cells suit the role."""
+    if role in table.roles or title not in title_keys:
+        return
+    position = title_keys.index(title)
+    if position in table.roles.values():
+        return
+    filled_cells = [cell for cell in table.cells[position].unique() if not is_blank(cell)]
+    if not filled_cells:
+        return
+    if named_by_user or _cells_suit_role(role, title, filled_cells):
+        table.roles[role] = position
+
+
+def _cells_suit_role(role: str, title: str, cells: list[str]) -> bool:
+    """Return whether the cells bear out the title. A metric may be called "text" or "image" too, but holds numbers."""
+    if not all(is_number(cell) for cell in cells):
+        return True
+    if role in _TEXT_ONLY_ROLES:
+        return False
+    if role in ("value", "winner") or title == role:
+        return True
+    if role == "prompt":
+        return False
+    # Whole numbers may be ids or seeds, but fractions are measurements.
+    return not any(_FRACTION.fullmatch(cell) for cell in cells)

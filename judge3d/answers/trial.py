@@ -1,4 +1,4 @@
-"""One screen of the rating page, to which a line of an answers file refers."""
+"""The trials of the rating page. Each line of an answers file refers to one of them."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,13 @@ from judge3d.results.stored import StoredSample
 
 @dataclass(frozen=True)
 class Trial:
-    """One screen. `samples` go from left to right. An attention check has the `expected` answer."""
+    """A trial is one screen of the rating page: one asset to rate, or two to choose between.
+
+    Attributes:
+        id: The name under which the answers file records the trial.
+        samples: The assets on the screen, from left to right.
+        expected: The choice that passes an attention check, counted from 1. It is None for an ordinary trial.
+    """
 
     id: str
     samples: tuple[StoredSample, ...]
@@ -16,5 +22,6 @@ class Trial:
 
     @property
     def token(self) -> str:
-        """Names the trial as it is shown, so that an answer from a stale page cannot go to the wrong side."""
-        return digest_json([self.id, self.expected, [sample.method for sample in self.samples]])[:24]
+        """Return a hash of the trial as shown, so that an answer from a stale page cannot go to the wrong side."""
+        methods = [sample.method for sample in self.samples]
+        return digest_json([self.id, self.expected, methods])[:24]

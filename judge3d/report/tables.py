@@ -1,4 +1,4 @@
-"""Tables of text that the terminal and the pages both show."""
+"""Tables of text that both the terminal and the HTML pages show."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,85 +6,120 @@ from typing import Any
 
 from judge3d.core.columns import column
 
+Entry = dict[str, Any]
+"""An entry is one JSON object from a list of figures in summary.json or validation.json."""
+
 
 @dataclass(frozen=True)
 class Table:
-    """The first `labels` columns name a row, and the others hold its figures."""
+    """A table holds rows of formatted text, with a title above them and a note below.
+
+    The first `label_columns` columns name a row, and the others hold its figures.
+    """
 
     title: str
     columns: Sequence[str]
-    labels: int
+    label_columns: int
     rows: list[list[str]]
     note: str = ""
 
     @property
     def numeric(self) -> Sequence[str]:
-        return self.columns[self.labels :]
+        """Return the titles of the columns that hold figures."""
+        return self.columns[self.label_columns :]
 
 
-def figure(
-    value: float | None, bounds: Sequence[float | None] | None = None, spelled: Callable[[Any], str] = "{:z.2f}".format
+def _two_decimals(value: float) -> str:
+    return f"{value:z.2f}"
+
+
+def format_figure(
+    value: float | None,
+    bounds: Sequence[float | None] | None = None,
+    format_number: Callable[[Any], str] = _two_decimals,
 ) -> str:
+    """Return a value with its interval, as in "0.52 [0.41, 0.63]". Return "n/a" if there is no value."""
     if value is None:
         return "n/a"
-    return spelled(value) + (
-        f" [{spelled(bounds[0])}, {spelled(bounds[1])}]" if bounds and bounds[0] is not None else ""
-    )
+    if not bounds or bounds[0] is None:
+        return format_number(value)
+    return f"{format_number(value)} [{format_number(bounds[0])}, {format_number(bounds[1])}]"
 
 
-def _spelling(metric: str) -> Callable[[Any], str]:
-    """A difference may be far smaller than its scores."""
-    own = column(metric)
-    return replace(own, decimals=own.decimals and max(2, own.decimals)).spelled
+def format_p_value(p: float | None) -> str:
+    """Return a p-value to three decimals, or "n/a" if there is none."""
+    if p is None:
+        return "n/a"
+    if p < 0.001:
+        return "<0.001"
+    return f"{p:.3f}"
 
 
-def p_value(p: float | None) -> str:
-    return "n/a" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+def with_reasons(note: str, entries: Sequence[Entry]) -> str:
+    """Return a table's note, followed by the reasons why any of its entries have no figure."""
+    reasons = list(dict.fromkeys(entry["reason"] for entry in entries if entry["reason"]))
+    if not reasons:
+        return note
+    return f"{note} Why figures are n/a: {'; '.join(reasons)}."
 
 
-def reasons(entries: Sequence[dict[str, Any]]) -> str:
-    given = list(dict.fromkeys(entry["reason"] for entry in entries if entry["reason"]))
-    return f" n/a: {'; '.join(given)}." if given else ""
+def _difference_format(metric: str) -> Callable[[Any], str]:
+    """Return the metric's number format, with at least two decimals if it has any, since differences can be small."""
+    score_column = column(metric)
+    if score_column.decimals:
+        score_column = replace(score_column, decimals=max(2, score_column.decimals))
+    return score_column.spelled
 
 
-def comparisons_table(pairs: Sequence[dict[str, Any]], keys: Sequence[str]) -> Table:
-    rows = [
-        [
-            *(pair[key] for key in keys),
-            f"{pair['method']} - {pair['other']}",
-            f"{pair['prompts']:,}",
-            figure(pair["difference"], (pair["low"], pair["high"]), _spelling(pair.get("metric", ""))),
-            p_value(pair["p_holm"]),
-            figure(pair["cliffs_delta"]),
-            "yes" if pair["distinct"] else "no",
-        ]
-        for pair in pairs
-    ]
+def comparisons_table(pairs: Sequence[Entry], keys: Sequence[str]) -> Table:
+    """Return the table of significance tests between methods. `keys` are the fields that label each row."""
+    rows = []
+    for pair in pairs:
+        labels = [pair[key] for key in keys]
+        format_number = _difference_format(pair.get("metric", ""))
+        rows.append(
+            [
+                *labels,
+                f"{pair['method']} - {pair['other']}",
+                f"{pair['prompts']:,}",
+                format_figure(pair["difference"], (pair["low"], pair["high"]), format_number),
+                format_p_value(pair["p_holm"]),
+                format_figure(pair["cliffs_delta"]),
+                "yes" if pair["distinct"] else "no",
+            ]
+        )
     tests = " or ".join(sorted({pair["test"].title() for pair in pairs}))
     return Table(
-        "Each pair of methods",
-        [*keys, "methods", "prompts", "difference", "p", "Cliff's delta", "told apart"],
-        len(keys) + 1,
-        rows,
-        f"p is from the {tests} test, with Holm's correction. Two methods are told apart where it is below 0.05 "
-        "and the 95% interval of their difference leaves out 0.",
+        title="Each pair of methods",
+        columns=[*keys, "methods", "prompts", "difference", "p", "Cliff's delta", "told apart"],
+        label_columns=len(keys) + 1,
+        rows=rows,
+        note=f"The p-value comes from the {tests} test, with Holm's correction. Two methods are told apart if p is "
+        "below 0.05 and the 95% interval of their difference excludes 0.",
     )
 
 
-def guidance_table(entries: Sequence[dict[str, Any]]) -> Table:
+def guidance_table(entries: Sequence[Entry]) -> Table:
+    """Return the table of correlations between the scores of 2D guidance images and each method's 3D quality."""
     rows = [
         [
-            *(entry["group"], entry["method"], f"{entry['n']:,}"),
-            figure(entry["spearman"], (entry["low"], entry["high"])),
-            *(figure(entry["kendall"]), figure(entry["pearson"])),
+            entry["group"],
+            entry["method"],
+            f"{entry['n']:,}",
+            format_figure(entry["spearman"], (entry["low"], entry["high"])),
+            format_figure(entry["kendall"]),
+            format_figure(entry["pearson"]),
         ]
         for entry in sorted(entries, key=lambda entry: entry["group"])
     ]
-    note = "Between the 2D images' score and each method's 3D quality, over the prompts for which it made an asset."
+    note = (
+        "Each row correlates the score of the 2D images with one method's 3D quality, over the prompts for which "
+        "that method made an asset."
+    )
     return Table(
-        "2D guidance",
-        ["group", "method", "prompts", "Spearman", "Kendall", "Pearson"],
-        2,
-        rows,
-        note + reasons(entries),
+        title="2D guidance",
+        columns=["group", "method", "prompts", "Spearman", "Kendall", "Pearson"],
+        label_columns=2,
+        rows=rows,
+        note=with_reasons(note, entries),
     )

@@ -1,4 +1,7 @@
-"""Simpler ways than the regional convolution to turn an asset's views into its quality, from the stored frames."""
+"""Simpler alternatives to the regional convolution, which turns the scores of an asset's views into its quality.
+
+The alternatives are computed from the frame scores that a run stores, so nothing is rendered again.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,23 +9,42 @@ import pandas as pd
 from judge3d.core.cameras import caption_cameras, smooth, view_graph
 from judge3d.core.geometry import Floats
 
-REFERENCE = "regional convolution"
-_VARIANTS = ("one view", "mean of views", "best view", REFERENCE)
-# A little above eye level. Every level begins with level 0's views, so its number is the same in all.
-_ONE_VIEW = [position for _, position in view_graph(0).nodes(data="position")].index(caption_cameras(1)[0].position)
+REFERENCE_VARIANT = "regional convolution"
+_VARIANTS = ("one view", "mean of views", "best view", REFERENCE_VARIANT)
 
 
-def view_variants(scores: pd.DataFrame, items: int) -> dict[str, Floats]:
-    """Each variant by item, from one metric's observations. Empty unless they are a run's, with all frames."""
-    variants = np.full((items, len(_VARIANTS)), np.nan)
-    for item, metric, sign, (_, sample) in (
-        scores.reindex(columns=["item", "metric", "sign", "stored"]).dropna().to_numpy()
-    ):
-        evidence = sample.metrics[metric].model_extra if metric in sample.metrics else {}
-        if "frame_scores" in evidence:
-            views = np.array(evidence["frame_scores"], float).max(axis=1)
-            if np.isnan(views).any():  # an adaptive search, which leaves most views unseen
-                continue
-            smoothed = smooth(views, view_graph(evidence["level"]))
-            variants[item] = sign * np.array([views[_ONE_VIEW], views.mean(), views.max(), smoothed.max()])
-    return {} if np.isnan(variants).all() else dict(zip(_VARIANTS, variants.T, strict=True))
+def _single_view_index() -> int:
+    """Return the index of the view that the "one view" variant uses, which is a little above eye level.
+
+    Every level of the view graph begins with the views of level 0, so the index is the same at all levels.
+    """
+    positions = [position for _, position in view_graph(0).nodes(data="position")]
+    return positions.index(caption_cameras(1)[0].position)
+
+
+_SINGLE_VIEW = _single_view_index()
+
+
+def view_variants(scores: pd.DataFrame, item_count: int) -> dict[str, Floats]:
+    """Return each variant's scores, of shape (items,), from the rows of one metric.
+
+    The result is empty unless the rows come from a run folder that holds a score for every frame.
+    """
+    variants = np.full((item_count, len(_VARIANTS)), np.nan)
+    # Scores that come from a table have no `stored` sample.
+    run_rows = scores.reindex(columns=["item", "metric", "sign", "stored"]).dropna()
+    for item, metric, sign, (_run, sample) in run_rows.to_numpy():
+        if metric not in sample.metrics:
+            continue
+        evidence = sample.metrics[metric].model_extra
+        if "frame_scores" not in evidence:
+            continue
+        # The frame scores have shape (views, fields of view), and a view scores as its best frame.
+        views = np.array(evidence["frame_scores"], float).max(axis=1)
+        if np.isnan(views).any():  # An adaptive search leaves most views unscored.
+            continue
+        smoothed = smooth(views, view_graph(evidence["level"]))
+        variants[item] = sign * np.array([views[_SINGLE_VIEW], views.mean(), views.max(), smoothed.max()])
+    if np.isnan(variants).all():
+        return {}
+    return dict(zip(_VARIANTS, variants.T, strict=True))

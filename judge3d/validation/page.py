@@ -1,7 +1,8 @@
-"""validation.html: one file, with its plots and pictures inside and no scripts."""
+"""The page validation.html, which is one file with its plots and pictures inside it, and has no scripts."""
 
 import base64
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,73 +11,117 @@ import numpy as np
 import pandas as pd
 
 from judge3d.core.geometry import Floats
+from judge3d.report.tables import Entry
 from judge3d.report.templates import render_page
 from judge3d.stats.resampling import SEED
 from judge3d.validation.analysis import Analysis
 from judge3d.validation.pictures import Picture
-from judge3d.validation.tables import further_tables, main_tables, matching_line
+from judge3d.validation.tables import detail_tables, main_tables, matching_line
 
-_MAX_POINTS = 2000
-_MAX_POINTS_A_PAGE = 30_000
+_MAX_POINTS_PER_PLOT = 2000
+_MAX_POINTS_PER_PAGE = 30_000
 _MAX_LISTED = 1000
+_MAX_TICK_STEPS = 6
+_AXIS_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
 class Axis:
-    """Positions run from 0 to 100."""
+    """An axis of a scatter plot runs from position 0 to position 100.
+
+    `ticks` holds the position and label of each tick, and `positions` holds the position of each point.
+    """
 
     title: str
     ticks: list[tuple[float, str]]
     positions: list[float]
 
 
-def _axis(title: str, values: Floats) -> Axis:
-    low, high = float(values.min()), float(values.max())
-    margin = (high - low) * 0.05 or abs(low) * 0.05 or 1
-    low, span = low - margin, high - low + 2 * margin
-    decade = 10 ** math.floor(math.log10(span / 6))
-    step = next(decade * factor for factor in (1, 2, 5, 10) if span / (decade * factor) <= 6)
-    marks = [index * step for index in range(math.ceil(low / step), math.floor((low + span) / step) + 1)]
-    ticks = [(round(100 * (mark - low) / span, 1), f"{mark:g}") for mark in marks]
-    return Axis(title, ticks, np.round(100 * (values - low) / span, 1).tolist())
+@dataclass(frozen=True)
+class Plot:
+    """A plot sets one metric against people's answers on one criterion, beside their worst disagreements.
+
+    `point_methods` holds the index of the method of each point that is drawn. `total_points` also counts the points
+    that are left out to keep the page small.
+    """
+
+    criterion: str
+    metric: str
+    x: Axis
+    y: Axis
+    point_methods: list[int]
+    total_points: int
+    disagreements: list[Entry]
 
 
 def validation_html(
     result: dict[str, Any], analysis: Analysis, items: pd.DataFrame, pictures: Mapping[int, Picture]
 ) -> str:
-    cases: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for case in result["disagreements"]:
-        cases.setdefault((case["rating"], case["metric"]), []).append(case)
-    pairs = [(rating, metric) for rating in analysis.panels for metric in analysis.metrics]
-    most = min(_MAX_POINTS, _MAX_POINTS_A_PAGE // max(1, len(pairs)))
-    plots = []
-    for rating, metric in pairs:
-        panel = analysis.panels[rating]
-        x, y, owners = panel.points(analysis.metrics[metric])
-        if len(x):
-            shown = np.random.default_rng(SEED).permutation(len(x))[:most]
-            across, up = (title.format(metric=metric, rating=rating) for title in panel.AXES)
-            plots.append(
-                {
-                    "rating": rating,
-                    "metric": metric,
-                    "x": _axis(across, x[shown]),
-                    "y": _axis(up, y[shown]),
-                    "methods": panel.method_of[owners[shown]].tolist(),
-                    "of": len(x),
-                    "cases": cases.get((rating, metric), []),
-                }
-            )
+    """Return the page for `result`, which is the content of validation.json. `pictures` is keyed by item."""
     return render_page(
         "judge3d.validation",
         "validation.html",
         result=result,
         matching=matching_line(result),
-        main=main_tables(result),
-        further=further_tables(result),
-        plots=plots,
+        main_tables=main_tables(result),
+        detail_tables=detail_tables(result),
+        plots=_plots(analysis, result["disagreements"]),
         methods=sorted(items["method"].unique()),
         pictures=pictures,
-        encoded=lambda data: base64.b64encode(data).decode(),
-        most_listed=_MAX_LISTED,
+        to_base64=_to_base64,
+        max_listed=_MAX_LISTED,
     )
+
+
+def _to_base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _plots(analysis: Analysis, disagreements: list[Entry]) -> list[Plot]:
+    """Return a plot for each criterion and metric that have any point in common."""
+    disagreements_by_plot = defaultdict(list)
+    for entry in disagreements:
+        disagreements_by_plot[entry["rating"], entry["metric"]].append(entry)
+    plot_count = len(analysis.panels) * len(analysis.metrics)
+    max_points = min(_MAX_POINTS_PER_PLOT, _MAX_POINTS_PER_PAGE // max(1, plot_count))
+
+    plots = []
+    for criterion, panel in analysis.panels.items():
+        for metric, scores in analysis.metrics.items():
+            x, y, items = panel.points(scores)
+            if len(x) == 0:
+                continue
+            shown = np.random.default_rng(SEED).permutation(len(x))[:max_points]
+            x_title, y_title = panel.AXIS_TITLES
+            plots.append(
+                Plot(
+                    criterion=criterion,
+                    metric=metric,
+                    x=_axis(x_title.format(metric=metric, rating=criterion), x[shown]),
+                    y=_axis(y_title.format(metric=metric, rating=criterion), y[shown]),
+                    point_methods=panel.method_of[items[shown]].tolist(),
+                    total_points=len(x),
+                    disagreements=disagreements_by_plot[criterion, metric],
+                )
+            )
+    return plots
+
+
+def _axis(title: str, values: Floats) -> Axis:
+    """Return an axis that spans `values`, of shape (points,), with a small margin and with ticks at round numbers."""
+    lowest = float(values.min())
+    highest = float(values.max())
+    margin = (highest - lowest) * _AXIS_MARGIN
+    if margin == 0:  # All values are equal, but the axis still needs a length.
+        margin = abs(lowest) * _AXIS_MARGIN or 1
+    start = lowest - margin
+    span = highest - lowest + 2 * margin
+
+    power_of_ten = 10 ** math.floor(math.log10(span / _MAX_TICK_STEPS))
+    round_steps = [power_of_ten * factor for factor in (1, 2, 5, 10)]
+    step = next(step for step in round_steps if span / step <= _MAX_TICK_STEPS)
+    ticks = []
+    for multiple in range(math.ceil(start / step), math.floor((start + span) / step) + 1):
+        value = multiple * step
+        ticks.append((round(100 * (value - start) / span, 1), f"{value:g}"))
+    return Axis(title, ticks, np.round(100 * (values - start) / span, 1).tolist())

@@ -1,22 +1,32 @@
-"""What ratings and votes have in common: a panel of people, against whom a metric is measured."""
+"""The parts of measuring a metric against people that are the same for ratings and for votes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from judge3d.core.geometry import Floats, Indices
-from judge3d.stats.correlation import COEFFICIENTS, MIN_ITEMS, can_correlate, row_correlations
+from judge3d.report.tables import Entry
+from judge3d.stats.correlation import COEFFICIENTS, MIN_ITEMS, row_correlations
 from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, interval, number, ratio
-
-"""With fewer, a bootstrap's interval would only look like one."""
 
 
 @dataclass(frozen=True)
 class Measure:
-    """Named statistics of `n` things from `prompts` prompts. Where there are no `draws`, `reason` says why."""
+    """A measure is a set of related statistics, such as the three correlations, with their bootstrap draws.
+
+    Attributes:
+        names: The names of the statistics.
+        n: The number of assets, methods or pairs that they were computed from.
+        prompts: The number of prompts that those came from.
+        draws: The values, of shape (len(names), resamples + 1). Column 0 is the value on the data itself.
+            It is None if the statistics cannot be computed.
+        reason: Why there are no `draws`.
+        details: Further fields for validation.json.
+    """
 
     names: tuple[str, ...]
     n: int
@@ -26,82 +36,180 @@ class Measure:
     details: dict[str, Any] = field(default_factory=dict)
 
     def bounds(self, draws: Draws) -> list[float] | None:
-        found = interval(draws, self.prompts) if self.prompts >= MIN_PROMPTS else None
-        return list(found) if found else None
+        """Return the 95% interval of draws of shape (resamples + 1,), or None if there is no sound one."""
+        if self.prompts < MIN_PROMPTS:  # With so few prompts, a bootstrap interval would be misleading.
+            return None
+        bounds = interval(draws, self.prompts)
+        return None if bounds is None else list(bounds)
 
-    def reported(self) -> dict[str, Any]:
-        rows = np.full((len(self.names), 1), np.nan) if self.draws is None else self.draws
-        draws = dict(zip(self.names, rows, strict=True))
+    def as_entry(self) -> Entry:
+        """Return the measure as validation.json holds it, with a key for each of its statistics."""
+        draws = np.full((len(self.names), 1), np.nan) if self.draws is None else self.draws
+        values = {}
+        intervals = {}
+        for name, statistic in zip(self.names, draws, strict=True):
+            values[name] = number(statistic[0])
+            intervals[name] = self.bounds(statistic)
         return {
             "n": self.n,
             "prompts": self.prompts,
-            **{name: number(values[0]) for name, values in draws.items()},
-            "intervals": {name: self.bounds(values) for name, values in draws.items()},
+            **values,
+            "intervals": intervals,
             "reason": self.reason,
             **self.details,
         }
 
 
-def why_not(x: Floats, y: Floats, things: str) -> str:
-    """The reason that metric values `x` and people's `y` have no correlation, if there is one."""
-    if len(x) < MIN_ITEMS:
-        return f"too few {things} ({len(x)}); a correlation takes {MIN_ITEMS}"
-    return "" if can_correlate(x, y) else f"the {'rating' if np.ptp(x) else 'metric'} is constant over the {things}"
+class Percentiles(TypedDict):
+    """These percentiles say where an asset ranks among all assets, by the metric and by people."""
+
+    metric: float
+    people: float
+
+
+class RatingEvidence(TypedDict):
+    """This record shows how far apart people and a metric rank one asset."""
+
+    mean_rating: float
+    percentiles: Percentiles
+
+
+class VoteEvidence(TypedDict):
+    """This record gives the number of votes on a pair, and the share of them that went to people's favourite."""
+
+    votes: int
+    share: float
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A disagreement is an asset, or a pair with people's favourite first, that the metric judges unlike people."""
+
+    items: list[int]
+    evidence: RatingEvidence | VoteEvidence
+
+
+class MethodRatings(TypedDict):
+    """This record summarises the ratings of one method. `ratings` is their number."""
+
+    method: str
+    ratings: int
+    mean: float
+    q1: float
+    median: float
+    q3: float
+
+
+class MethodVotes(TypedDict):
+    """This record summarises the votes in which one method took part. `votes` is their number."""
+
+    method: str
+    votes: int
+    win_rate: float
+
+
+@dataclass(frozen=True)
+class MethodStatistics:
+    """These statistics are people's verdict on the methods, whatever the metrics say.
+
+    `comparisons` holds a significance test for each pair of methods. `kruskal_wallis_p` is given only if three or more
+    methods were rated on different prompts.
+    """
+
+    methods: Sequence[MethodRatings | MethodVotes]
+    comparisons: Sequence[Entry] = ()
+    kruskal_wallis_p: float | None = None
+
+
+def too_few_to_correlate(count: int, things: str) -> str:
+    """Return the reason to give when there are fewer than `MIN_ITEMS` assets or methods."""
+    return f"too few {things} ({count}); a correlation needs {MIN_ITEMS}"
 
 
 class Panel(ABC):
-    """People's answers on one criterion. A metric is an array by item, with NaN where it has no score."""
+    """A panel holds people's answers on one criterion, and measures metrics against them.
 
-    AXES: ClassVar[tuple[str, str]]
+    Each `metric` that it is given has shape (items,), with NaN where an item has no score.
+
+    Attributes:
+        answers: The rows of the ratings or votes, each with its `item`.
+        prompt_of: The number of each item's prompt, of shape (items,).
+        method_of: The index in `methods` of each item's method, of shape (items,).
+        methods: The names of the methods, sorted. It is `[""]` if the files name none.
+    """
+
+    AXIS_TITLES: ClassVar[tuple[str, str]]
+    """These are the titles of a scatter plot's x and y axes, with the placeholders {metric} and {rating}."""
 
     def __init__(self, items: pd.DataFrame, answers: pd.DataFrame, resampler: Resampler, *, exact: bool) -> None:
+        """Set up the panel. Without `exact`, the correlations on resamples are approximated, which is much faster."""
         self.answers = answers
-        self.prompts: Indices = items["cluster"].to_numpy()
-        self.method_of, names = pd.factorize(items["method"], sort=True)
-        self.methods: list[str] = list(names)
-        self._resampler, self._exact = resampler, exact
-        self._measured: dict[bytes, dict[str, Measure]] = {}
+        self.prompt_of: Indices = items["prompt_number"].to_numpy()
+        self.method_of, method_names = pd.factorize(items["method"], sort=True)
+        self.methods: list[str] = list(method_names)
+        self._resampler = resampler
+        self._exact = exact
+        self._cache: dict[bytes, dict[str, Measure]] = {}
 
     def measure(self, metric: Floats) -> dict[str, Measure]:
-        """By level: `pairwise`, and those of `item`, `within_method` and `method` that apply. The main one is first."""
+        """Return the metric's agreement with people at each level, with the main level first.
+
+        The levels are "pairwise", and those of "item", "within_method" and "method" that apply.
+        """
         key = metric.tobytes()
-        if key not in self._measured:
-            self._measured[key] = self._measure(metric)
-        return self._measured[key]
+        if key not in self._cache:
+            self._cache[key] = self._measure(metric)
+        return self._cache[key]
 
     @abstractmethod
-    def _measure(self, metric: Floats) -> dict[str, Measure]: ...
+    def _measure(self, metric: Floats) -> dict[str, Measure]:
+        """Compute the result of `measure`, which caches it."""
 
     @abstractmethod
     def ceiling(self) -> dict[str, Measure]:
-        """How well the people agree with each other; empty without individual answers."""
+        """Return how well people agree with each other. The result is empty if nothing was judged by two raters."""
 
     @abstractmethod
     def points(self, metric: Floats) -> tuple[Floats, Floats, Indices]:
-        """For a scatter plot along `AXES`: the metric's side, people's side, and each point's item."""
+        """Return a scatter plot's x (from the metric), y (from people) and items, each of shape (points,)."""
 
     @abstractmethod
-    def disagreements(self, metric: Floats, count: int) -> list[dict[str, Any]]:
-        """Each has its `items`, with what people and the metric made of them."""
+    def disagreements(self, metric: Floats, count: int) -> list[Disagreement]:
+        """Return up to `count` cases in which the metric differs most from people, with the worst first."""
 
     @abstractmethod
-    def method_statistics(self) -> dict[str, Any]:
-        """People's verdict on the `methods`, and the `comparisons` of each pair."""
+    def method_statistics(self) -> MethodStatistics:
+        """Return people's verdict on each method, and on each pair of methods."""
 
-    def _share(self, credit: Floats, counted: Floats, prompts: Indices, nothing: str, **details: Any) -> Measure:
-        if not counted.any():
-            return Measure(("agreement",), 0, reason=nothing, details=details)
-        draws = ratio(self._resampler.totals(credit, prompts), self._resampler.totals(counted, prompts))
-        return Measure(
-            ("agreement",), int(counted.sum()), len(np.unique(prompts[counted > 0])), draws[None], "", details
-        )
+    def _agreement(
+        self, agreements: Floats, pair_counts: Floats, prompts: Indices, reason_if_no_pairs: str, **details: Any
+    ) -> Measure:
+        """Return the share of pairs on which there is agreement.
 
-    def _between_methods(self, x: Floats, y: Floats, items: Indices) -> Measure:
-        """The correlation of the methods' means, of values that belong to `items`."""
-        (methods, present), prompts = pd.factorize(self.method_of[items], sort=True), self.prompts[items]
-        if len(present) < MIN_ITEMS:
-            return Measure(COEFFICIENTS, len(present), reason=why_not(x[: len(present)], y, "methods"))
-        draws = row_correlations(*(self._resampler.means_by(methods, side, prompts) for side in (x, y)))
+        The three arrays have shape (rows,). Each row stands for `pair_counts` pairs from one of `prompts`, of which
+        `agreements` were ordered alike.
+        """
+        if not pair_counts.any():
+            return Measure(("agreement",), n=0, reason=reason_if_no_pairs, details=details)
+        draws = ratio(self._resampler.totals(agreements, prompts), self._resampler.totals(pair_counts, prompts))
+        prompt_count = len(np.unique(prompts[pair_counts > 0]))
+        return Measure(("agreement",), int(pair_counts.sum()), prompt_count, draws[np.newaxis], details=details)
+
+    def _between_methods(self, by_metric: Floats, by_people: Floats, items: Indices) -> Measure:
+        """Correlate the methods' mean values by the metric with their mean values by people.
+
+        The three arrays have shape (rows,), and `items` says which item each row belongs to.
+        """
+        methods, distinct_methods = pd.factorize(self.method_of[items], sort=True)
+        method_count = len(distinct_methods)
+        if method_count < MIN_ITEMS:
+            return Measure(COEFFICIENTS, method_count, reason=too_few_to_correlate(method_count, "methods"))
+
+        prompts = self.prompt_of[items]
+        metric_means = self._resampler.means_by(methods, by_metric, prompts)
+        people_means = self._resampler.means_by(methods, by_people, prompts)
+        draws = row_correlations(metric_means, people_means)
         if np.isnan(draws[0, 0]):
-            return Measure(COEFFICIENTS, len(present), reason="the methods' means are constant")
-        return Measure(COEFFICIENTS, len(present), int(pd.Series(prompts).groupby(methods).nunique().min()), draws)
+            return Measure(COEFFICIENTS, method_count, reason="the methods' means are constant")
+        fewest_prompts = int(pd.Series(prompts).groupby(methods).nunique().min())
+        return Measure(COEFFICIENTS, method_count, fewest_prompts, draws)

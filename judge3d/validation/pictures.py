@@ -1,4 +1,7 @@
-"""Pictures of the assets on which a metric and people disagree: drawn from the run, or named by a table."""
+"""Pictures of the assets on which a metric and people disagree.
+
+A picture is rendered from a run's asset, or made from the image or asset that a table's `picture` column names.
+"""
 
 import os
 from collections.abc import Iterable
@@ -17,57 +20,71 @@ from judge3d.render.renderer import DirectRenderer
 from judge3d.validation.joining import Joined
 
 MAX_PICTURES = 80
-_SIDE = 384
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
+_SIDE_PIXELS = 384
+_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A square JPEG, or the reason for none."""
+    """A picture holds either a square JPEG of an asset, or the reason why there is none."""
 
-    jpeg: bytes = b""
-    reason: str = ""
+    jpeg: bytes | None = None
+    reason: str | None = None
 
 
 def pictures_of(items: Iterable[int], joined: Joined, progress: Progress) -> dict[int, Picture]:
+    """Return the picture of each of these items that comes from a run, or for which a table names a file."""
     wanted = list(dict.fromkeys(items))
-    rows = [part[part["item"].isin(wanted)] for part in (joined.scores, joined.answers)]
-    stored = dict(rows[0].reindex(columns=["item", "stored"]).dropna().to_numpy())
-    named = {row.item: (row.folder, row.picture) for part in rows for row in part[part["picture"] != ""].itertuples()}
-    drawable = [item for item in wanted if item in stored or item in named]
+    scores = joined.scores[joined.scores["item"].isin(wanted)]
+    answers = joined.answers[joined.answers["item"].isin(wanted)]
+    # Scores that come from a table have no `stored` run and sample.
+    run_samples = dict(scores.reindex(columns=["item", "stored"]).dropna().to_numpy())
+    named_files = {}
+    for rows in (scores, answers):
+        for row in rows[rows["picture"] != ""].itertuples():
+            named_files[row.item] = (row.folder, row.picture)
+
+    drawable = [item for item in wanted if item in run_samples or item in named_files]
+    to_draw = drawable[:MAX_PICTURES]
     pictures = dict.fromkeys(drawable[MAX_PICTURES:], Picture(reason=f"a report has at most {MAX_PICTURES} pictures"))
-    advance = progress("Drawing disagreements", len(drawable) - len(pictures))
-    for item in drawable[:MAX_PICTURES]:
+    advance = progress("Drawing disagreements", len(to_draw))
+    for item in to_draw:
         try:
-            if item in stored:
-                run, sample = stored[item]
-                pictures[item] = Picture(_four_sides(run.asset(sample), run.protocol))
+            if item in run_samples:
+                run, sample = run_samples[item]
+                # The run's protocol is used, because it may be the very cause of the disagreement.
+                jpeg = _render_four_sides(run.asset(sample), run.protocol)
             else:
-                pictures[item] = Picture(_from_table(*named[item]))
+                folder, name = named_files[item]
+                jpeg = _picture_from_file(folder, name)
+            pictures[item] = Picture(jpeg)
         except (SampleError, RunError, OSError, Image.DecompressionBombError) as error:
             pictures[item] = Picture(reason=brief(error))
         advance(1)
     return pictures
 
 
-def _from_table(folder: Path, name: str) -> bytes:
-    # Reports get passed around, so a table cannot put just any file of this machine into one.
+def _picture_from_file(folder: Path, name: str) -> bytes:
+    """Return a JPEG of the image or 3D asset that a table in `folder` names."""
     folder = folder.absolute()
     path = Path(os.path.normpath(folder / name.replace("\\", "/")))
+    # Reports get passed around, so a table must not be able to put a file from outside its folder into one.
     if not path.is_relative_to(os.path.normpath(folder)) or not path.is_file():
         raise Unscorable(f"there is no file {name} within the table's folder")
     if path.suffix.lower() in SUFFIXES:
-        return _four_sides(AssetFile(path, root=folder), "standard")
-    with Image.open(path, formats=_FORMATS) as image:
-        square = ImageOps.pad(image.convert("RGBA"), (_SIDE, _SIDE))
-    return tiled_jpeg([Image.alpha_composite(Image.new("RGBA", square.size, "grey"), square)], 1, _SIDE)
+        return _render_four_sides(AssetFile(path, root=folder), "standard")
+    with Image.open(path, formats=_IMAGE_FORMATS) as image:
+        square = ImageOps.pad(image.convert("RGBA"), (_SIDE_PIXELS, _SIDE_PIXELS))
+    background = Image.new("RGBA", square.size, "grey")
+    return tiled_jpeg([Image.alpha_composite(background, square)], 1, _SIDE_PIXELS)
 
 
-def _four_sides(asset: AssetFile, protocol: str) -> bytes:
-    """Under the run's protocol, which may be the very cause of a disagreement."""
+def _render_four_sides(asset: AssetFile, protocol: str) -> bytes:
+    """Return a JPEG with four views of the asset, in two rows of two."""
     renderer = DirectRenderer(PROTOCOLS[protocol])
     try:
         with renderer.open(asset.load()) as scene:
-            return tiled_jpeg(scene.draw(turntable_cameras(scene.radius, 4)), 2, _SIDE // 2)
+            views = scene.draw(turntable_cameras(scene.radius, 4))
+            return tiled_jpeg(views, 2, _SIDE_PIXELS // 2)
     finally:
         renderer.release()

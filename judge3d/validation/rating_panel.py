@@ -1,131 +1,209 @@
-"""Measuring a metric against ratings."""
+"""The agreement of a metric with people's ratings of single assets."""
 
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from judge3d.core.geometry import Floats, Indices
 from judge3d.stats.correlation import COEFFICIENTS, MAX_EXACT_ITEMS, MIN_ITEMS, can_correlate, mean_correlation
 from judge3d.stats.reliability import intraclass_correlations, krippendorff_alpha
 from judge3d.stats.significance import compare_independent, compare_paired
-from judge3d.validation.panel import Measure, Panel, why_not
+from judge3d.validation.panel import (
+    Disagreement,
+    Measure,
+    MethodRatings,
+    MethodStatistics,
+    Panel,
+    Percentiles,
+    RatingEvidence,
+    too_few_to_correlate,
+)
+
+_ALPHA_NAMES = ("interval", "ordinal")
 
 
 class RatingPanel(Panel):
-    AXES = ("{metric}", "people: {rating}")
+    """A rating panel measures metrics against each asset's mean rating on one criterion."""
+
+    AXIS_TITLES = ("{metric}", "{rating}, as people rated it")
 
     @cached_property
-    def opinion(self) -> Floats:
-        """Each item's mean rating, rounded so that equal means tie whatever the order of their terms."""
-        means = self.answers.groupby("item")["value"].mean().reindex(range(len(self.prompts)))
+    def mean_ratings(self) -> Floats:
+        """Return each item's mean rating, of shape (items,), with NaN where it has none."""
+        means = self.answers.groupby("item")["value"].mean().reindex(range(len(self.prompt_of)))
+        # Rounding makes equal means tie, whatever the order in which they were summed.
         return np.asarray(means.round(12))
 
     def points(self, metric: Floats) -> tuple[Floats, Floats, Indices]:
-        items = np.flatnonzero(~np.isnan(metric + self.opinion))
-        return metric[items], self.opinion[items], items
+        """Return the score, the mean rating and the number of each item that has both."""
+        items = np.flatnonzero(~np.isnan(metric + self.mean_ratings))
+        return metric[items], self.mean_ratings[items], items
 
     def _measure(self, metric: Floats) -> dict[str, Measure]:
-        x, y, items = self.points(metric)
-        prompts = self.prompts[items]
-        reason = why_not(x, y, "assets")
-        pooled = Measure(COEFFICIENTS, len(x), reason=reason)
-        if not reason:
-            draws, _ = mean_correlation(x, y, prompts, [np.arange(len(x))], self._resampler, exact=self._exact)
-            pooled = Measure(COEFFICIENTS, len(x), len(np.unique(prompts)), draws)
-        measures = {"item": pooled}
-        if self.methods != [""]:
+        scores, ratings, items = self.points(metric)
+        prompts = self.prompt_of[items]
+        measures = {"item": self._pooled(scores, ratings, prompts)}
+        methods_are_named = self.methods != [""]
+        if methods_are_named:
             methods = np.array(self.methods, dtype=object)[self.method_of[items]]
-            measures["within_method"] = self._within("method", methods, x, y, prompts, exact=self._exact)
-            measures["method"] = self._between_methods(x, y, items)
-        return measures | {"pairwise": self._pairwise(x, y, prompts)}
+            measures["within_method"] = self._within("method", methods, scores, ratings, prompts, exact=self._exact)
+            measures["method"] = self._between_methods(scores, ratings, items)
+        measures["pairwise"] = self._pairwise(scores, ratings, prompts)
+        return measures
 
-    def _within(self, kind: str, names: Any, x: Floats, y: Floats, prompts: Indices, *, exact: bool) -> Measure:
-        """The mean of each method's or rater's own correlation."""
-        strata = pd.Series(names).groupby(names).indices
-        kept = {name: rows for name, rows in strata.items() if can_correlate(x[rows], y[rows])}
-        details: dict[str, Any] = {"each": [], "left_out": [name for name in strata if name not in kept]}
-        if not kept:
+    def _pooled(self, scores: Floats, ratings: Floats, prompts: Indices) -> Measure:
+        """Return the correlations over all assets together. The arrays have shape (assets,)."""
+        count = len(scores)
+        if count < MIN_ITEMS:
+            return Measure(COEFFICIENTS, count, reason=too_few_to_correlate(count, "assets"))
+        if not can_correlate(scores, ratings):
+            constant = "metric" if np.ptp(scores) == 0 else "rating"
+            return Measure(COEFFICIENTS, count, reason=f"the {constant} is constant over the assets")
+        draws, _ = mean_correlation(scores, ratings, prompts, [np.arange(count)], self._resampler, exact=self._exact)
+        return Measure(COEFFICIENTS, count, len(np.unique(prompts)), draws)
+
+    def _within(
+        self, kind: str, names: NDArray[np.object_], x: Floats, y: Floats, prompts: Indices, *, exact: bool
+    ) -> Measure:
+        """Correlate `x` with `y` for each method or rater separately, and return the mean of those correlations.
+
+        `kind` is "method" or "rater", and `names` gives each row's method or rater. The arrays have shape (rows,).
+        """
+        rows_by_name = pd.Series(names).groupby(names).indices
+        usable = {name: rows for name, rows in rows_by_name.items() if can_correlate(x[rows], y[rows])}
+        details: dict[str, Any] = {"each": [], "left_out": [name for name in rows_by_name if name not in usable]}
+        if not usable:
             reason = f"no {kind} has {MIN_ITEMS} assets or more on which both sides vary"
-            return Measure(COEFFICIENTS, 0, reason=reason, details=details)
-        draws, own = mean_correlation(x, y, prompts, list(kept.values()), self._resampler, exact=exact)
-        for (name, rows), values in zip(kept.items(), own.tolist(), strict=True):
-            details["each"].append({kind: name, "n": len(rows), **dict(zip(COEFFICIENTS, values, strict=True))})
-        used = np.concatenate(list(kept.values()))
-        return Measure(COEFFICIENTS, len(used), len(np.unique(prompts[used])), draws, details=details)
+            return Measure(COEFFICIENTS, n=0, reason=reason, details=details)
 
-    def _pairwise(self, x: Floats, y: Floats, prompts: Indices) -> Measure:
-        """Of the pairs within a prompt that people tell apart, the share that the metric orders as they do."""
+        strata = list(usable.values())
+        draws, correlations = mean_correlation(x, y, prompts, strata, self._resampler, exact=exact)
+        for (name, rows), values in zip(usable.items(), correlations.tolist(), strict=True):
+            coefficients = dict(zip(COEFFICIENTS, values, strict=True))
+            details["each"].append({kind: name, "n": len(rows), **coefficients})
+        used_rows = np.concatenate(strata)
+        return Measure(COEFFICIENTS, len(used_rows), len(np.unique(prompts[used_rows])), draws, details=details)
+
+    def _pairwise(self, scores: Floats, ratings: Floats, prompts: Indices) -> Measure:
+        """Return the share of the pairs within a prompt that the metric orders as people do.
+
+        Pairs with equal ratings are left out, and a pair with equal scores counts as half an agreement. The arrays
+        have shape (assets,).
+        """
         order = np.argsort(prompts, kind="stable")
-        x, y, prompts = x[order], y[order], prompts[order]
-        later = np.searchsorted(prompts, prompts, "right") - np.arange(len(x)) - 1
-        credit, counted = np.zeros((2, len(x)))
-        first = np.arange(len(x))
-        for step in range(1, later.max(initial=0) + 1):
-            first = first[later[first] >= step]
-            people, metric = np.sign(y[first] - y[first + step]), np.sign(x[first] - x[first + step])
-            counted[first] += np.abs(people)
-            credit[first] += (np.abs(people) + people * metric) / 2
-        nothing = "no prompt has two assets that people tell apart"
-        return self._share(credit, counted, prompts, nothing, ties=int(later.sum() - counted.sum()))
+        scores = scores[order]
+        ratings = ratings[order]
+        prompts = prompts[order]
+
+        # A prompt's assets are now adjacent. Each is paired with those 1, 2, ... rows later, while the prompt lasts.
+        rows = np.arange(len(scores))
+        later_in_prompt = np.searchsorted(prompts, prompts, "right") - rows - 1
+        agreements = np.zeros(len(scores))
+        pair_counts = np.zeros(len(scores))
+        for step in range(1, later_in_prompt.max(initial=0) + 1):
+            rows = rows[later_in_prompt[rows] >= step]
+            people_order = np.sign(ratings[rows] - ratings[rows + step])
+            metric_order = np.sign(scores[rows] - scores[rows + step])
+            pair_counts[rows] += np.abs(people_order)
+            agreements[rows] += (np.abs(people_order) + people_order * metric_order) / 2
+
+        ties = int(later_in_prompt.sum() - pair_counts.sum())
+        reason_if_no_pairs = "no prompt has two assets that people tell apart"
+        return self._agreement(agreements, pair_counts, prompts, reason_if_no_pairs, ties=ties)
 
     def ceiling(self) -> dict[str, Measure]:
+        """Return Krippendorff's alpha, the intraclass correlations, and each rater's correlation with the others."""
+        # Only items with two ratings or more say anything about agreement.
         rows = self.answers[self.answers.duplicated("item", keep=False)].sort_values(["item", "rater"])
         if rows.empty:
             return {}
-        values, items = rows["value"].to_numpy(), rows["item"].to_numpy()
-        prompts, (raters, names) = self.prompts[items], pd.factorize(rows["rater"])
-        count, details = len(np.unique(items)), {"raters": len(names)}
-        if count < MIN_ITEMS or not np.ptp(values):
-            reason = "the rating is constant" if count >= MIN_ITEMS else f"too few assets have two ratings ({count})"
-            return {"alpha": Measure(("interval", "ordinal"), count, reason=reason, details=details)}
-        alphas = [krippendorff_alpha(values, items, prompts, self._resampler, ordinal=kind) for kind in (False, True)]
-        forms = intraclass_correlations(values, items, raters, prompts, self._resampler)
-        of_item = rows.groupby("item")["value"]
-        others = np.round(((of_item.transform("sum") - values) / (of_item.transform("size") - 1)).to_numpy(), 12)
-        clusters, exact = len(np.unique(prompts)), len(values) <= MAX_EXACT_ITEMS
+        ratings = rows["value"].to_numpy()
+        items = rows["item"].to_numpy()
+        prompts = self.prompt_of[items]
+        raters, rater_names = pd.factorize(rows["rater"])
+        item_count = len(np.unique(items))
+        details = {"raters": len(rater_names)}
+        if item_count < MIN_ITEMS:
+            reason = f"too few assets have two ratings ({item_count})"
+            return {"alpha": Measure(_ALPHA_NAMES, item_count, reason=reason, details=details)}
+        if np.ptp(ratings) == 0:
+            return {"alpha": Measure(_ALPHA_NAMES, item_count, reason="the rating is constant", details=details)}
+
+        interval_alpha = krippendorff_alpha(ratings, items, prompts, self._resampler, ordinal=False)
+        ordinal_alpha = krippendorff_alpha(ratings, items, prompts, self._resampler, ordinal=True)
+        alphas = np.array([interval_alpha, ordinal_alpha])
+        iccs = intraclass_correlations(ratings, items, raters, prompts, self._resampler)
+        prompt_count = len(np.unique(prompts))
         return {
-            "alpha": Measure(("interval", "ordinal"), count, clusters, np.array(alphas), details=details),
-            "icc": Measure(tuple(forms), count, clusters, np.array(list(forms.values()))),
-            "one_against_rest": self._within("rater", rows["rater"].to_numpy(), values, others, prompts, exact=exact),
+            "alpha": Measure(_ALPHA_NAMES, item_count, prompt_count, alphas, details=details),
+            "icc": Measure(tuple(iccs), item_count, prompt_count, np.array(list(iccs.values()))),
+            "one_against_rest": self._one_against_rest(rows, prompts),
         }
 
-    def disagreements(self, metric: Floats, count: int) -> list[dict[str, Any]]:
-        x, y, items = self.points(metric)
-        if not can_correlate(x, y):
-            return []
-        by_metric, by_people = (100 * (rankdata(side) - 1) / (len(items) - 1) for side in (x, y))
-        gaps = np.abs(by_metric - by_people)
-        return [
-            {
-                "items": [int(items[row])],
-                "mean_rating": float(y[row]),
-                "percentiles": {"metric": float(by_metric[row]), "people": float(by_people[row])},
-            }
-            for row in np.argsort(-gaps, kind="stable")[:count]
-            if gaps[row]
-        ]
+    def _one_against_rest(self, rows: pd.DataFrame, prompts: Indices) -> Measure:
+        """Correlate each rater's ratings with the mean of the other raters' ratings of the same items."""
+        ratings = rows["value"].to_numpy()
+        by_item = rows.groupby("item")["value"]
+        mean_of_others = (by_item.transform("sum") - ratings) / (by_item.transform("size") - 1)
+        mean_of_others = np.round(mean_of_others.to_numpy(), 12)
+        exact = len(ratings) <= MAX_EXACT_ITEMS
+        return self._within("rater", rows["rater"].to_numpy(), ratings, mean_of_others, prompts, exact=exact)
 
-    def method_statistics(self) -> dict[str, Any]:
-        by_prompt = pd.Series(self.opinion).groupby([self.prompts, self.method_of]).mean().dropna().unstack()
-        of_method = self.answers.groupby(self.method_of[self.answers["item"]])["value"]
-        methods = [
-            {
-                "method": self.methods[method],
-                "ratings": len(values),
-                "mean": float(by_prompt[method].mean()),
-                **dict(zip(("q1", "median", "q3"), values.quantile([0.25, 0.5, 0.75]).tolist(), strict=True)),
-            }
-            for method, values in of_method
-        ]
-        if len(methods) < 2:
-            return {"methods": methods, "comparisons": []}
-        scores, names = by_prompt[sorted(by_prompt)].to_numpy(), [method["method"] for method in methods]
-        present = ~np.isnan(scores) * 1.0
-        shared = present.T @ present
-        if (shared >= np.minimum.outer(shared.diagonal(), shared.diagonal()) / 2).all():
-            return {"methods": methods, "comparisons": compare_paired([scores], names)}
-        comparisons, overall = compare_independent(scores, names)
-        return {"methods": methods, "comparisons": comparisons, "kruskal_wallis_p": overall}
+    def disagreements(self, metric: Floats, count: int) -> list[Disagreement]:
+        """Return the assets whose percentile by the metric lies furthest from their percentile by people."""
+        scores, ratings, items = self.points(metric)
+        if not can_correlate(scores, ratings):
+            return []
+        by_metric = _percentiles(scores)
+        by_people = _percentiles(ratings)
+        distances = np.abs(by_metric - by_people)
+
+        disagreements = []
+        for row in np.argsort(-distances, kind="stable")[:count]:
+            if distances[row] == 0:
+                continue
+            percentiles = Percentiles(metric=float(by_metric[row]), people=float(by_people[row]))
+            evidence = RatingEvidence(mean_rating=float(ratings[row]), percentiles=percentiles)
+            disagreements.append(Disagreement([int(items[row])], evidence))
+        return disagreements
+
+    def method_statistics(self) -> MethodStatistics:
+        """Summarise each method's ratings, and test each pair of methods, by a paired test if they share prompts."""
+        # This table has a row for each prompt and a column for each method.
+        prompt_means = pd.Series(self.mean_ratings).groupby([self.prompt_of, self.method_of]).mean().dropna().unstack()
+        summaries = []
+        for method, ratings in self.answers.groupby(self.method_of[self.answers["item"]])["value"]:
+            q1, median, q3 = ratings.quantile([0.25, 0.5, 0.75]).tolist()
+            mean = float(prompt_means[method].mean())
+            summaries.append(
+                MethodRatings(method=self.methods[method], ratings=len(ratings), mean=mean, q1=q1, median=median, q3=q3)
+            )
+        if len(summaries) < 2:
+            return MethodStatistics(summaries)
+
+        means = prompt_means[sorted(prompt_means.columns)].to_numpy()
+        names = [summary["method"] for summary in summaries]
+        if _methods_share_prompts(means):
+            return MethodStatistics(summaries, compare_paired([means], names))
+        comparisons, kruskal_wallis_p = compare_independent(means, names)
+        return MethodStatistics(summaries, comparisons, kruskal_wallis_p)
+
+
+def _percentiles(values: Floats) -> Floats:
+    """Return each value's rank on a scale from 0 to 100."""
+    return np.asarray(100 * (rankdata(values) - 1) / (len(values) - 1))
+
+
+def _methods_share_prompts(means: Floats) -> bool:
+    """Return whether every two methods share at least half of the prompts of the one that has fewer.
+
+    `means` has shape (prompts, methods), with NaN where a method was not rated on a prompt.
+    """
+    is_rated = (~np.isnan(means)).astype(float)
+    shared_counts = is_rated.T @ is_rated
+    prompt_counts = shared_counts.diagonal()
+    return bool((shared_counts >= np.minimum.outer(prompt_counts, prompt_counts) / 2).all())

@@ -1,17 +1,16 @@
-"""The files that a user names, as scores and as people's answers."""
+"""The reading of the files that a user names, as scores and as people's answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judge3d.answers.answers_file import holds_answers, read_answers
+from judge3d.answers.answers_file import Attention, holds_answers, read_answers
 from judge3d.answers.observations import Observations, completed, joined_up, method_key, read_values
-from judge3d.answers.screening import refuse_stray_ratings, without_raters_groups
-from judge3d.answers.tables import RoleTable, read_role_table, table_of, without_prefix
+from judge3d.answers.screening import refuse_stray_ratings, without_rater_groups
+from judge3d.answers.tables import RoleTable, read_role_table, table_of, without_turk_prefix
 from judge3d.answers.votes import read_votes
 from judge3d.core.columns import column
 from judge3d.core.errors import RunError, choose, unknown
@@ -21,8 +20,11 @@ from judge3d.validation.scores import combined, run_scores
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How to read the files. `columns` pairs roles with the names of the columns that play them."""
+class ReadOptions:
+    """These options say how to read the user's files. They are the parsed arguments of `validate`.
+
+    `columns` holds a (role, column name) pair for each `--column` option.
+    """
 
     columns: list[tuple[str, str]]
     metrics: list[str]
@@ -35,101 +37,173 @@ class Reading:
     keep_inattentive: bool
 
 
-def read_sources(
-    scores: Sequence[Path], human: Sequence[Path], reading: Reading
-) -> tuple[Observations | None, Observations, list[dict[str, Any]]]:
-    """The scores, the answers, and the raters' attention checks. Higher is better in both."""
-    of_people, checks = zip(*(_open_people(path, reading) for path in human), strict=True)
-    opened = [_open_scores(path, reading) for path in scores]
-    sheets: list[RoleTable] = [*of_people, *(source for source in opened if isinstance(source, RoleTable))]
-    titles = list(dict.fromkeys(title for sheet in sheets for title in sheet.grid.header))
-    for role, name in reading.columns:
-        if text_key(without_prefix(name)) not in map(text_key, titles):
-            raise RunError(f"--column {role}: {unknown('column', name, titles)}")
-    samples = [sample for run in opened if isinstance(run, StoredRun) for sample in run.samples]
-    methods = {sample.method for sample in samples}.union(*(sheet.names("method") for sheet in sheets))
-    prompts = {sample.prompt for sample in samples}.union(*(sheet.names("prompt") for sheet in sheets))
-    for sheet in sheets:
-        sheet.recognise("prompt", prompts, text_key, share=0.5)
-        if not sheet.holds_votes:
-            sheet.recognise("method", methods, method_key, share=0)
+@dataclass(frozen=True)
+class Sources:
+    """This record holds everything that was read from the user's files.
 
-    people = _only(_answers(of_people, reading, methods), "ratings", reading.ratings)
-    if "vote" not in people.frame:
-        refuse_stray_ratings(people.frame, reading.scale)
-    parts = [
-        run_scores(source)
-        if isinstance(source, StoredRun)
-        else _with_folder(read_values(source, people=False, wanted=reading.metrics, methods=methods), source.path)
-        for source in opened
-    ]
-    scored = _only(combined(parts), "metrics", reading.metrics) if parts else None
-    lower_is_better = [*reading.lower_is_better, *(_distances(scored) if scored else ())]
-    _negate(lower_is_better, [side for side in (scored, people) if side and "vote" not in side.frame])
-    return scored, without_raters_groups(people), [rater for raters in checks for rater in raters]
+    Higher is better in both `scores` and `people`. Scores and ratings have a `sign` column, which is -1 where their
+    values were negated to make it so. `scores` is None if the user gave only people's answers.
+    """
+
+    scores: Observations | None
+    people: Observations
+    attention: list[Attention]
+
+    def negated_names(self) -> list[str]:
+        """Return the metrics and criteria whose values were negated, because lower is better."""
+        names: list[str] = []
+        for observations in (self.scores, self.people):
+            if observations is not None and "sign" in observations.frame:
+                frame = observations.frame
+                names.extend(frame["criterion"][frame["sign"] < 0].unique())
+        return names
 
 
-def _open_people(path: Path, reading: Reading) -> tuple[RoleTable, list[dict[str, Any]]]:
+def read_sources(score_paths: Sequence[Path], human_paths: Sequence[Path], options: ReadOptions) -> Sources:
+    """Read the run folders and tables of scores, and the files of people's ratings or votes."""
+    people_tables = []
+    attention = []
+    for path in human_paths:
+        table, table_attention = _open_people(path, options)
+        people_tables.append(table)
+        attention += table_attention
+    score_files = [_open_scores(path, options) for path in score_paths]
+
+    runs = [file for file in score_files if isinstance(file, StoredRun)]
+    tables = people_tables + [file for file in score_files if isinstance(file, RoleTable)]
+    _refuse_unknown_columns(tables, options.columns)
+    methods, prompts = _known_names(runs, tables)
+    for table in tables:
+        # A column may have any title, if it holds the prompts or methods that another file names.
+        table.recognise("prompt", prompts, text_key, share=0.5)
+        if not table.holds_votes:
+            table.recognise("method", methods, method_key, share=0)
+
+    people = _read_people(people_tables, options, methods)
+    scores = _read_scores(score_files, options, methods) if score_files else None
+    _negate_where_lower_is_better(scores, people, options.lower_is_better)
+    return Sources(scores, without_rater_groups(people), attention)
+
+
+def _open_people(path: Path, options: ReadOptions) -> tuple[RoleTable, list[Attention]]:
+    """Open a file of ratings or votes. Only the files that `judge3d rate` writes have attention checks."""
     if holds_answers(path):
-        grid, attention = read_answers(path, reading.keep_inattentive)
+        grid, attention = read_answers(path, options.keep_inattentive)
         return table_of(path, grid, people=True), attention
-    return read_role_table(path, reading.columns, people=True, sheet=reading.sheet), []
+    return read_role_table(path, options.columns, people=True, sheet=options.sheet), []
 
 
-def _answers(sheets: Sequence[RoleTable], reading: Reading, methods: set[str]) -> Observations:
-    """Of several files, one that names no raters is one rater's."""
-    if len({sheet.holds_votes for sheet in sheets}) > 1:
-        raise RunError("--human: some of these files hold votes, and others ratings. Validate each kind on its own.")
+def _open_scores(path: Path, options: ReadOptions) -> StoredRun | RoleTable:
+    """Open a run folder, which its summary.json or samples.jsonl may stand for, or else a table of scores."""
+    if path.is_dir():
+        return read_run(path, options.assets)
+    if path.name in ("summary.json", "samples.jsonl") and (path.parent / "samples.jsonl").is_file():
+        return read_run(path.parent, options.assets)
+    return read_role_table(path, options.columns, people=False, sheet=options.sheet)
+
+
+def _refuse_unknown_columns(tables: Sequence[RoleTable], named_columns: Sequence[tuple[str, str]]) -> None:
+    """Raise RunError if `--column` names a column that none of the tables has."""
+    titles = list(dict.fromkeys(title for table in tables for title in table.grid.header))
+    title_keys = {text_key(title) for title in titles}
+    for role, name in named_columns:
+        if text_key(without_turk_prefix(name)) not in title_keys:
+            raise RunError(f"--column {role}: {unknown('column', name, titles)}")
+
+
+def _known_names(runs: Sequence[StoredRun], tables: Sequence[RoleTable]) -> tuple[set[str], set[str]]:
+    """Return the methods and the prompts that any of the files names."""
+    methods: set[str] = set()
+    prompts: set[str] = set()
+    for run in runs:
+        methods.update(sample.method for sample in run.samples)
+        prompts.update(sample.prompt for sample in run.samples)
+    for table in tables:
+        methods.update(table.names("method"))
+        prompts.update(table.names("prompt"))
+    return methods, prompts
+
+
+def _read_people(tables: Sequence[RoleTable], options: ReadOptions, methods: set[str]) -> Observations:
+    """Return the answers in all of people's tables, on the criteria that the user asked for."""
+    if len({table.holds_votes for table in tables}) > 1:
+        raise RunError("--human: some of these files hold votes, and others ratings. Validate each kind separately.")
     parts = []
-    for sheet in sheets:
-        if sheet.holds_votes:
-            part = read_votes(sheet)
+    for table in tables:
+        if table.holds_votes:
+            part = read_votes(table)
         else:
-            part = read_values(sheet, people=True, wanted=reading.ratings, raters=reading.raters, methods=methods)
-        if len(sheets) > 1 and not part.has("rater"):
-            part.frame["rater"] = str(sheet.path)
-        parts.append(_with_folder(part, sheet.path))
-    return joined_up(parts, completed(pd.concat(part.frame for part in parts)))
+            part = read_values(table, people=True, wanted=options.ratings, raters=options.raters, methods=methods)
+        # Among several files, one that names no raters is taken to be a single rater's.
+        if len(tables) > 1 and not part.has("rater"):
+            part.frame["rater"] = str(table.path)
+        parts.append(_with_folder(part, table.path))
+
+    people = joined_up(parts, completed(pd.concat([part.frame for part in parts])))
+    people = _select(people, "ratings", options.ratings)
+    if not people.holds_votes:
+        refuse_stray_ratings(people.frame, options.scale)
+    return people
 
 
-def negated(side: Observations) -> list[str]:
-    return list(side.frame["criterion"][side.frame["sign"] < 0].unique()) if "sign" in side.frame else []
+def _read_scores(files: Sequence[StoredRun | RoleTable], options: ReadOptions, methods: set[str]) -> Observations:
+    """Return the scores in all the runs and tables, for the metrics that the user asked for."""
+    parts = []
+    for file in files:
+        if isinstance(file, StoredRun):
+            parts.append(run_scores(file))
+        else:
+            part = read_values(file, people=False, wanted=options.metrics, methods=methods)
+            parts.append(_with_folder(part, file.path))
+    return _select(combined(parts), "metrics", options.metrics)
 
 
-def _distances(scores: Observations) -> list[str]:
-    """judge3d's own names say that lower is better, whether they come from a run folder or from a table."""
+def _with_folder(observations: Observations, table_path: Path) -> Observations:
+    """Add the column `folder`, which says where to look for the pictures that a table names."""
+    return replace(observations, frame=observations.frame.assign(folder=table_path.parent))
+
+
+def _select(observations: Observations, option: str, wanted: Sequence[str]) -> Observations:
+    """Keep the metrics or criteria that the command-line `option` asks for, or all of them if it is empty.
+
+    A metric's plain name, such as "quality", selects it from every source: both "quality (run1)" and "quality (run2)".
+    """
+    frame = observations.frame
+    name_columns = [name for name in ("criterion", "metric") if name in frame]
+    available: list[str] = []
+    for name_column in name_columns:
+        available.extend(frame[name_column].unique())
+    chosen = choose(option, wanted, available)
+    is_chosen = frame[name_columns].isin(chosen).any(axis=1)
+    return replace(observations, frame=frame[is_chosen].reset_index(drop=True))
+
+
+def _negate_where_lower_is_better(scores: Observations | None, people: Observations, named: Sequence[str]) -> None:
+    """Negate, in place, the metrics and criteria that the user `named`, and judge3d's lower-is-better metrics.
+
+    If a metric and a rated criterion have the same name, only the metric is negated. Votes are never negated.
+    """
+    names = list(named)
+    frames = []
+    if scores is not None:
+        names += _built_in_lower_is_better(scores)
+        frames.append(scores.frame)
+    if not people.holds_votes:
+        frames.append(people.frame)
+
+    remaining: set[str] = set()
+    if names:
+        available = [name for frame in frames for name in frame["criterion"].unique()]
+        remaining = choose("lower-is-better", names, available)
+    for frame in frames:
+        is_negated = frame["criterion"].isin(remaining)
+        frame["sign"] = np.where(is_negated, -1, 1)
+        frame["value"] *= frame["sign"]
+        negated_keys = {name_key(name) for name in frame["criterion"][is_negated].unique()}
+        remaining = {name for name in remaining if name_key(name) not in negated_keys}
+
+
+def _built_in_lower_is_better(scores: Observations) -> list[str]:
+    """Return the metrics, such as chamfer_l1, that judge3d knows by name to be better when lower, in a table too."""
     names = scores.frame[["criterion", "metric"]].drop_duplicates("criterion")
     return [row.criterion for row in names.itertuples() if not column(row.metric).higher_is_better]
-
-
-def _negate(names: Sequence[str], sides: Sequence[Observations]) -> None:
-    """A name that is both a metric's and a criterion's is taken for the metric's."""
-    known = [name for side in sides for name in side.frame["criterion"].unique()]
-    waiting = choose("lower-is-better", names, known) if names else set()
-    for side in sides:
-        lower = side.frame["criterion"].isin(waiting)
-        side.frame["sign"] = np.where(lower, -1, 1)
-        side.frame["value"] *= side.frame["sign"]
-        found = set(map(name_key, side.frame["criterion"][lower].unique()))
-        waiting = {name for name in waiting if name_key(name) not in found}
-
-
-def _open_scores(path: Path, reading: Reading) -> StoredRun | RoleTable:
-    if path.is_dir():
-        return read_run(path, reading.assets)
-    if path.name in ("summary.json", "samples.jsonl") and (path.parent / "samples.jsonl").is_file():
-        return read_run(path.parent, reading.assets)
-    return read_role_table(path, reading.columns, people=False, sheet=reading.sheet)
-
-
-def _with_folder(observations: Observations, path: Path) -> Observations:
-    """Where the pictures that a table names are to be found."""
-    return replace(observations, frame=observations.frame.assign(folder=path.parent))
-
-
-def _only(observations: Observations, option: str, wanted: Sequence[str]) -> Observations:
-    """A metric's plain name chooses it from every source."""
-    frame = observations.frame
-    names = frame[[column for column in ("criterion", "metric") if column in frame]]
-    kept = choose(option, wanted, [name for column in names for name in names[column].unique()])
-    return replace(observations, frame=frame[names.isin(kept).any(axis=1)].reset_index(drop=True))

@@ -1,137 +1,238 @@
-"""A validation's figures as tables of text."""
+"""The figures of a validation, as tables of text.
+
+Each `result` here is the content of validation.json. In the main tables, the first column is the rated criterion.
+"""
 
 from collections.abc import Sequence
+from typing import Any
 
-from judge3d.report.agreement import LEVELS, TITLES, Entry, correlations_table, estimate, pairwise_table
-from judge3d.report.tables import Table, comparisons_table, figure, p_value, reasons
-from judge3d.stats.correlation import COEFFICIENTS
+from judge3d.report.agreement import (
+    COEFFICIENT_TITLES,
+    LEVEL_TITLES,
+    correlations_table,
+    format_statistic,
+    pairwise_table,
+)
+from judge3d.report.tables import Entry, Table, comparisons_table, format_figure, format_p_value, with_reasons
+
+_CEILING_MEASURES = ("alpha", "icc", "one_against_rest")
 
 
-def matching_line(result: Entry) -> str:
+def matching_line(result: dict[str, Any]) -> str:
+    """Return a sentence on how many of people's rows were matched, and another on any values that were negated."""
     matching = result["matching"]
-    negated = ", ".join(result["lower_is_better"])
-    return (
+    line = (
         f"Matched {matching['matched']:,} of {matching['rows']:,} rows by {' and '.join(matching['keys'])}: "
         f"{matching['assets']:,} assets, {matching['prompts']:,} prompts."
-    ) + (negated and f" Negated, because lower is better: {negated}.")
+    )
+    negated = ", ".join(result["lower_is_better"])
+    if negated:
+        line += f" Lower is better for {negated}, so those values are negated."
+    return line
 
 
-def main_tables(result: Entry) -> list[Table]:
-    """What the terminal shows. Without scores, that is people's verdict on the methods."""
+def main_tables(result: dict[str, Any]) -> list[Table]:
+    """Return the tables that the terminal shows. Without scores, they include people's verdict on the methods."""
     tables = [
         correlations_table(result["correlations"], result["kind"]),
         pairwise_table(result["pairwise"]),
-        _ceiling(result["ceiling"]),
-        _metric_comparisons(result, main=True),
-        _ablation(result["ablation"]),
-        *([] if result["scores"] else _of_methods(result)),
+        _ceiling_table(result["ceiling"]),
+        _main_metric_comparisons(result),
+        _ablation_table(result["ablation"]),
     ]
+    if not result["scores"]:
+        tables += _method_tables(result)
     return [table for table in tables if table.rows]
 
 
-def further_tables(result: Entry) -> list[Table]:
+def detail_tables(result: dict[str, Any]) -> list[Table]:
+    """Return the further tables, which only validation.html shows."""
     tables = [
-        _each("method", [(entry, [entry["rating"], entry["metric"]]) for entry in result["correlations"]]),
+        _each_method_table(result["correlations"]),
         correlations_table(result["correlations_by_group"], result["kind"], ["group"]),
         pairwise_table(result["pairwise_by_group"], ["group"]),
-        _metric_comparisons(result, main=False),
-        *(_of_methods(result) if result["scores"] else []),
-        _each("rater", [(entry.get("one_against_rest", {}), [entry["rating"]]) for entry in result["ceiling"]]),
-        _attention(result["attention"]),
+        _other_metric_comparisons(result),
     ]
+    if result["scores"]:
+        tables += _method_tables(result)
+    tables.append(_each_rater_table(result["ceiling"]))
+    tables.append(_attention_table(result["attention"]))
     return [table for table in tables if table.rows]
 
 
-def _ceiling(entries: Sequence[Entry]) -> Table:
-    labels = {
-        "alpha": lambda name: f"Krippendorff's alpha, {name}",
-        "icc": lambda name: f"ICC({name[0]},{name[1:] or 1})",
-        "one_against_rest": lambda name: f"one rater against the rest, {name.replace('agreement', 'pairs').title()}",
-    }
-    measures = [(entry, kind, entry[kind]) for entry in entries for kind in labels if kind in entry]
-    rows = [
-        [entry["rating"], labels[kind](name), str(entry["alpha"]["raters"]), f"{item['n']:,}", estimate(item, name)]
-        for entry, kind, item in measures
-        for name in sorted(item["intervals"], key=lambda name: name if kind == "icc" else "")
-    ]
-    note = "One rater against the rest is the mark for a metric to reach."
+def _ceiling_table(entries: Sequence[Entry]) -> Table:
+    rows = []
+    measures = []
+    for entry in entries:
+        rater_count = str(entry["alpha"]["raters"])
+        for kind in _CEILING_MEASURES:
+            if kind not in entry:
+                continue
+            measure = entry[kind]
+            measures.append(measure)
+            statistics = sorted(measure["intervals"]) if kind == "icc" else list(measure["intervals"])
+            for statistic in statistics:
+                label = _ceiling_label(kind, statistic)
+                value = format_statistic(measure, statistic)
+                rows.append([entry["rating"], label, rater_count, f"{measure['n']:,}", value])
+
+    note = 'A metric that reaches "one rater against the rest" agrees with people as well as a person does.'
     if any("icc" in entry for entry in entries):
-        note += " With few raters it is a low mark, since a metric is set against the mean of them all."
-    note += reasons([item for _, _, item in measures])
-    return Table("How well people agree with each other", ["rating", "measure", "raters", "n", "value"], 2, rows, note)
+        note += (
+            " With few raters this is easier to reach, since a metric is compared with the mean of all the raters, "
+            "and a rater only with the mean of the others."
+        )
+    return Table(
+        title="How well people agree with each other",
+        columns=["rating", "measure", "raters", "n", "value"],
+        label_columns=2,
+        rows=rows,
+        note=with_reasons(note, measures),
+    )
 
 
-def _metric_comparisons(result: Entry, *, main: bool) -> Table:
-    first_level = "pairwise" if result["kind"] == "votes" else "item"
-    rows = [
-        [
-            e["rating"],
-            f"{e['metric']} - {e['other']}",
-            *([] if main else [LEVELS[e["level"]]]),
-            e["better"] or "cannot tell",
-            figure(e["difference"], (e["low"], e["high"])),
-        ]
-        for e in result["metric_comparisons"]
-        if (e["level"] == first_level) == main
-    ]
-    statistic = "agreement on pairs" if first_level == "pairwise" else "Spearman" if main else "Spearman or agreement"
-    columns = ["rating", "metrics", *([] if main else ["level"]), "better", "difference"]
+def _ceiling_label(kind: str, statistic: str) -> str:
+    if kind == "alpha":
+        return f"Krippendorff's alpha, {statistic}"
+    if kind == "icc":
+        # In Shrout and Fleiss's notation, the form "2" is ICC(2,1) and the form "2k" is ICC(2,k).
+        raters = "k" if statistic.endswith("k") else "1"
+        return f"ICC({statistic[0]},{raters})"
+    title = "Pairs" if statistic == "agreement" else COEFFICIENT_TITLES[statistic]
+    return f"one rater against the rest, {title}"
+
+
+def _main_level(result: dict[str, Any]) -> str:
+    return "pairwise" if result["kind"] == "votes" else "item"
+
+
+def _main_metric_comparisons(result: dict[str, Any]) -> Table:
+    """Compare the metrics at the main level: over all assets for ratings, and over pairs for votes."""
+    entries = [entry for entry in result["metric_comparisons"] if entry["level"] == _main_level(result)]
+    statistic = "agreement on pairs" if result["kind"] == "votes" else "Spearman's correlation"
+    return _metric_comparisons_table("Which metric tracks people better", entries, statistic, show_level=False)
+
+
+def _other_metric_comparisons(result: dict[str, Any]) -> Table:
+    """Compare the metrics at the remaining levels, which only ratings have."""
+    entries = [entry for entry in result["metric_comparisons"] if entry["level"] != _main_level(result)]
+    title = "Which metric tracks people better, within methods and prompts"
+    statistic = "Spearman's correlation or in agreement on pairs"
+    return _metric_comparisons_table(title, entries, statistic, show_level=True)
+
+
+def _metric_comparisons_table(title: str, entries: Sequence[Entry], statistic: str, *, show_level: bool) -> Table:
+    columns = ["rating", "metrics"]
+    if show_level:
+        columns.append("level")
+    columns += ["better", "difference"]
+
+    rows = []
+    for entry in entries:
+        row = [entry["rating"], f"{entry['metric']} - {entry['other']}"]
+        if show_level:
+            row.append(LEVEL_TITLES[entry["level"]])
+        row += [entry["better"] or "cannot tell", _format_gap(entry)]
+        rows.append(row)
     note = (
-        f"The difference in {statistic}, on the assets that both scored and the same resamples. "
-        "Intervals are not widened for the number of comparisons."
+        f"The difference is in {statistic}. It is measured on the assets that both metrics scored, with the same "
+        "resamples for both. Intervals are not widened for the number of comparisons."
     )
-    title = "Which metric tracks people better" + ("" if main else ", within methods and prompts")
-    return Table(title, columns, len(columns) - 1, rows, note)
+    return Table(title, columns, label_columns=len(columns) - 1, rows=rows, note=note)
 
 
-def _ablation(entries: Sequence[Entry]) -> Table:
-    name = "agreement" if entries and entries[0]["level"] == "pairwise" else "spearman"
-    rows = [
-        [
-            *(e["rating"], e["metric"], e["variant"], estimate(e, name)),
-            figure(e["gap"]["difference"], (e["gap"]["low"], e["gap"]["high"])) if e["gap"] else "",
-        ]
-        for e in entries
-    ]
-    note = "Each way to turn an asset's views into one score, and its difference from the regional convolution."
-    columns = ["rating", "metric", "from", name.replace("spearman", "Spearman"), "difference"]
-    return Table("From views to a score", columns, 3, rows, note + reasons(entries))
+def _format_gap(gap: Entry) -> str:
+    return format_figure(gap["difference"], (gap["low"], gap["high"]))
 
 
-def _of_methods(result: Entry) -> list[Table]:
-    methods = result["methods"]
-    if result["kind"] == "votes":
-        columns = ["votes", "win rate"]
-        cells = [[f"{m['votes']:,}", figure(m["win_rate"])] for m in methods]
-        note = "A tie is half a win. A pair's difference, below, is the share of wins minus the share of losses."
+def _ablation_table(entries: Sequence[Entry]) -> Table:
+    if entries and entries[0]["level"] == "pairwise":
+        statistic = "agreement"
+        statistic_title = "agreement"
     else:
-        columns = ["ratings", "median [quartiles]", "mean"]
-        cells = [[f"{m['ratings']:,}", figure(m["median"], (m["q1"], m["q3"])), figure(m["mean"])] for m in methods]
-        note = "Ratings on a short scale are ordinal: quote the median and the quartiles."
-    note += "".join(
-        f" Kruskal-Wallis on {test['rating']}: p {p_value(test['p'])}." for test in result["kruskal_wallis"]
+        statistic = "spearman"
+        statistic_title = "Spearman"
+    rows = []
+    for entry in entries:
+        gap = _format_gap(entry["gap"]) if entry["gap"] else ""
+        rows.append([entry["rating"], entry["metric"], entry["variant"], format_statistic(entry, statistic), gap])
+    note = (
+        "Each row turns the scores of an asset's views into one score in a different way. The difference is that "
+        "row's figure minus the figure for the regional convolution."
     )
-    rows = [[method["rating"], method["method"], *own] for method, own in zip(methods, cells, strict=True)]
+    return Table(
+        title="Ways to combine an asset's views",
+        columns=["rating", "metric", "score from", statistic_title, "difference"],
+        label_columns=3,
+        rows=rows,
+        note=with_reasons(note, entries),
+    )
+
+
+def _method_tables(result: dict[str, Any]) -> list[Table]:
+    """Return people's verdict on each method, and the tests between each two methods."""
+    rows = []
+    if result["kind"] == "votes":
+        columns = ["rating", "method", "votes", "win rate"]
+        for entry in result["methods"]:
+            rows.append([entry["rating"], entry["method"], f"{entry['votes']:,}", format_figure(entry["win_rate"])])
+        note = (
+            "A tie counts as half a win. In the next table, the difference between two methods is the first one's "
+            "share of wins minus its share of losses."
+        )
+    else:
+        columns = ["rating", "method", "ratings", "median [quartiles]", "mean"]
+        for entry in result["methods"]:
+            median = format_figure(entry["median"], (entry["q1"], entry["q3"]))
+            mean = format_figure(entry["mean"])
+            rows.append([entry["rating"], entry["method"], f"{entry['ratings']:,}", median, mean])
+        note = "Ratings on a short scale are ordinal, so quote the median and the quartiles."
+    for test in result["kruskal_wallis"]:
+        note += f" The Kruskal-Wallis test on {test['rating']} gives a p-value of {format_p_value(test['p'])}."
     return [
-        Table("What people made of each method", ["rating", "method", *columns], 2, rows, note),
+        Table("How people judged each method", columns, label_columns=2, rows=rows, note=note),
         comparisons_table(result["method_comparisons"], ["rating"]),
     ]
 
 
-def _each(kind: str, entries: Sequence[tuple[Entry, list[str]]]) -> Table:
+def _each_method_table(correlations: Sequence[Entry]) -> Table:
     rows = []
-    for entry, keys in entries:
-        for own in entry.get("each", ()):
-            rows.append([*keys, own[kind], f"{own['n']:,}", *(figure(own[name]) for name in COEFFICIENTS)])
-        rows += [[*keys, name, "", *["n/a"] * len(COEFFICIENTS)] for name in entry.get("left_out", ())]
-    keys = ["rating", "metric", kind] if kind == "method" else ["rating", kind]
-    title = "Correlation within each method" if kind == "method" else "Each rater against the rest"
-    note = (
-        "n/a: fewer than 3 assets, or one side is constant." if any("n/a" in row[len(keys) :] for row in rows) else ""
-    )
-    return Table(title, [*keys, "n", *TITLES], len(keys), rows, note)
+    for entry in correlations:
+        rows += _breakdown_rows(entry, "method", [entry["rating"], entry["metric"]])
+    return _breakdown_table("Correlation within each method", ["rating", "metric", "method"], rows)
 
 
-def _attention(raters: Sequence[Entry]) -> Table:
-    rows = [[r["rater"], str(r["checks"]), str(r["failed"]), "no" if r["left_out"] else "yes"] for r in raters]
-    return Table("Attention checks", ["rater", "checks", "failed", "used"], 1, rows)
+def _each_rater_table(ceilings: Sequence[Entry]) -> Table:
+    rows = []
+    for entry in ceilings:
+        if "one_against_rest" in entry:
+            rows += _breakdown_rows(entry["one_against_rest"], "rater", [entry["rating"]])
+    return _breakdown_table("Each rater against the rest", ["rating", "rater"], rows)
+
+
+def _breakdown_rows(measure: Entry, kind: str, labels: list[str]) -> list[list[str]]:
+    """Return a row for each method or rater (as `kind` says) that a mean correlation includes or leaves out."""
+    rows = []
+    for part in measure.get("each", ()):
+        coefficients = [format_figure(part[name]) for name in COEFFICIENT_TITLES]
+        rows.append([*labels, part[kind], f"{part['n']:,}", *coefficients])
+    for name in measure.get("left_out", ()):
+        no_coefficients = ["n/a"] * len(COEFFICIENT_TITLES)
+        rows.append([*labels, name, "", *no_coefficients])
+    return rows
+
+
+def _breakdown_table(title: str, label_titles: list[str], rows: list[list[str]]) -> Table:
+    note = ""
+    if any("n/a" in row[len(label_titles) :] for row in rows):
+        note = "A correlation is n/a if there are fewer than 3 assets, or if either set of values is constant."
+    columns = [*label_titles, "n", *COEFFICIENT_TITLES.values()]
+    return Table(title, columns, label_columns=len(label_titles), rows=rows, note=note)
+
+
+def _attention_table(attention: Sequence[Entry]) -> Table:
+    rows = []
+    for entry in attention:
+        is_used = "no" if entry["left_out"] else "yes"
+        rows.append([entry["rater"], str(entry["checks"]), str(entry["failed"]), is_used])
+    return Table("Attention checks", ["rater", "checks", "failed", "used"], label_columns=1, rows=rows)

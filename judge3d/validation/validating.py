@@ -1,4 +1,4 @@
-"""`judge3d validate`: from the user's files to validation.json and validation.html."""
+"""`judge3d validate`, which turns the user's scores and people's answers into validation.json and validation.html."""
 
 import json
 import logging
@@ -17,15 +17,18 @@ from judge3d.core.settings import Names, as_list, split_list
 from judge3d.core.text import file_name
 from judge3d.io.outputs import OutputFolder
 from judge3d.report.rebuilding import make_report
+from judge3d.report.tables import Entry
 from judge3d.results.stored import scores_digest
 from judge3d.stats.resampling import MIN_PROMPTS, RESAMPLES
 from judge3d.validation.analysis import MAX_GROUPS, Analysis
-from judge3d.validation.joining import Joined, join
+from judge3d.validation.joining import Joined, Matching, join
 from judge3d.validation.page import validation_html
 from judge3d.validation.pictures import pictures_of
-from judge3d.validation.sources import Reading, negated, read_sources
+from judge3d.validation.sources import ReadOptions, Sources, read_sources
 
 FORMAT = 1
+_MIN_PROMPTS_FOR_STEADY_INTERVALS = 20
+_CHANCE_LEVELS = {"spearman": 0, "agreement": 0.5}
 log = logging.getLogger(__name__)
 
 
@@ -45,12 +48,55 @@ def validate(
     keep_inattentive: bool = False,
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
-    """Measure run folders or tables of scores against people's ratings or votes, and write the report."""
-    paths, answers = (list(dict.fromkeys(Path(path).expanduser() for path in as_list(own))) for own in (scores, human))
-    if not answers:
+    """Measure how well scores agree with people's ratings or votes, and write a report.
+
+    The report is validation.json and validation.html. It also says how well people agree with each other, and which
+    methods they prefer. Rows and columns that cannot be used are listed as warnings on the `judge3d` logger.
+
+    Args:
+        scores: One or more run folders, or tables with a column for each metric. Pass None to analyse people's
+            answers alone.
+        human: One or more files of ratings or votes, as CSV, TSV, XLSX, JSON or JSON Lines. The files that
+            `judge3d rate` writes are accepted too.
+        out: The folder for the report. By default it is made inside the run folder if `scores` is a single run, and
+            otherwise in `runs/`.
+        metrics: The metrics to measure, as a list or with commas between them. By default all are measured.
+        ratings: The rated criteria to measure them against. By default all are used.
+        column: The roles of columns whose titles are not recognised, as `{"method": "Pipeline"}` or
+            `["method=Pipeline"]`. Naming an `id` column makes assets match by id, and not by prompt.
+        raters: The titles of columns that each hold one rater's ratings.
+        lower_is_better: The metrics or criteria to negate, such as distances or ranks. judge3d's own distances are
+            negated without being named here.
+        scale: The range of valid ratings, such as "1-5". By default it is inferred from the ratings.
+        sheet: The sheet to read from a workbook that has several.
+        assets: The folder of a run's assets, if they have moved since the run. The report shows pictures of them.
+        keep_inattentive: Whether to keep raters who failed more than a third of their attention checks.
+        progress: A function that is called with the title and size of a slow step. It returns another function,
+            which is called with the number of further units that are done.
+
+    Returns:
+        The content of validation.json, with the report's folder added under "out". The main keys are "correlations"
+        and "pairwise" (each metric's agreement with people), "ceiling" (people's agreement with each other),
+        "matching" (the rows that were and were not used) and "notes" (warnings). docs/people.md lists every key.
+
+    Raises:
+        RunError: A file or an option cannot be read unambiguously, no answer matches a score, no metric can be
+            measured, or the report would replace a file that judge3d did not write.
+
+    Example:
+        >>> import judge3d
+        >>> result = judge3d.validate("results", "ratings.csv", metrics="quality")
+        >>> for entry in result["correlations"]:
+        ...     print(entry["rating"], entry["level"], entry["spearman"], entry["intervals"]["spearman"])
+    """
+    score_paths = _distinct_paths(scores)
+    human_paths = _distinct_paths(human)
+    if not human_paths:
         raise RunError("--human must name a file of ratings or votes.")
-    reading = Reading(
-        columns=parse_named_columns([column] if isinstance(column, str) else column or ()),
+    if isinstance(column, str):
+        column = [column]
+    options = ReadOptions(
+        columns=parse_named_columns(column or ()),
         metrics=split_list(metrics),
         ratings=split_list(ratings),
         raters=split_list(raters),
@@ -60,99 +106,161 @@ def validate(
         assets=Path(assets).expanduser() if assets else None,
         keep_inattentive=keep_inattentive,
     )
-    scored, people, attention = read_sources(paths, answers, reading)
-    output = OutputFolder(Path(out).expanduser() if out else _default_out(paths, answers), "validate")
+    sources = read_sources(score_paths, human_paths, options)
+    output = OutputFolder(Path(out).expanduser() if out else _default_out(score_paths, human_paths), "validate")
     output.check(["validation.json", "validation.html"])
-    joined = join(scored, people, by_id=any(role == "id" for role, _ in reading.columns))
-    warn_of(f"Rows of {people.source} that are not used", joined.matching["unmatched"])
-    warn_of("Rows of the scores that are not used", joined.matching["unused_score_rows"])
-    warn_of("Scored, but not rated", joined.matching["unrated"], shown=3)
-    warn_of("Columns that are not used; --metrics or --ratings takes one", joined.matching["unused_columns"])
+
+    by_id = any(role == "id" for role, _ in options.columns)
+    joined = join(sources.scores, sources.people, by_id)
+    _warn_of_unused_data(joined.matching, sources.people.source)
 
     analysis = Analysis(joined)
-    signatures = joined.scores.drop_duplicates("criterion").set_index("criterion")["signature"]
-    result: dict[str, Any] = {
-        "format": FORMAT,
-        "judge3d": __version__,
-        "scores": list(map(str, paths)),
-        "scores_digests": [scores_digest(path) for path in paths],
-        "human": list(map(str, answers)),
-        "kind": "votes" if "vote" in joined.answers else "ratings",
-        "signatures": {metric: signature or None for metric, signature in signatures.items()},
-        "lower_is_better": [name for side in (scored, people) if side for name in negated(side)],
-        "resamples": RESAMPLES,
-        "matching": joined.matching,
-        "attention": attention,
-        **analysis.figures(),
-    }
-    _refuse_nothing(result)
+    result = _describe_inputs(score_paths, human_paths, sources, joined) | analysis.figures()
+    _refuse_if_nothing_was_measured(result)
     result["notes"] = _notes(result, joined)
     for note in result["notes"]:
         log.warning("%s", note)
-    shown = [asset["item"] for case in result["disagreements"] for asset in case["assets"]]
-    page = validation_html(result, analysis, joined.items, pictures_of(shown, joined, progress))
-    texts = {"validation.json": json.dumps(result, indent=2, allow_nan=False) + "\n", "validation.html": page}
-    output.write({name: text.encode(errors="replace") for name, text in texts.items()}, last="validation.json")
-    if paths and output.root.parent == paths[0] and (paths[0] / "report.html").is_file():
-        try:
-            make_report(paths[0])
-        except RunError as error:
-            log.warning("The run's own report does not show this validation: %s", error)
+
+    _write_report(output, result, analysis, joined, progress)
+    if score_paths and output.root.parent == score_paths[0]:
+        _update_run_report(score_paths[0])
     return result | {"out": str(output.root)}
 
 
-def _default_out(scores: Sequence[Path], human: Sequence[Path]) -> Path:
-    name = f"validation-{file_name('+'.join(path.stem for path in human))}"
-    if len(scores) == 1 and scores[0].is_dir():
-        return scores[0] / name
-    return Path("runs") / f"{name}-{digest_json([str(path.resolve()) for path in (*scores, *human)])[:8]}"
+def _distinct_paths(names: Names) -> list[Path]:
+    return list(dict.fromkeys(Path(name).expanduser() for name in as_list(names)))
 
 
-def _main_entries(result: dict[str, Any]) -> list[dict[str, Any]]:
+def _default_out(score_paths: Sequence[Path], human_paths: Sequence[Path]) -> Path:
+    """Return a folder inside the run if there is just one, or else a folder in runs/ that is unique to these files."""
+    human_names = "+".join(path.stem for path in human_paths)
+    name = f"validation-{file_name(human_names)}"
+    if len(score_paths) == 1 and score_paths[0].is_dir():
+        return score_paths[0] / name
+    digest = digest_json([str(path.resolve()) for path in (*score_paths, *human_paths)])
+    return Path("runs") / f"{name}-{digest[:8]}"
+
+
+def _warn_of_unused_data(matching: Matching, people_source: str) -> None:
+    warn_of(f"Rows of {people_source} that are not used", matching["unmatched"])
+    warn_of("Rows of the scores that are not used", matching["unused_score_rows"])
+    warn_of("Assets that are scored, but not rated", matching["unrated"], shown=3)
+    warn_of("Columns that are not used (to use one, name it with --metrics or --ratings)", matching["unused_columns"])
+
+
+def _describe_inputs(
+    score_paths: Sequence[Path], human_paths: Sequence[Path], sources: Sources, joined: Joined
+) -> dict[str, Any]:
+    """Return the first part of validation.json, which says what was read and how it was matched."""
+    signatures = joined.scores.drop_duplicates("criterion").set_index("criterion")["signature"]
+    return {
+        "format": FORMAT,
+        "judge3d": __version__,
+        "scores": [str(path) for path in score_paths],
+        "scores_digests": [scores_digest(path) for path in score_paths],
+        "human": [str(path) for path in human_paths],
+        "kind": "votes" if joined.holds_votes else "ratings",
+        "signatures": {metric: signature or None for metric, signature in signatures.items()},
+        "lower_is_better": sources.negated_names(),
+        "resamples": RESAMPLES,
+        "matching": joined.matching,
+        "attention": sources.attention,
+    }
+
+
+def _write_report(
+    output: OutputFolder, result: dict[str, Any], analysis: Analysis, joined: Joined, progress: Progress
+) -> None:
+    pictured_items = [asset["item"] for entry in result["disagreements"] for asset in entry["assets"]]
+    pictures = pictures_of(pictured_items, joined, progress)
+    page = validation_html(result, analysis, joined.items, pictures)
+    json_text = json.dumps(result, indent=2, allow_nan=False) + "\n"
+    files = {"validation.json": json_text.encode(errors="replace"), "validation.html": page.encode(errors="replace")}
+    output.write(files, last="validation.json")
+
+
+def _update_run_report(run_folder: Path) -> None:
+    """Rebuild the run's report.html, if it has one, so that it shows the validation inside the run's folder."""
+    if not (run_folder / "report.html").is_file():
+        return
+    try:
+        make_report(run_folder)
+    except RunError as error:
+        log.warning("The run's report.html could not be updated to show this validation: %s", error)
+
+
+def _main_entries(result: dict[str, Any]) -> list[Entry]:
+    """Return the headline figure of each metric and criterion: agreement on pairs, or correlation over all assets."""
     if result["kind"] == "votes":
         return list(result["pairwise"])
     return [entry for entry in result["correlations"] if entry["level"] == "item"]
 
 
-def _gap_in(entry: dict[str, Any]) -> str:
+def _unmeasured_message(entry: Entry) -> str:
     return f"{entry['metric']!r} cannot be measured against {entry['rating']!r}: {entry['reason']}."
 
 
-def _refuse_nothing(result: dict[str, Any]) -> None:
+def _refuse_if_nothing_was_measured(result: dict[str, Any]) -> None:
     entries = _main_entries(result)
     if entries and all(entry["reason"] for entry in entries):
-        raise RunError(_gap_in(entries[0]))
+        raise RunError(_unmeasured_message(entries[0]))
 
 
 def _notes(result: dict[str, Any], joined: Joined) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    entries, prompts = _main_entries(result), result["matching"]["prompts"]
-    notes = [_gap_in(entry) for entry in entries if entry["reason"]]
-    notes += [
-        f"The rater {rater['rater']!r} failed {rater['failed']} of {rater['checks']} attention checks, and is left "
-        "out. --keep-inattentive keeps them."
-        for rater in result["attention"]
-        if rater["left_out"]
-    ]
-    notes += [
-        f"{metric!r} has no score for {len(joined.items) - count:,} of the {len(joined.items):,} assets."
-        for metric, count in joined.scores["criterion"].value_counts(sort=False).items()
-        if count < len(joined.items)
-    ]
-    notes += [
-        f"{entry['metric']!r} falls as {entry['rating']!r} rises. If lower is better for one, use --lower-is-better."
-        for entry in entries
-        for name, chance in (("spearman", 0), ("agreement", 0.5))
-        if (bounds := entry["intervals"].get(name)) and bounds[1] < chance
-    ]
-    if prompts < MIN_PROMPTS:
-        notes.append(f"There are {prompts} prompts, and an interval for a metric's agreement takes {MIN_PROMPTS}.")
-    elif prompts < 20:
-        notes.append(f"With {prompts} prompts, intervals are rough.")
-    if not (joined.items[["prompt", "prompt_id"]] != "").any(axis=None):
-        notes.append(
-            "No column names the prompts, so intervals resample ids. Assets of one prompt make them too narrow."
-        )
+    """Return what a reader must know before trusting the figures."""
+    entries = _main_entries(result)
+    notes = [_unmeasured_message(entry) for entry in entries if entry["reason"]]
+
+    for rater in result["attention"]:
+        if rater["left_out"]:
+            notes.append(
+                f"The rater {rater['rater']!r} failed {rater['failed']} of {rater['checks']} attention checks, and is "
+                "left out. Add --keep-inattentive to keep their answers."
+            )
+
+    item_count = len(joined.items)
+    for metric, score_count in joined.scores["criterion"].value_counts(sort=False).items():
+        if score_count < item_count:
+            notes.append(f"{metric!r} has no score for {item_count - score_count:,} of the {item_count:,} assets.")
+
+    for entry in entries:
+        if _is_worse_than_chance(entry):
+            notes.append(
+                f"{entry['metric']!r} falls as {entry['rating']!r} rises. If lower values are better for one of them, "
+                "name it with --lower-is-better."
+            )
+
+    notes += _interval_notes(joined)
     if joined.items["group"].nunique() > MAX_GROUPS:
         notes.append(f"There are more than {MAX_GROUPS} groups, so no figures are given by group.")
+    return notes
+
+
+def _is_worse_than_chance(entry: Entry) -> bool:
+    """Return whether the whole interval of the entry's headline figure lies below what chance would give."""
+    for statistic, chance in _CHANCE_LEVELS.items():
+        bounds = entry["intervals"].get(statistic)
+        if bounds and bounds[1] < chance:
+            return True
+    return False
+
+
+def _interval_notes(joined: Joined) -> list[str]:
+    """Return the reasons why intervals are missing, rough or too narrow."""
+    notes = []
+    prompt_count = joined.matching["prompts"]
+    if prompt_count < MIN_PROMPTS:
+        notes.append(
+            f"Intervals for a metric's agreement need at least {MIN_PROMPTS} prompts, and these files have "
+            f"{prompt_count}."
+        )
+    elif prompt_count < _MIN_PROMPTS_FOR_STEADY_INTERVALS:
+        notes.append(f"With only {prompt_count} prompts, the intervals are rough.")
+
+    prompts_are_named = (joined.items[["prompt", "prompt_id"]] != "").any(axis=None)
+    if not prompts_are_named:
+        notes.append(
+            "No column names the prompts, so the intervals come from resampling ids. If several assets share a "
+            "prompt, the intervals are too narrow; add a prompt column to correct them."
+        )
     return notes
