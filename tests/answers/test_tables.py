@@ -1,4 +1,4 @@
-"""The same made-up ratings, saved in many ways, and files that must be refused."""
+"""Tests that the same made-up ratings give one figure however they are saved, and that unclear files are refused."""
 
 import json
 from pathlib import Path
@@ -34,6 +34,7 @@ def scores(workplace):
 
 
 def pearson(path, scores="scores.csv", **options):
+    """Return Pearson's correlation between the scores and the ratings in `path`, over all six assets."""
     result = judge3d.validate(scores, path, **options)
     (pooled,) = (entry for entry in result["correlations"] if entry["level"] == "item")
     assert pooled["n"] == 6
@@ -41,14 +42,16 @@ def pearson(path, scores="scores.csv", **options):
 
 
 def nested():
-    by_prompt = WIDE.groupby("prompt")
-    return {
-        str(number): {"prompt": prompt, "models": {row[0]: list(row[2:]) for row in rows.to_numpy().tolist()}}
-        for number, (prompt, rows) in enumerate(by_prompt)
-    }
+    """Return the ratings as nested JSON: a record for each prompt, with a list of ratings for each method."""
+    records = {}
+    for number, (prompt, rows) in enumerate(WIDE.groupby("prompt")):
+        models = {method: values for method, _prompt, *values in rows.to_numpy().tolist()}
+        records[str(number)] = {"prompt": prompt, "models": models}
+    return records
 
 
 def as_typed():
+    """Return the ratings as someone might type them: with a title, a total, decimal commas and other spellings."""
     rows = LONG.assign(method=LONG["method"].str.replace("-", "_").str.upper(), prompt=LONG["prompt"].str.lower())
     text = rows.assign(prompt=rows["prompt"].str.replace(" ", "_"))[::-1].to_csv(sep=";", decimal=",", index=False)
     return f"Ratings, March\n\n{text.replace('method;', ' Model ;')}\n;;;\nTotal;;;33,5\n".encode("utf-8-sig")
@@ -84,9 +87,10 @@ FILES = {
     "nested.json": lambda: json.dumps(nested()),
     "wrapped.json": lambda: json.dumps({"study": "x", "ratings": LONG.to_dict("records")}),
     "keyed.json": lambda: json.dumps(dict(zip(ASSETS["id"], MEANS["rating"], strict=True))),
-    **{
-        f"{kind}.json": lambda kind=kind: LONG.to_json(orient=kind) for kind in ("records", "columns", "split", "index")
-    },
+    "records.json": lambda: LONG.to_json(orient="records"),
+    "columns.json": lambda: LONG.to_json(orient="columns"),
+    "split.json": lambda: LONG.to_json(orient="split"),
+    "index.json": lambda: LONG.to_json(orient="index"),
 }
 
 
@@ -125,10 +129,8 @@ def test_flags_name_other_columns(cli):
     LONG.set_axis(["Pipeline", "Request", "Who", "Stars"], axis=1).to_csv("people.csv", index=False)
     assert "--column rater=NAME" in cli("validate", "scores.csv", "--human", "people.csv").err
     assert pearson("people.csv", column=["method=pipeline", "prompt=Request", "rater=who"]) == pytest.approx(EXPECTED)
-    assert (
-        "Did you mean 'Request'"
-        in cli("validate", "scores.csv", "--human", "people.csv", "--column", "prompt=Reqest").err
-    )
+    mistyped = cli("validate", "scores.csv", "--human", "people.csv", "--column", "prompt=Reqest")
+    assert "Did you mean 'Request'" in mistyped.err
 
 
 def test_a_file_for_each_rater():
@@ -169,6 +171,7 @@ def test_a_constant_column_beside_a_good_one_is_named_and_has_no_number(cli):
 
 
 def ratings(*values, header="id,rating"):
+    """Return a CSV table that gives these values to the ids 1, 2, 3 and so on."""
     return "\n".join([header, *(f"{number},{value}" for number, value in enumerate(values, 1))])
 
 
@@ -215,4 +218,5 @@ def test_a_file_that_cannot_be_read_rightly_gets_a_plain_message(cli, content, m
 )
 def test_a_damaged_file_is_named(cli, name, content):
     result = cli("validate", "scores.csv", "--human", write(name, content))
-    assert (result.status, name in result.err) == (2, True)
+    assert result.status == 2
+    assert name in result.err

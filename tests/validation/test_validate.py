@@ -1,4 +1,4 @@
-"""`validate` on published data, and on made-up tables with known answers."""
+"""Tests of `validate` on published data, and on made-up tables with known answers."""
 
 import csv
 import json
@@ -14,14 +14,49 @@ from scipy import stats
 import judge3d
 from judge3d.core.cameras import smooth, view_graph
 
+# Four observers rate twelve units, with seven ratings missing. The table is the worked example in
+# K. Krippendorff (2011), "Computing Krippendorff's Alpha-Reliability".
+KRIPPENDORFF_TABLE = """\
+unit,A,B,C,D
+1,1,1,,1
+2,2,2,3,2
+3,3,3,3,3
+4,3,3,3,3
+5,2,2,2,2
+6,1,2,3,4
+7,4,4,4,4
+8,1,1,2,1
+9,2,2,2,2
+10,,5,5,5
+11,,,1,1
+12,,3,,
+"""
+
+# Four judges rate six targets. This is Table 2 of P. E. Shrout and J. L. Fleiss (1979), "Intraclass correlations:
+# uses in assessing rater reliability", Psychological Bulletin 86(2), 420-428.
+SHROUT_FLEISS_TABLE = """\
+target,J1,J2,J3,J4
+1,9,2,5,8
+2,6,1,3,2
+3,8,4,6,8
+4,7,1,2,6
+5,10,5,6,9
+6,6,2,4,7
+"""
+
 
 def entry(result, section="correlations", **wanted):
-    (found,) = (item for item in result[section] if wanted.items() <= item.items())
-    return found
+    """Return the only entry of a section that has all the `wanted` fields."""
+    matches = [candidate for candidate in result[section] if wanted.items() <= candidate.items()]
+    assert len(matches) == 1
+    return matches[0]
 
 
 def simulated(prompts=30, methods=("a", "b", "c", "d"), seed=0):
-    """`sharp` follows the rating closely, `blunt` hardly, and `brand` knows only the method."""
+    """Write scores.csv and people.csv, and return one table that holds both.
+
+    The metric `sharp` follows the rating closely, `blunt` hardly follows it, and `brand` knows only the method.
+    """
     rng = np.random.default_rng(seed)
     table = pd.MultiIndex.from_product([methods, range(prompts)], names=["method", "prompt"]).to_frame(index=False)
     skill = table["method"].map({method: 2.0 * rank for rank, method in enumerate(methods)})
@@ -43,7 +78,9 @@ def test_mate3d_gives_the_published_correlations(cli, data):
     assert (result.status, pooled["n"], pooled["prompts"]) == (0, 1280, 160)
     expected = {"spearman": 0.954436, "kendall": 0.826927, "pearson": 0.960298}
     assert {name: pooled[name] for name in expected} == pytest.approx(expected, abs=1e-6)
-    assert all(low < pooled[name] < high < low + 0.05 for name, (low, high) in pooled["intervals"].items())
+    for name, (low, high) in pooled["intervals"].items():
+        assert low < pooled[name] < high
+        assert high < low + 0.05
 
 
 def test_knowing_only_the_generator_gives_mate3ds_pooled_figure_and_none_within(data):
@@ -59,16 +96,16 @@ def test_alpha_of_gpteval3ds_nested_ratings(data):
     assert (ceiling["alpha"]["n"], ceiling["alpha"]["interval"]) == (360, pytest.approx(0.67674, abs=1e-5))
 
 
-def test_alpha_of_krippendorffs_incomplete_table(data):
-    (ceiling,) = judge3d.validate(None, data / "human/textbook/krippendorff_4x12.csv", raters="A,B,C,D")["ceiling"]
+def test_alpha_of_krippendorffs_incomplete_table():
+    (ceiling,) = judge3d.validate(None, write("people.csv", KRIPPENDORFF_TABLE), raters="A,B,C,D")["ceiling"]
     assert (ceiling["alpha"]["ordinal"], ceiling["alpha"]["interval"]) == pytest.approx((0.815, 0.849), abs=5e-4)
     assert "2" not in ceiling["icc"]
 
 
-def test_shrout_and_fleisss_six_iccs(data):
-    (ceiling,) = judge3d.validate(None, data / "human/textbook/shrout_fleiss_1979.csv")["ceiling"]
-    found = [ceiling["icc"][form] for form in ("1", "2", "3", "1k", "2k", "3k")]
-    assert found == pytest.approx([0.17, 0.29, 0.71, 0.44, 0.62, 0.91], abs=5e-3)
+def test_shrout_and_fleisss_six_iccs():
+    (ceiling,) = judge3d.validate(None, write("people.csv", SHROUT_FLEISS_TABLE))["ceiling"]
+    iccs = [ceiling["icc"][form] for form in ("1", "2", "3", "1k", "2k", "3k")]
+    assert iccs == pytest.approx([0.17, 0.29, 0.71, 0.44, 0.62, 0.91], abs=5e-3)
 
 
 def test_each_level_and_group_is_its_definition():
@@ -84,9 +121,8 @@ def test_each_level_and_group_is_its_definition():
         "within_method": np.mean([kendall(rows) for _, rows in table.groupby("method")]),
         "method": kendall(table.groupby("method").mean(numeric_only=True)),
     }
-    assert {level: entry(result, metric="blunt", level=level)["kendall"] for level in expected} == pytest.approx(
-        expected
-    )
+    reported = {level: entry(result, metric="blunt", level=level)["kendall"] for level in expected}
+    assert reported == pytest.approx(expected)
     odd = entry(result, "correlations_by_group", metric="blunt", level="item", group="odd")
     assert (odd["n"], odd["kendall"]) == (60, pytest.approx(kendall(table[table["group"] == "odd"])))
     pairs = table.merge(table, on="prompt").query("method_x < method_y")
@@ -123,8 +159,11 @@ def test_one_rater_against_the_rest_and_the_ordinal_summary():
     table = pd.DataFrame(ratings, columns=["rater 1", "rater 2", "rater 3"])
     table.assign(method=["a", "b"] * 12, prompt=np.repeat(list("ABCDEFGHIJKL"), 2)).to_csv("people.csv", index=False)
     result = judge3d.validate(None, "people.csv")
-    own = [stats.spearmanr(ratings[:, rater], np.delete(ratings, rater, 1).mean(1)).statistic for rater in range(3)]
-    assert result["ceiling"][0]["one_against_rest"]["spearman"] == pytest.approx(np.mean(own))
+    correlations = []
+    for rater in range(3):
+        mean_of_others = np.delete(ratings, rater, axis=1).mean(axis=1)
+        correlations.append(stats.spearmanr(ratings[:, rater], mean_of_others).statistic)
+    assert result["ceiling"][0]["one_against_rest"]["spearman"] == pytest.approx(np.mean(correlations))
     method = entry(result, "methods", method="a")
     assert [method["q1"], method["median"], method["q3"]] == list(np.percentile(ratings[::2], [25, 50, 75]))
     (pair,) = result["method_comparisons"]
@@ -144,11 +183,19 @@ def test_a_distance_is_pointed_out_and_can_be_negated():
     table = simulated()
     table[["method", "prompt"]].assign(overall=-table["sharp"]).to_csv("scores.csv", index=False)
     assert "--lower-is-better" in judge3d.validate("scores.csv", "people.csv")["notes"][0]
-    turned = judge3d.validate("scores.csv", "people.csv", lower_is_better="Overall")
-    assert entry(turned, "pairwise")["agreement"] > 0.9
+    negated = judge3d.validate("scores.csv", "people.csv", lower_is_better="Overall")
+    assert entry(negated, "pairwise")["agreement"] > 0.9
 
 
-SCORES = "method,prompt,m\n" + "".join(f"{m},P{p},{s}\n" for p in (1, 2) for m, s in (("x", 3), ("y", 2), ("z", 2)))
+SCORES = """\
+method,prompt,m
+x,P1,3
+y,P1,2
+z,P1,2
+x,P2,3
+y,P2,2
+z,P2,2
+"""
 
 
 @pytest.mark.parametrize(
@@ -170,7 +217,8 @@ def test_votes_in_any_notation(header, winners):
     assert (pairwise["n"], pairwise["ties"], pairwise["agreement"]) == (4, 1, 1.5 / 4)
     assert result["ceiling"][0]["one_against_rest"]["agreement"] == 0
     assert [[asset["method"] for asset in case["assets"]] for case in result["disagreements"]] == [["z", "x"]]
-    assert {m["method"]: m["win_rate"] for m in result["methods"]} == pytest.approx({"x": 3 / 8, "y": 5 / 8, "z": 0.5})
+    win_rates = {summary["method"]: summary["win_rate"] for summary in result["methods"]}
+    assert win_rates == pytest.approx({"x": 3 / 8, "y": 5 / 8, "z": 0.5})
 
 
 def test_a_count_of_votes_weighs_its_row():
@@ -183,7 +231,11 @@ def test_a_metric_as_noisy_as_a_voter_reaches_the_ceiling():
     rng = np.random.default_rng(0)
     metric, *voters = rng.normal(size=(600, 2)) + rng.normal(size=(8, 600, 2))
     write("scores.csv", "method,id,m\n" + "".join(f"x,{n},{x}\ny,{n},{y}\n" for n, (x, y) in enumerate(metric)))
-    rows = (f"{n},{v},x,y,{'xy'[seen.argmax()]}\n" for v, own in enumerate(voters) for n, seen in enumerate(own))
+    rows = []
+    for voter, impressions in enumerate(voters):
+        for prompt, (of_x, of_y) in enumerate(impressions):
+            winner = "x" if of_x >= of_y else "y"
+            rows.append(f"{prompt},{voter},x,y,{winner}\n")
     result = judge3d.validate("scores.csv", write("votes.csv", "id,rater,a,b,winner\n" + "".join(rows)))
     low, high = result["pairwise"][0]["intervals"]["agreement"]
     assert low < result["ceiling"][0]["one_against_rest"]["agreement"] < high
@@ -194,10 +246,13 @@ def test_votes_drawn_from_ratings_give_the_ratings_agreement():
     pairs = table.merge(table, on=["prompt", "group"], suffixes=("_a", "_b")).query("overall_a > overall_b")
     pairs = pairs.rename(columns={"method_a": "winner", "method_b": "loser"})
     pairs[["prompt", "group", "winner", "loser"]].to_csv("votes.csv", index=False)
-    by_votes, by_ratings = (judge3d.validate("scores.csv", name) for name in ("votes.csv", "people.csv"))
+    by_votes = judge3d.validate("scores.csv", "votes.csv")
+    by_ratings = judge3d.validate("scores.csv", "people.csv")
     for section, keys in (("pairwise", {}), ("pairwise_by_group", {"group": "odd"})):
-        ours, theirs = (entry(result, section, metric="blunt", **keys) for result in (by_votes, by_ratings))
-        assert (ours["agreement"], ours["intervals"]) == (theirs["agreement"], theirs["intervals"])
+        from_votes = entry(by_votes, section, metric="blunt", **keys)
+        from_ratings = entry(by_ratings, section, metric="blunt", **keys)
+        assert from_votes["agreement"] == from_ratings["agreement"]
+        assert from_votes["intervals"] == from_ratings["intervals"]
     assert entry(by_votes, metric="sharp", level="method")["spearman"] == 1
     assert entry(by_votes, "metric_comparisons", metric="blunt", other="sharp")["better"] == "sharp"
     worst_to_best = entry(by_votes, "method_comparisons", method="a", other="d")
@@ -206,7 +261,10 @@ def test_votes_drawn_from_ratings_give_the_ratings_agreement():
 
 @pytest.fixture
 def run(fakes, cli):
-    """Balls whose redness rises with the method and the prompt, and ratings that follow it but for one."""
+    """Return a function that scores balls whose redness rises with the method and the prompt.
+
+    The ratings in people.csv follow the redness, except that the reddest ball gets the lowest rating.
+    """
     write("suite.txt", "".join(f"A red ball {number}\n" for number in range(6)))
     rows = [["Model", "Prompt", "Overall"]]
     for method, base in (("dull", 130), ("fair", 135), ("vivid", 220)):
@@ -221,24 +279,27 @@ def run(fakes, cli):
 
 def test_a_run_has_its_ablation_from_the_stored_frames(run):
     run("--level", "1", "--fov", "60,30", "--metrics", "quality")
-    path, rng = Path("out/samples.jsonl"), np.random.default_rng(0)
+    path = Path("out/samples.jsonl")
+    rng = np.random.default_rng(0)
     samples = [json.loads(line) for line in path.read_text().splitlines()]
     frames = rng.normal(size=(18, 42, 2))
     for sample, scores in zip(samples, frames, strict=True):
         sample["metrics"]["quality"]["frame_scores"] = scores.tolist()
     path.write_text("".join(json.dumps(sample) + "\n" for sample in samples))
-    views, people = frames.max(axis=2), pd.read_csv("people.csv")["Overall"]
+    views = frames.max(axis=2)
+    people = pd.read_csv("people.csv")["Overall"]
     variants = {
         "mean of views": views.mean(axis=1),
         "best view": views.max(axis=1),
         "regional convolution": [smooth(row, view_graph(1)).max() for row in views],
     }
-    found = {item["variant"]: item for item in judge3d.validate("out", "people.csv")["ablation"]}
+    ablation = {item["variant"]: item for item in judge3d.validate("out", "people.csv")["ablation"]}
     for name, values in variants.items():
-        assert found[name]["pearson"] == pytest.approx(stats.pearsonr(values, people).statistic)
-    assert pytest.approx(found["one view"]["pearson"]) in [stats.pearsonr(view, people).statistic for view in views.T]
-    gap = found["best view"]["spearman"] - found["regional convolution"]["spearman"]
-    assert found["best view"]["gap"]["difference"] == pytest.approx(gap)
+        assert ablation[name]["pearson"] == pytest.approx(stats.pearsonr(values, people).statistic)
+    single_view_correlations = [stats.pearsonr(view, people).statistic for view in views.T]
+    assert pytest.approx(ablation["one view"]["pearson"]) in single_view_correlations
+    gap = ablation["best view"]["spearman"] - ablation["regional convolution"]["spearman"]
+    assert ablation["best view"]["gap"]["difference"] == pytest.approx(gap)
 
 
 def test_the_report_shows_the_worst_disagreement_offline(run, new_page):
@@ -249,7 +310,8 @@ def test_the_report_shows_the_worst_disagreement_offline(run, new_page):
     for width in (1280, 380):
         page = new_page(Path(result["out"], "validation.html").absolute().as_uri(), width)
         assert page.locator(".scatter circle").count() == 18
-        assert (page.errors, [url for url in page.requests if not url.startswith("data:")]) == ([], [page.url])
+        assert page.errors == []
+        assert [url for url in page.requests if not url.startswith("data:")] == [page.url]
         assert page.evaluate("document.documentElement.scrollWidth") == width
     page.locator(".cases svg").first.screenshot(path="case.png")
     red, green, _ = np.asarray(Image.open("case.png").convert("RGB")).mean(axis=(0, 1))
@@ -262,9 +324,11 @@ def test_a_changed_or_moved_asset_gets_no_wrong_picture(run):
     Path("assets").rename("moved")
     page = Path("out/validation-people/validation.html")
     judge3d.validate("out", "people.csv")
-    assert ("<image" not in page.read_text(), "--assets" in page.read_text()) == (True, True)
+    assert "<image" not in page.read_text()
+    assert "--assets" in page.read_text()
     judge3d.validate("out", "people.csv", assets="moved")
-    assert (page.read_text().count("<image"), page.read_text().count("has changed since")) == (5, 1)
+    assert page.read_text().count("<image") == 5
+    assert page.read_text().count("has changed since") == 1
 
 
 def test_a_missing_assets_penalty_is_not_a_score_to_correlate(run):
@@ -289,7 +353,8 @@ def test_runs_are_pooled_only_where_their_signatures_are_equal(run):
 
 
 def test_a_run_compares_its_methods_and_marks_ties(run):
-    for number in range(6):  # as good as dull, give or take
+    # These balls make "fair" about as good as "dull".
+    for number in range(6):
         ball(f"assets/fair/A red ball {number}.ply", (130 + 6 * (5 - number), 100, 100))
     for number in (6, 7):
         for method, red in (("dull", 130), ("fair", 130), ("vivid", 250)):
@@ -302,11 +367,8 @@ def test_a_run_compares_its_methods_and_marks_ties(run):
         assert pair["distinct"] == (pair["other"] == "vivid")
     assert entry(summary, "comparisons", method="dull", other="vivid")["p_holm"] == 3 * 2 / 2**8
     lines = [line.split() for line in run("--metrics", "quality").out.splitlines()]
-    assert {line[1]: line[3] == "a" for line in lines if line[:1] == ["all"]} == {
-        "vivid": False,
-        "dull": True,
-        "fair": True,
-    }
+    is_marked_as_tied = {line[1]: line[3] == "a" for line in lines if line[:1] == ["all"]}
+    assert is_marked_as_tied == {"vivid": False, "dull": True, "fair": True}
     assert "dull - vivid" in Path("out/report.html").read_text()
 
 
@@ -320,12 +382,15 @@ def test_users_text_stays_text_and_only_the_tables_own_pictures_are_shown(cli):
     table = write("study/t.csv", f"method,prompt,{name},overall,image\n{rows}")
     result = cli("validate", table, "--human", table, "--out", "report")
     page = Path("report/validation.html").read_text()
-    assert (result.status, "[bold]" in result.out, "\x1b" in result.out + result.err) == (0, True, False)
-    assert ("<script" in page, page.count("<image")) == (False, 1)
+    assert result.status == 0
+    assert "[bold]" in result.out
+    assert "\x1b" not in result.out + result.err
+    assert "<script" not in page
+    assert page.count("<image") == 1
 
 
 def test_the_users_own_file_is_not_replaced(cli):
     simulated()
-    mine = write("report/validation.json", "mine")
+    users_file = write("report/validation.json", "mine")
     assert cli("validate", "scores.csv", "--human", "people.csv", "--out", "report").status == 2
-    assert mine.read_text() == "mine"
+    assert users_file.read_text() == "mine"
