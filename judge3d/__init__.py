@@ -1,4 +1,9 @@
-"""Score generated 3D assets against their text prompts."""
+"""Score generated 3D assets against their text prompts.
+
+Start with `evaluate` for a folder of methods, `score` for one asset, or `Evaluator` for many in a loop. Each function
+takes its command's options as keywords, and returns what the command prints with `--json`. Bad input raises RunError,
+and warnings go to the logger named `judge3d`. To add a model or a metric of your own, see `judge3d.plugins`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,7 +12,9 @@ from judge3d.core.errors import RunError
 
 if TYPE_CHECKING:
     from judge3d.api.distances import geometry
-    from judge3d.api.runs import evaluate, grade, plan, score
+    from judge3d.api.evaluator import Evaluator, score
+    from judge3d.api.grading import grade
+    from judge3d.api.runs import evaluate, plan
     from judge3d.curation.check import check_prompts
     from judge3d.curation.dedup import dedup_prompts
     from judge3d.curation.generate import generate_prompts
@@ -19,24 +26,34 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "RunError", "__version__", "check_prompts", "compare", "dedup_prompts", "evaluate", "generate_prompts",
+    "Evaluator", "RunError", "__version__", "check_prompts", "compare", "dedup_prompts", "evaluate", "generate_prompts",
     "geometry", "grade", "make_report", "plan", "rank", "sample_size", "score", "validate",
 ]  # fmt: skip
-_HOMES = {
+_MODULE_OF = {
+    "Evaluator": "api.evaluator",
     "check_prompts": "curation.check",
     "compare": "tournament.comparing",
-    "geometry": "api.distances",
-    "make_report": "report.rebuilding",
-    "rank": "tournament.ranking",
     "dedup_prompts": "curation.dedup",
+    "evaluate": "api.runs",
     "generate_prompts": "curation.generate",
+    "geometry": "api.distances",
+    "grade": "api.grading",
+    "make_report": "report.rebuilding",
+    "plan": "api.runs",
+    "rank": "tournament.ranking",
     "sample_size": "stats.power",
+    "score": "api.evaluator",
     "validate": "validation.validating",
 }
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, so that `import judge3d` and `judge3d --help` stay quick.
-    if name in __all__:
-        return getattr(import_module(f"judge3d.{_HOMES.get(name, 'api.runs')}"), name)
+    """Import a public name when it is first used, so that `import judge3d` and `judge3d --help` stay quick."""
+    if name in _MODULE_OF:
+        return getattr(import_module(f"judge3d.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module 'judge3d' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """List the public names, so that a notebook can complete them before they are imported."""
+    return __all__

@@ -8,7 +8,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from fakes import Endpoint, Fakes, handler_for
+from fakes import Endpoint, handler_for, models, with_fake_models
 from hypothesis import settings
 
 from judge3d.cli import execute
@@ -48,18 +48,24 @@ class Result:
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, request):
+    """Runs a command line. In a test that has the `fakes` fixture, the command uses the stand-in models."""
+
     def run(*arguments):
+        arguments = [str(argument) for argument in arguments]
         capsys.readouterr()
-        status = execute([str(argument) for argument in arguments])
+        status = execute(with_fake_models(arguments) if "fakes" in request.fixturenames else arguments)
         return Result(status, *capsys.readouterr())
 
     return run
 
 
 @pytest.fixture
-def fakes(monkeypatch):
-    return Fakes().install(monkeypatch.setattr)
+def fakes():
+    """The stand-in models, which have done no work yet. What a test sets on them is undone afterwards."""
+    yield models
+    vars(models).clear()
+    models.__init__()
 
 
 @pytest.fixture

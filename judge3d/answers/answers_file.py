@@ -210,14 +210,16 @@ def _choice_fields(trial: Trial, choice: int) -> dict[str, Any]:
         return {"passed": choice == trial.expected}
 
     first = trial.samples[0]
-    fields: dict[str, Any] = {"prompt": first.prompt, "prompt_id": first.id, "group": first.group}
+    prompt = first.sample.prompt
+    fields: dict[str, Any] = {"prompt": prompt.text, "prompt_id": prompt.id, "group": prompt.group}
     if len(trial.samples) == 1:
-        return fields | {"method": first.method, "sample": first.sample, "digest": first.digest, "rating": choice}
+        fields |= {"method": first.sample.method, "sample": first.sample.name, "digest": first.digest}
+        return fields | {"rating": choice}
 
-    for side, sample in zip(("a", "b"), trial.samples, strict=True):
-        fields[f"method_{side}"] = sample.method
-        fields[f"sample_{side}"] = sample.sample
-        fields[f"digest_{side}"] = sample.digest
+    for side, record in zip(("a", "b"), trial.samples, strict=True):
+        fields[f"method_{side}"] = record.sample.method
+        fields[f"sample_{side}"] = record.sample.name
+        fields[f"digest_{side}"] = record.digest
     options = [fields["method_a"], fields["method_b"], "tie"]
     fields["winner"] = options[choice - 1]
     return fields

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from judge3d.core.digests import digest_json
-from judge3d.results.stored import StoredSample
+from judge3d.results.records import SampleRecord
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Trial:
     """
 
     id: str
-    samples: tuple[StoredSample, ...]
+    samples: tuple[SampleRecord, ...]
     expected: int | None = None
 
     @property
     def token(self) -> str:
         """Return a hash of the trial as shown, so that an answer from a stale page cannot go to the wrong side."""
-        methods = [sample.method for sample in self.samples]
+        methods = [record.sample.method for record in self.samples]
         return digest_json([self.id, self.expected, methods])[:24]

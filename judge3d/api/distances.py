@@ -1,32 +1,55 @@
-"""`judge3d geometry`: distances between two files, or between the files of two folders that share a name."""
+"""Measuring distances between two shapes, or two folders of them, which is what `judge3d geometry` does."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from judge3d.assets import SUFFIXES
-from judge3d.assets.formats import PREFERENCE
+from judge3d.core.arguments import BY_FORMAT
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
-from judge3d.core.records import Prompt, Sample, Status
-from judge3d.core.settings import BY_FORMAT, Settings
-from judge3d.core.text import file_name, id_key, one_line
-from judge3d.inputs.discovery import asset_files
-from judge3d.inputs.references import ReferenceSet
+from judge3d.core.records import Status
+from judge3d.core.settings import Settings
+from judge3d.core.text import file_name
+from judge3d.inputs.pairs import find_pairs
 from judge3d.io.outputs import OutputFolder
-from judge3d.pipeline.metric_table import Material, make_metrics
-from judge3d.pipeline.run import Evaluation
+from judge3d.metrics.geometry import Geometry
+from judge3d.pipeline.job import Job, scoring_job
+from judge3d.pipeline.recording import Evaluation
+from judge3d.pipeline.run import Task, run
 from judge3d.pipeline.toolkit import Toolkit
-from judge3d.pipeline.writing import signatures_of, warn_of_faults
-from judge3d.results import folder
-from judge3d.results.summary import summarise
+from judge3d.results.folder import scores_csv
+from judge3d.results.records import MetricRecord, SampleRecord, metrics_to_json
+from judge3d.results.summary import Result, summarise
 
-_ANY_SHAPE = re.compile(
-    r"(raw|textured)?_?(model|mesh|shape|scene|points?_?(cloud)?|output|result|pred|gt)(_normalized)?"
-)
+
+class MeasuredPair(TypedDict):
+    """One predicted shape with its reference. `unit` is the length by which their distances were divided."""
+
+    name: str
+    predicted: str | None
+    reference: str | None
+    status: str
+    reason: str
+    flags: list[str]
+    points: list[int] | None
+    unit: float | None
+    floor: float | None
+    scores: dict[str, float | None]
+    floors: dict[str, float]
+
+
+class GeometryResult(TypedDict):
+    """What `geometry` returns."""
+
+    scores: dict[str, float | None]
+    signature: str
+    metrics: list[dict[str, Any]]
+    results: list[Result]
+    items: list[MeasuredPair]
+    unscored: int
+    out: str | None
 
 
 def geometry(
@@ -36,98 +59,94 @@ def geometry(
     *,
     progress: Progress = no_progress,
     **settings: Any,
-) -> dict[str, Any]:
-    """`scores` are the means over the pairs, and `items` has each pair's own."""
-    ours, theirs = Path(predicted).expanduser(), Path(reference).expanduser()
-    if settings.get("up") and not settings.get("reference_up"):  # here it speaks of the predicted shapes alone
+) -> GeometryResult:
+    """Measure Chamfer distances, F-scores, the earth mover's distance and more between shapes. No model is needed.
+
+    Args:
+        predicted: A mesh or a point cloud, or a folder of them.
+        reference: The true shape, or a folder of shapes with the same names.
+        out: A folder for scores.csv and for point clouds coloured by their error. By default nothing is written.
+        progress: Is called with each task's title and size, and returns a function that is told of each step.
+        **settings: Any option of `judge3d geometry --help`, with underscores for hyphens, such as `icp=True`.
+
+    Returns:
+        The means over all pairs as `scores`, and with their intervals as `results`; the `signature`; and `items` with
+        each pair's `status`, `flags`, `scores` and `floors`.
+
+    Raises:
+        RunError: A path does not exist, no names match, or no pair could be measured.
+
+    Example:
+        >>> chamfer = judge3d.geometry("teapot.glb", "true_teapot.ply")["scores"]["chamfer_l1"]
+    """
+    if settings.get("up") and not settings.get("reference_up"):  # here, `up` is about the predicted shapes alone
         settings["reference_up"] = BY_FORMAT
-    toolkit = Toolkit(Settings.parse(settings | {"metrics": "geometry"}))
-    samples = _samples(ours, theirs)
+    toolkit = Toolkit(Settings.parse(settings | {"metrics": Geometry.name}))
     output = OutputFolder(Path(out).expanduser(), "geometry") if out else None
-    if output:
-        output.check(["scores.csv"])
-    references = ReferenceSet(samples, [], None, toolkit.settings, toolkit.cache)
-    metrics = make_metrics(toolkit, Material(references=references))
-    evaluation = Evaluation(samples, ours if ours.is_dir() else None, [], toolkit, progress, metrics)
-    rows = evaluation.rows()
-    if all(row.score is None for row in rows):
-        first = next((row for row in rows if row.status != Status.MISSING), rows[0])
-        raise RunError(f"cannot measure {first.sample.path}: {first.reason}.")
-    signatures, records = signatures_of(toolkit, metrics, rows), folder.sample_records(rows)
-    results = summarise(rows, signatures, "files")["results"]
-    if output:
-        clouds = {
-            f"{file_name(record['prompt'])}-{side}.ply": toolkit.cache.file(name)
-            for record in records
-            for side, name in record["metrics"]["chamfer_l1"].get("files", {}).items()
+    return run(_GeometryTask(toolkit, Path(predicted).expanduser(), Path(reference).expanduser(), output), progress)
+
+
+@dataclass
+class _GeometryTask(Task[GeometryResult]):
+    toolkit: Toolkit
+    predicted: Path
+    reference: Path
+    output: OutputFolder | None
+
+    def set_up(self) -> Job:
+        samples = find_pairs(self.predicted, self.reference)
+        if self.output:
+            self.output.check(["scores.csv"])
+        job = scoring_job(self.toolkit, samples, [sample.prompt for sample in samples])
+        return replace(job, root=self.predicted if self.predicted.is_dir() else None)
+
+    def write(self, evaluation: Evaluation) -> GeometryResult:
+        rows = evaluation.rows
+        if all(row.score is None for row in rows):
+            first = next((row for row in rows if row.status != Status.MISSING), rows[0])
+            raise RunError(f"cannot measure {first.sample.path}: {first.reason}.")
+        (metric,) = evaluation.metrics
+        results = summarise(evaluation.samples, evaluation.metrics, "files").results
+        if self.output:
+            files: dict[str, bytes | Path | None] = {"scores.csv": scores_csv(rows).encode(errors="replace")}
+            for record in evaluation.samples:
+                for side, name in record.evidence_of(metric).get("files", {}).items():
+                    files[f"{file_name(record.sample.prompt.text)}-{side}.ply"] = self.toolkit.cache.file(name)
+            self.output.write(_LazyFiles(files))
+        evaluation.warn_of_faults()
+        unpredicted = [sample.prompt.text for sample in evaluation.job.samples if not sample.path]
+        warn_of("No predicted shape, so in no mean", unpredicted)
+        return {
+            "scores": {result["metric"]: result["mean"] for result in results},
+            "signature": str(metric.signature),
+            "metrics": metrics_to_json(evaluation.metrics),
+            "results": results,
+            "items": [_measured_pair(record, metric) for record in evaluation.samples],
+            "unscored": evaluation.unscored,
+            "out": str(self.output.root) if self.output else None,
         }
-        output.write(_Files({"scores.csv": folder.scores_csv(rows).encode(errors="replace"), **clouds}))
-    warn_of_faults(rows)
-    warn_of("No predicted shape, so in no mean", [sample.prompt.text for sample in samples if not sample.path])
+
+
+def _measured_pair(record: SampleRecord, metric: MetricRecord) -> MeasuredPair:
+    sample = record.sample
+    main = record.rows[metric.main_column]
     return {
-        "scores": {result["metric"]: result["mean"] for result in results},
-        "signature": metrics[0].signature,
-        "results": results,
-        "items": [_item(record) for record in records],
-        "unscored": sum(row.status == Status.UNSCORED for row in rows),
-        "out": str(output.root) if output else None,
+        "name": sample.prompt.text,
+        "predicted": str(sample.path.absolute()) if sample.path else None,
+        "reference": str(sample.reference.absolute()) if sample.reference else None,
+        "status": main.status.value,
+        "reason": main.reason,
+        "flags": list(main.flags),
+        "points": main.evidence.get("points"),
+        "unit": main.evidence.get("unit"),
+        "floor": main.evidence.get("floor"),
+        "scores": {name: row.score for name, row in record.rows.items()},
+        "floors": {name: row.evidence["floor"] for name, row in record.rows.items() if "floor" in row.evidence},
     }
 
 
-def _samples(predicted: Path, reference: Path) -> list[Sample]:
-    for path in (predicted, reference):
-        if not path.exists():
-            raise RunError(f"there is no file or folder {path}.")
-    if predicted.is_dir() != reference.is_dir():
-        raise RunError(f"of {predicted} and {reference}, one is a folder. Name two files, or two folders.")
-    method = one_line(predicted.resolve().name)
-    if not predicted.is_dir():
-        return [Sample("", Prompt(one_line(predicted.stem)), path=predicted, reference=reference)]
-    ours, theirs = _by_name(predicted), _by_name(reference)
-    if not ours.keys() & theirs.keys():
-        examples = " and ".join(repr(min(side.values())[0]) for side in (ours, theirs))
-        raise RunError(f"no shape in {predicted} has the name of one in {reference}; they have {examples}.")
-    nothing = "", None
-    return [
-        Sample(method, Prompt(name), path=ours.get(key, nothing)[1], reference=theirs.get(key, nothing)[1])
-        for key, (name, _) in sorted((ours | theirs).items())
-    ]
-
-
-def _by_name(root: Path) -> dict[str, tuple[str, Path]]:
-    """Each shape's name and file. `chair/model.obj` is `chair`, if it is alone in its folder."""
-    files = [path for path in asset_files(root) if not path.is_dir()]
-    stems = defaultdict(set)
-    for path in files:
-        stems[path.parent].add(path.stem)
-    named: dict[str, tuple[str, Path]] = {}
-    for path in sorted(files, key=lambda path: PREFERENCE.index(path.suffix.lower())):
-        nameless = _ANY_SHAPE.fullmatch(path.stem.lower()) or path.stem == path.parent.name
-        alone = nameless and path.parent != root and len(stems[path.parent]) == 1
-        name = one_line((path.parent if alone else path.with_suffix("")).relative_to(root).as_posix())
-        earlier, first = named.setdefault(id_key(name), (name, path))
-        if earlier != name:
-            raise RunError(f"{first} and {path} have the same name but for case, punctuation or zeros. Rename one.")
-    if not named:
-        raise RunError(f"{root} holds no shape. These are read: {', '.join(SUFFIXES)}.")
-    warn_of("Passed over for another format", map(str, sorted(set(files) - {path for _, path in named.values()})))
-    return named
-
-
-def _item(record: Mapping[str, Any]) -> dict[str, Any]:
-    first = record["metrics"]["chamfer_l1"]
-    return {
-        "name": record["prompt"],
-        "predicted": record["path"],
-        "reference": record.get("reference"),
-        **{key: first.get(key) for key in ("status", "reason", "flags", "points", "unit", "floor")},
-        "scores": {name: result["score"] for name, result in record["metrics"].items()},
-        "floors": {name: result["floor"] for name, result in record["metrics"].items() if "floor" in result},
-    }
-
-
-class _Files(Mapping[str, bytes]):
-    """Reads each file when it is asked for, so that thousands need not be held at once."""
+class _LazyFiles(Mapping[str, bytes]):
+    """Reads each file only when it is asked for, so that thousands need not be held in memory at once."""
 
     def __init__(self, sources: Mapping[str, bytes | Path | None]) -> None:
         self._sources = {name: source for name, source in sources.items() if source is not None}

@@ -1,7 +1,8 @@
-"""Checks of this machine, each by really doing the thing."""
+"""Checking that this machine can do a run, which is what `judge3d doctor` does. Each check really does the work."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -17,7 +18,7 @@ _RED = (255, 0, 0)
 
 @dataclass(frozen=True)
 class Check:
-    """`detail` is what was found, or the fault with its remedy."""
+    """The result of one check. `detail` says what was found, or names the fault and its remedy."""
 
     name: str
     ok: bool
@@ -25,18 +26,11 @@ class Check:
 
 
 def run_checks(settings: Settings) -> Iterator[Check]:
+    """Yield the result of each check as soon as it is done. The models are those that the settings' metrics use."""
     toolkit = Toolkit(settings)
     checks: dict[str, Callable[[Toolkit], str]] = {"rendering": _rendering, "cache": _cache, "device": _device}
-    if "quality" in settings.measured:
-        checks["scorer"] = _scorer
-    if "alignment" in settings.measured:
-        checks |= {"captioner": lambda toolkit: _answering(toolkit.captioner), "judge": _judge}
-    if settings.needs_vlm:
-        checks["vlm"] = lambda toolkit: _answering(toolkit.vlm)
-    if {"clip", "diversity"} & set(settings.measured):
-        checks["embedder"] = lambda toolkit: _answering(toolkit.embedder)
-    if "lpips" in settings.measured:
-        checks["lpips"] = lambda toolkit: _answering(toolkit.lpips)
+    for role in toolkit.roles:
+        checks[role] = {"scorer": _scorer, "judge": _judge}.get(role) or partial(_model, role=role)
     for name, check in checks.items():
         try:
             yield Check(name, True, check(toolkit))
@@ -76,11 +70,14 @@ def _scorer(toolkit: Toolkit) -> str:
 
 
 def _judge(toolkit: Toolkit) -> str:
-    toolkit.fuser(), toolkit.grader()  # these check the rubrics
-    return _answering(toolkit.judge)
+    # Making these reads and checks their rubrics.
+    toolkit.fuser()
+    toolkit.grader()
+    return _model(toolkit, "judge")
 
 
-def _answering(model: Tool) -> str:
+def _model(toolkit: Toolkit, role: str) -> str:
+    model: Tool = getattr(toolkit, role)
     model.prepare()
     model.release()
     return " at ".join(str(value) for key, value in model.fingerprint.items() if key in ("model", "endpoint"))

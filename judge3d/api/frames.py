@@ -1,57 +1,98 @@
-"""Saving the frames that the models see."""
+"""Saving the frames that the models see, which is what `judge3d render` does."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 from judge3d.core.cameras import cameras
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError
-from judge3d.core.records import Prompt, Sample
+from judge3d.core.geometry import Camera
+from judge3d.core.records import Orientation, Prompt, Sample
 from judge3d.core.settings import Settings
 from judge3d.core.text import one_line
 from judge3d.core.tiles import encoded
 from judge3d.io.outputs import OutputFolder
-from judge3d.pipeline.run import Evaluation
+from judge3d.pipeline.job import Job
+from judge3d.pipeline.recording import Evaluation
+from judge3d.pipeline.run import Task, run
 from judge3d.pipeline.toolkit import Toolkit
 from judge3d.render.contact_sheet import ContactSheet
 
-SHEET = "sheet.jpg"
+CONTACT_SHEET = "sheet.jpg"
 
 
-def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, progress: Progress) -> dict[str, Any]:
-    """Write `NNN_J.png` for view NNN and focal length J, and a contact sheet."""
-    if asset.is_dir():
-        raise RunError(f"{asset} is a folder. Rendering does not apply to pre-rendered views; name a 3D file.")
-    by_view = list(zip(*(cameras(settings.level, fov) for fov in settings.fov), strict=True))
-    shots = {f"{view:03d}_{j}": camera for view, row in enumerate(by_view) for j, camera in enumerate(row)}
-    output = OutputFolder(out, "render")
-    output.check([SHEET, *(f"{name}.png" for name in shots)])
-    toolkit, sheet = Toolkit(settings), ContactSheet(len(by_view), len(settings.fov))
-    evaluation = Evaluation([Sample("", Prompt(one_line(prompt or "")), path=asset)], None, [], toolkit, progress)
-    files = {}
-    try:
-        if prompt:
-            evaluation.orient()
+class SavedFrames(TypedDict):
+    """What `save_frames` returns."""
+
+    frames: int
+    sheet: str
+    protocol: str
+    renderer: str
+    representation: str
+    grid_level: NotRequired[float]
+    declared_up: NotRequired[str]
+    orientation: Orientation | None
+    flags: list[str]
+
+
+def save_frames(asset: Path, out: Path, prompt: str | None, settings: Settings, progress: Progress) -> SavedFrames:
+    """Write `NNN_J.png` for view NNN and field of view J, and a contact sheet. A prompt turns on the up-axis check."""
+    return run(_RenderTask(asset, out, prompt, settings, progress), progress)
+
+
+@dataclass
+class _RenderTask(Task[SavedFrames]):
+    asset: Path
+    out: Path
+    prompt: str | None
+    settings: Settings
+    progress: Progress
+
+    def set_up(self) -> Job:
+        if self.asset.is_dir():
+            raise RunError(f"{self.asset} is a folder. Rendering does not apply to pre-rendered views; name a 3D file.")
+        self.cameras = _named_cameras(self.settings)
+        self.output = OutputFolder(self.out, "render")
+        self.output.check([CONTACT_SHEET, *(f"{name}.png" for name in self.cameras)])
+        sample = Sample("", Prompt(one_line(self.prompt or "")), path=self.asset)
+        return Job(toolkit=Toolkit(self.settings), samples=[sample], checks_up=bool(self.prompt))
+
+    def write(self, evaluation: Evaluation) -> SavedFrames:
         (case,) = evaluation.cases
         if not case.asset:
-            raise SampleError(case.reason)
-        with toolkit.direct_renderer.open(case.asset.load()) as scene:
-            advance = progress("Rendering", len(shots))
-            for name, frame in zip(shots, scene.draw(list(shots.values())), strict=True):
-                files[f"{name}.png"] = encoded(frame, "PNG", compress_level=1)
-                sheet.add(frame, name)
-                advance(1)
-    except SampleError as error:
-        raise RunError(f"cannot render {asset}: {error}.") from error
-    finally:
-        toolkit.direct_renderer.release()
-    output.write({**files, SHEET: encoded(sheet.image, "JPEG", quality=90)})
-    return {
-        "frames": len(files),
-        "sheet": str(out / SHEET),
-        "protocol": settings.protocol,
-        "renderer": toolkit.direct_renderer.fingerprint["renderer"],
-        **case.facts,
-        "orientation": next(iter(evaluation.orientations), None),
-        "flags": list(scene.flags),
-    }
+            raise RunError(f"cannot render {self.asset}: {case.reason}.")
+        renderer = evaluation.job.toolkit.direct_renderer
+        fov_count = len(self.settings.fov)
+        sheet = ContactSheet(len(self.cameras) // fov_count, fov_count)
+        files = {}
+        try:
+            with renderer.open(case.asset.load()) as scene:
+                advance = self.progress("Rendering", len(self.cameras))
+                for name, frame in zip(self.cameras, scene.draw(list(self.cameras.values())), strict=True):
+                    files[f"{name}.png"] = encoded(frame, "PNG", compress_level=1)
+                    sheet.add(frame, name)
+                    advance(1)
+        except SampleError as error:
+            raise RunError(f"cannot render {self.asset}: {error}.") from error
+        self.output.write({**files, CONTACT_SHEET: encoded(sheet.image, "JPEG", quality=90)})
+        result = {
+            "frames": len(files),
+            "sheet": str(self.out / CONTACT_SHEET),
+            "protocol": self.settings.protocol,
+            "renderer": renderer.fingerprint["renderer"],
+            **case.facts,
+            "orientation": next(iter(evaluation.orientations), None),
+            "flags": list(scene.flags),
+        }
+        return cast(SavedFrames, result)
+
+
+def _named_cameras(settings: Settings) -> dict[str, Camera]:
+    """Return the cameras view by view, each under the name of its frame."""
+    by_fov = [cameras(settings.level, fov) for fov in settings.fov]
+    named = {}
+    for view, of_view in enumerate(zip(*by_fov, strict=True)):
+        for fov_index, camera in enumerate(of_view):
+            named[f"{view:03d}_{fov_index}"] = camera
+    return named

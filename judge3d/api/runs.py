@@ -1,27 +1,54 @@
-"""judge3d from Python. Each function returns what its command prints with `--json`.
-
-Keyword arguments are the command's options: `scorer="siglip"`, `metrics=["quality"]`, `base_url=...`.
-Bad input or settings raise RunError. Warnings go to the `judge3d` logger.
-"""
+"""Scoring a folder of methods on a suite of prompts, which is what `judge3d run` does."""
 
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, TypeVar
 
+from judge3d.core.arguments import DEFAULT_ASSETS, Names
 from judge3d.core.contracts import Progress, no_progress
-from judge3d.core.digests import signature
-from judge3d.core.errors import RunError
 from judge3d.core.meter import Meter
-from judge3d.core.records import Prompt, Sample, Status
-from judge3d.core.settings import DEFAULT_ASSETS, Names, Settings
-from judge3d.core.text import one_line, text_key
-from judge3d.io.parallel import in_order
-from judge3d.pipeline.metric_table import make_metrics
-from judge3d.pipeline.run import Evaluation
-from judge3d.pipeline.toolkit import Toolkit
-from judge3d.pipeline.writing import execute, material_of, run_folder, set_up, signatures_of, warn_of_faults
-from judge3d.results import folder, t3bench_files
-from judge3d.results.summary import with_answering_models
+from judge3d.metrics.base import Metric
+from judge3d.pipeline.job import Job, find_inputs, scoring_job
+from judge3d.pipeline.loading import Case
+from judge3d.pipeline.recording import Evaluation
+from judge3d.pipeline.run import Task, run
+from judge3d.pipeline.writing import reserve_run_folder, write_run_folder
+from judge3d.results.folder import RunSummary
+
+Result = TypeVar("Result")
+
+
+class RunResult(RunSummary):
+    """What `evaluate` returns: the contents of summary.json, and the run folder as `out`."""
+
+    out: str
+
+
+class PlannedSample(TypedDict):
+    """One sample of a dry run. `cached` lists the metrics for which it needs no more work."""
+
+    method: str
+    group: str
+    prompt: str
+    sample: str
+    path: str | None
+    representation: str | float | None
+    status: str
+    reason: str
+    cached: list[str]
+
+
+class Plan(TypedDict):
+    """What `plan` returns."""
+
+    suite: str
+    metrics: list[str]
+    estimate: dict[str, int]
+    samples: list[PlannedSample]
+    unmatched: list[str]
+    passed_over: list[str]
 
 
 def evaluate(
@@ -34,23 +61,32 @@ def evaluate(
     limit: int | None = None,
     progress: Progress = no_progress,
     **settings: Any,
-) -> dict[str, Any]:
-    """Score every method in `assets` on a suite, write the run folder, and return its summary."""
-    return execute(set_up(prompts, assets, method, group, limit, settings), out, progress)
+) -> RunResult:
+    """Score every method in a folder on a suite of prompts, and write a run folder with the scores and a report.
 
+    Args:
+        prompts: A suite, as a YAML, text, JSON or CSV file, or the name of a bundled one such as "t3bench.yaml".
+        assets: A folder with one folder for each method, in which each asset is named after its prompt.
+        out: The run folder. The default is a new folder in runs/.
+        method: One or several methods to score, and no others.
+        group: One or several groups of prompts to score, and no others.
+        limit: Score only this many prompts from the start of each group.
+        progress: Is called with each task's title and size, and returns a function that is told of each step.
+        **settings: Any option of `judge3d run --help`, with underscores for hyphens, such as `metrics="quality"` or
+            `base_url=...`. A model or a metric may also be given as an object; see docs/extending.md.
 
-def assist(
-    prompts: str | Path,
-    assets: str | Path = DEFAULT_ASSETS,
-    *,
-    method: Names = None,
-    group: Names = None,
-    limit: int | None = None,
-    **settings: Any,
-) -> None:
-    """Do a share of `evaluate`'s work for another process, which finds it in the cache and writes the run folder."""
-    run = set_up(prompts, assets, method, group, limit, settings)
-    run.evaluation(run.metrics(), no_progress).rows(pictures=run.toolkit.settings.pictures)
+    Returns:
+        The contents of summary.json, with each method's means in `results`, and the run folder's path as `out`.
+        A sample that could not be scored raises nothing: it is counted in `unscored`, and logged as a warning.
+
+    Raises:
+        RunError: The input, a setting or the machine's set-up is wrong. The message gives the remedy.
+
+    Example:
+        >>> summary = judge3d.evaluate("prompts.txt", "assets", "results", metrics="quality")
+        >>> means = {result["method"]: result["mean"] for result in summary["results"]}
+    """
+    return run(_Evaluate(prompts, assets, out, method, group, limit, settings), progress)
 
 
 def plan(
@@ -63,102 +99,102 @@ def plan(
     limit: int | None = None,
     progress: Progress = no_progress,
     **settings: Any,
-) -> dict[str, Any]:
-    """What `evaluate` would match, and how much of it is cached. Loads no model and writes no run folder.
+) -> Plan:
+    """Say what `evaluate` would match, and how much of it is cached. This loads no model and writes no run folder.
 
-    Raises RunError where `evaluate` would stop before its work.
+    Args:
+        prompts, assets, out, method, group, limit, progress, **settings: The same as for `evaluate`.
+
+    Returns:
+        The `samples`, each with its `path`, `status` and `cached` metrics; the `unmatched` files; and an `estimate`
+        of the requests and tokens that the judge would be sent.
+
+    Raises:
+        RunError: `evaluate` would stop before it began its work.
+
+    Example:
+        >>> samples = judge3d.plan("prompts.txt", "assets")["samples"]
+        >>> missing = [sample["prompt"] for sample in samples if sample["status"] == "missing"]
     """
-    run = set_up(prompts, assets, method, group, limit, settings)
-    metrics = run.metrics()
-    run_folder(run, metrics, out)
-    evaluation = run.evaluation(metrics, progress)
-    evaluation.orient(cached_only=True)
-    evaluation.check_tools()
-    samples = []
-    for case in evaluation.cases:
-        sample = case.sample
-        samples.append(
-            {
-                "method": sample.method,
-                "group": sample.prompt.group,
-                "prompt": sample.prompt.text,
-                "sample": sample.name,
-                "path": str(sample.path) if sample.path else None,
-                "representation": case.facts.get("representation"),
-                "status": case.status.value,
-                "reason": case.reason,
-                "cached": [metric.name for metric in metrics if case.asset and metric.is_cached(case.subject)],
-            }
-        )
-    return {
-        "suite": run.suite.label,
-        "metrics": run.toolkit.settings.measured,
-        "estimate": Meter.spelled_out(
-            sum((m.workload(c.subject) for c in evaluation.cases for m in metrics), Counter())
-        ),
-        "samples": samples,
-        "unmatched": run.found.unmatched,
-        "passed_over": run.found.passed_over,
-    }
+    return run(_Plan(prompts, assets, out, method, group, limit, settings), progress)
 
 
-def score(
-    asset: str | Path,
-    prompt: str,
-    *,
-    reference: str | Path | None = None,
-    progress: Progress = no_progress,
-    **settings: Any,
-) -> dict[str, Any]:
-    """Score one file. A metric that could not score it gives None, with its reason under `details`."""
-    if not text_key(prompt):
-        raise RunError("the prompt is empty.")
-    toolkit = Toolkit(Settings.parse(settings))
-    truth = Path(reference).expanduser() if reference else None
-    sample = Sample("", Prompt(one_line(prompt)), path=Path(asset).expanduser(), reference=truth)
-    metrics = make_metrics(toolkit, material_of([sample], [sample.prompt], toolkit))
-    evaluation = Evaluation([sample], None, [], toolkit, progress, metrics)
-    (case,) = evaluation.cases
-    if case.status in (Status.MISSING, Status.INVALID):  # only within a method's mean does such a file have a score
-        raise RunError(f"cannot score {asset}: {case.reason}.")
-    rows = evaluation.rows()
-    warn_of_faults(rows)
-    return {
-        "scores": {row.metric: row.score for row in rows},
-        "signatures": signatures_of(toolkit, metrics, rows),
-        "details": folder.sample_records(rows)[0]["metrics"],
-        "representation": None,
-        **case.facts,
-        "orientation": next(iter(evaluation.orientations), None),
-        "usage": toolkit.usage(),
-    }
+def assist(
+    prompts: str | Path, assets: str | Path, *, method: Names, group: Names, limit: int | None, **settings: Any
+) -> None:
+    """Do a share of the work of another process's `evaluate`, which finds it in the cache and writes the run folder."""
+    run(_Assist(prompts, assets, None, method, group, limit, settings), no_progress)
 
 
-def grade(captions: str | Path, *, progress: Progress = no_progress, **settings: Any) -> dict[str, Any]:
-    """Grade a file of `prompt:caption` lines. `score` runs from 0 to 100, and `grade` is on the rubric's scale."""
-    pairs = t3bench_files.read_captions(Path(captions).expanduser())
-    grader = Toolkit(Settings.parse(settings)).grader()
-    if not all(grader.cached(*pair) for pair in pairs):
-        grader.judge.prepare()
-    pending = [not grader.cached(*pair) for pair in pairs]
-    advance = progress("Grading captions", sum(pending))
-    outcomes = []
-    graded = in_order(lambda pair: grader.grade(*pair), pairs, grader.judge.concurrency)
-    for outcome, asked in zip(graded, pending, strict=True):
-        outcomes.append(outcome)
-        advance(asked)
-    grader.judge.release()
-    items = [
-        {
-            "prompt": prompt,
-            "caption": caption,
-            "score": outcome.score,
-            "grade": outcome.evidence.get("grade"),
-            "status": (Status.UNSCORED if outcome.score is None else Status.OK).value,
-            "reason": outcome.reason,
-            "flags": list(outcome.flags),
+@dataclass
+class _SuiteTask(Task[Result]):
+    """Takes its samples from a suite and an assets folder."""
+
+    prompts: str | Path
+    assets: str | Path
+    out: str | Path | None
+    method: Names
+    group: Names
+    limit: int | None
+    settings: Mapping[str, Any]
+
+    def set_up(self) -> Job:
+        self.inputs = find_inputs(self.prompts, self.assets, self.method, self.group, self.limit, self.settings)
+        toolkit, found = self.inputs.toolkit, self.inputs.found
+        job = scoring_job(toolkit, found.samples, self.inputs.all_prompts)
+        return replace(job, root=found.root, methods=found.methods, pictures=toolkit.settings.pictures)
+
+
+class _Evaluate(_SuiteTask[RunResult]):
+    def set_up(self) -> Job:
+        job = super().set_up()
+        self.output = reserve_run_folder(self.inputs, job, self.out)
+        return job
+
+    def write(self, evaluation: Evaluation) -> RunResult:
+        summary = write_run_folder(self.output, self.inputs, evaluation)
+        evaluation.warn_of_faults()
+        return {**summary, "out": str(self.output.root)}
+
+
+class _Assist(_SuiteTask[None]):
+    def write(self, evaluation: Evaluation) -> None:
+        """The results are in the cache, and the first process writes them."""
+
+
+class _Plan(_SuiteTask[Plan]):
+    def set_up(self) -> Job:
+        job = super().set_up()
+        reserve_run_folder(self.inputs, job, self.out)
+        return replace(job, dry_run=True, pictures=False)
+
+    def write(self, evaluation: Evaluation) -> Plan:
+        metrics = [metric for metric in evaluation.job.metrics if not metric.combines]
+        workload: Counter[str] = Counter()
+        for case in evaluation.cases:
+            for metric in metrics:
+                workload += metric.workload(case.for_metric(metric).subject)
+        return {
+            "suite": self.inputs.suite.label,
+            "metrics": [metric.name for metric in metrics],
+            "estimate": Meter.as_dict(workload),
+            "samples": [_planned(case, metrics) for case in evaluation.cases],
+            "unmatched": self.inputs.found.unmatched,
+            "passed_over": self.inputs.found.passed_over,
         }
-        for (prompt, caption), outcome in zip(pairs, outcomes, strict=True)
-    ]
-    signed = with_answering_models(signature(grader.signature_fields), (outcome.evidence for outcome in outcomes))
-    return {"items": items, "signature": signed}
+
+
+def _planned(case: Case, metrics: list[Metric]) -> PlannedSample:
+    sample = case.sample
+    scorable = [metric for metric in metrics if case.for_metric(metric).asset]
+    return {
+        "method": sample.method,
+        "group": sample.prompt.group,
+        "prompt": sample.prompt.text,
+        "sample": sample.name,
+        "path": str(sample.path) if sample.path else None,
+        "representation": case.facts.get("representation"),
+        "status": case.in_colour.status.value,
+        "reason": case.in_colour.reason,
+        "cached": [metric.name for metric in scorable if metric.is_cached(case.subject)],
+    }

@@ -1,4 +1,4 @@
-"""One asset on disk: its digest, and its shape stood upright."""
+"""One asset on disk. It gives a digest of its files, and its shape with +Z up."""
 
 import time
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from judge3d.assets import isolation
 from judge3d.assets.checks import checked
@@ -21,14 +22,20 @@ from judge3d.io.cache import Cache, Key
 READER_VERSION = 3
 """Raise this when a reader gives another shape for the same files: it is part of cache keys and signatures."""
 _DIGEST_VERSION = 1
-"""Run folders and ratings know their assets by digest, so this stays."""
+"""Run folders and ratings know their assets by digest, so this must never change."""
 
 
 @dataclass(frozen=True)
 class AssetFile:
     """A file, or a folder of views. It holds no geometry between calls, so memory does not grow with a run's assets.
 
-    Side files are read only from `root`, or for an asset outside it, from the parent of the asset's folder.
+    Attributes:
+        up: The axis that points up in the file, if the user or the up-axis check gave one.
+        root: The only folder from which textures and other side files are read. For an asset outside it, they are
+            read from within the parent of the asset's folder.
+        grid_level: The value at which the surface of a grid lies, if the user gave one.
+        cache: Remembers the digests of files that have not changed.
+        bare: Whether its materials are left unread, which is enough for metrics of the shape alone.
     """
 
     path: Path
@@ -37,7 +44,6 @@ class AssetFile:
     grid_level: float | None = None
     cache: Cache | None = field(default=None, compare=False)
     bare: bool = False
-    """Whether its materials are passed over, for metrics of shape alone."""
 
     @cached_property
     def digest(self) -> str:
@@ -45,7 +51,7 @@ class AssetFile:
 
     @property
     def contents_digest(self) -> str:
-        """Of its files alone, however they are read."""
+        """A digest of its files alone, whichever way they are read."""
         return digest_json(self._contents)
 
     @cached_property
@@ -53,23 +59,31 @@ class AssetFile:
         return self.path.is_dir()
 
     @property
+    def format_up(self) -> str | None:
+        """The up axis that the file's format fixes. What an FBX or USD file declares is often a guess, and is not."""
+        return format_of(self.path).up
+
+    @property
     def axis(self) -> str | None:
-        """None where neither the user nor the format fixes one. What FBX and USD declare is often a guess."""
-        return self.up or format_of(self.path).up
+        return self.up or self.format_up
+
+    def without_materials(self) -> Self:
+        return self if self.bare else replace(self, bare=True)
 
     def load(self) -> Shape:
-        here = replace(self, path=self.path.absolute(), root=self.root and self.root.absolute(), cache=None)
+        # The reader's process may have another working folder.
+        absolute = replace(self, path=self.path.absolute(), root=self.root and self.root.absolute(), cache=None)
         with _unscored_if_unexpected():
-            return isolation.call(
-                _read, here, self.digest, size=self.path.stat().st_size, last=format_of(self.path).fragile
-            )
+            size = self.path.stat().st_size
+            return isolation.call(_read, absolute, self.digest, size=size, last=format_of(self.path).fragile)
 
     @cached_property
     def _contents(self) -> list[str | None]:
         """The digest of each of its files. Hashing them all again would be most of a cached run's time."""
         places = [str(place.absolute()) for place in (self.path, self.root) if place]
         key = Key.of("stamps", READER_VERSION, places=places)
-        if self.cache and (known := self.cache.get(key)) and unchanged(known["stamps"]):
+        known = self.cache.get(key) if self.cache else None
+        if known and unchanged(known["stamps"]):
             return list(known["contents"])
         started = time.time()
         with _unscored_if_unexpected():
@@ -82,9 +96,13 @@ class AssetFile:
 
     def _digest_of(self, contents: list[str | None]) -> str:
         kind = format_of(self.path)
-        level = [self.grid_level] if kind.takes_level and self.grid_level is not None else []
         axis = self.axis or ("declared" if kind.declares_up else "+z")
-        return digest_json([_DIGEST_VERSION, axis, contents, *level, *(["bare"] if self.bare else [])])
+        inputs: list[object] = [_DIGEST_VERSION, axis, contents]
+        if kind.takes_level and self.grid_level is not None:
+            inputs.append(self.grid_level)
+        if self.bare:
+            inputs.append("bare")
+        return digest_json(inputs)
 
 
 def _contents_of(files: AssetFiles) -> list[str | None]:

@@ -13,9 +13,9 @@ from judge3d.assets.extras import optional
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.limits import check_face_count
 from judge3d.assets.polygons import triangulate
+from judge3d.core.arguments import AXES
 from judge3d.core.errors import InvalidAsset, Unscorable, brief
 from judge3d.core.geometry import Floats, Material, Mesh, Part, Wrap
-from judge3d.core.settings import AXES
 
 # The names of textures are plain text in both binary and text FBX, so a digest needs no native parser.
 _BINARY_NAME_LENGTH = re.compile(rb"(?:RelativeFilename|File[Nn]ame)S(.{4})", re.DOTALL)

@@ -1,3 +1,5 @@
+"""`judge3d cache`."""
+
 from typing import Annotated, Any
 
 import typer
@@ -5,20 +7,25 @@ import typer
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table
 from judge3d.core.errors import RunError, choose, unknown
+from judge3d.core.options import Group
 
 _DAY_S = 86400
 
 
+@options.takes_settings(Group.CACHE)
 def cache(
-    action: Annotated[str, typer.Argument(help="info or prune.")] = "info",
+    action: Annotated[str, typer.Argument(help="'info' counts the entries, and 'prune' deletes some.")] = "info",
     older_than: Annotated[
-        float | None, typer.Option(metavar="DAYS", min=0, help="Prune what no run has used for this long.")
+        float | None,
+        typer.Option(metavar="DAYS", min=0, help="Prune the entries that no run has used for this many days."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Prune entries of any age.")] = False,
-    stage: Annotated[str | None, typer.Option(metavar="NAME", help="Prune only this stage.")] = None,
-    cache: options.Cache = None,
+    stage: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Prune only this kind of entry, such as captions.")
+    ] = None,
     json: options.Json = False,
     debug: options.Debug = False,
+    **settings: Any,
 ) -> None:
     """Show what the cache holds, or prune it. Only files that judge3d wrote are deleted."""
     from judge3d.core.settings import Settings
@@ -26,7 +33,7 @@ def cache(
 
     if action not in ("info", "prune"):
         raise RunError(unknown("action", action, ["info", "prune"]))
-    store = Cache(Settings.parse({"cache": cache}).cache)
+    store = Cache(Settings.parse(settings).cache)
     removed = []
     if action == "prune":
         if everything == (older_than is not None):

@@ -1,3 +1,5 @@
+"""`judge3d compare`."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,67 +8,85 @@ import typer
 from judge3d.cli import options
 from judge3d.cli.rank import show_ratings
 from judge3d.cli.terminal import say, show_result, show_table, show_usage
+from judge3d.core.options import Group
 
 
+@options.takes_settings(
+    "files",
+    Group.READING,
+    Group.DRAWING,
+    Group.JUDGE,
+    Group.DEVICE,
+    Group.CACHE,
+    help={"judge": "The vision model that compares: hf:ID, a folder, a plug-in, or openai:MODEL. Default: SmolVLM."},
+    hidden=("scorer",),
+)
 def compare(
     context: typer.Context,
-    prompts: Annotated[str | None, typer.Option(metavar="SUITE", help="The prompts of --assets.")] = None,
-    assets: Annotated[Path | None, typer.Option(metavar="DIR", help="The methods' assets.")] = None,
-    tournament: Annotated[Path | None, typer.Option(metavar="DIR", help="Or a GPTEval3D tournament folder.")] = None,
-    new: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="A further method for --tournament.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. Default: in runs/.")] = None,
-    budget: Annotated[int, typer.Option(metavar="N", help="The most requests, with retries.")] = 3000,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the requests, and estimate the tokens.")] = False,
+    prompts: Annotated[str | None, typer.Option(metavar="SUITE", help="The prompts, as for `judge3d run`.")] = None,
+    assets: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder that holds one folder of assets for each method.")
+    ] = None,
+    tournament: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A GPTEval3D tournament folder, in place of --prompts and --assets."),
+    ] = None,
+    new: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="The renders of a further method, to add to --tournament.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the results go. Default: a new folder in runs/.")
+    ] = None,
+    budget: Annotated[
+        int, typer.Option(metavar="N", help="The most requests that the judge is sent, including retries.")
+    ] = 3000,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the requests and estimate the tokens, and send nothing.")
+    ] = False,
     frozen: options.Frozen = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Ignore the ratings in a tournament's config.")] = False,
-    rubric: Annotated[str | None, typer.Option(metavar="NAME", help="For --assets: a bundled id or a file.")] = None,
-    views: Annotated[int | None, typer.Option(metavar="N", help="For --assets: 1, 4 (the default) or 9.")] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Rate every method afresh, and ignore the ratings in --tournament's config.")
+    ] = False,
+    rubric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="What the judge is asked about --assets: a bundled rubric's id, or a file."),
+    ] = None,
+    views: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="How many views of each of --assets the judge sees: 1, 4 or 9. Default: 4."),
+    ] = None,
     method: options.Method = None,
-    files: options.Files = None,
-    group: options.Group = None,
+    group: options.PromptGroup = None,
     limit: options.Limit = None,
     anchor: options.Anchor = None,
     ties: options.Ties = None,
     prior: options.Prior = True,
-    seed: Annotated[int, typer.Option(metavar="N", help="Sets the order of the prompts and the first pairs.")] = 0,
-    protocol: options.Protocol = None,
-    up: options.Up = None,
-    grid_level: options.GridLevel = None,
-    scorer: options.Scorer = None,
-    judge: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="A vision model: hf:ID or openai:MODEL. Default: SmolVLM.")
-    ] = None,
-    base_url: options.BaseUrl = None,
-    concurrency: options.Concurrency = None,
-    timeout: options.Timeout = None,
-    retries: options.Retries = None,
-    renderer: options.Renderer = None,
-    device: options.Device = None,
-    gpu: options.Gpu = None,
-    dtype: options.Dtype = None,
-    cache: options.Cache = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The seed for the order of the prompts and the first pairs.")
+    ] = 0,
     json: options.Json = False,
     debug: options.Debug = False,
+    **settings: Any,
 ) -> int:
     """Have a vision judge compare methods two at a time, and give Elo ratings."""
     from judge3d.cli.progress import progress_shown
     from judge3d.tournament import comparing
 
     with progress_shown() as progress:
-        result = comparing.compare(progress=progress, vlm=judge, **options.arguments_from(context))
+        result = comparing.compare(progress=progress, vlm=settings["judge"], **options.arguments_of(context))
     show_result(result, json, _show_plan if dry_run else _show)
-    return int(bool(result.get("unscored") or result.get("unrated")))
+    return 1 if result.get("unscored") or result.get("unrated") else 0
 
 
 def _show(result: dict[str, Any]) -> None:
     show_ratings(result)
     titles = ["games", "says left", "consistent", "by chance", "beats chance"]
-    rows = (
-        [name, f"{check['games']:,}"]
-        + ["n/a" if check[key] is None else f"{check[key]:.0%}" for key in ("left_share", "consistency", "chance")]
-        + ["yes" if check["beats_chance"] else "no"]
-        for name, check in result["judge"].items()
-    )
+    rows = []
+    for criterion, check in result["judge"].items():
+        shares = [
+            "n/a" if check[key] is None else f"{check[key]:.0%}" for key in ("left_share", "consistency", "chance")
+        ]
+        rows.append([criterion, f"{check['games']:,}", *shares, "yes" if check["beats_chance"] else "no"])
     say("")
     show_table(["the judge on", *titles], rows, numeric=titles)
     say(f"\n{result['signature']}", "dim")
@@ -76,7 +96,8 @@ def _show(result: dict[str, Any]) -> None:
 
 
 def _show_plan(plan: dict[str, Any]) -> None:
-    games, cover = plan["games"], "all that there are" if plan["all_played"] else "all that the budget allows"
+    games = plan["games"]
+    cover = "all that there are" if plan["all_played"] else "all that the budget allows"
     say(f"Methods: {', '.join(plan['methods'])}")
     say(f"Games, {cover}: {games['to_ask']:,} to ask, {games['cached']:,} cached, {games['forfeit']:,} forfeit.")
     show_usage("The judge would get about", plan["estimate"])

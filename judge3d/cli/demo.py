@@ -1,31 +1,32 @@
+"""`judge3d demo`."""
+
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from judge3d.cli import options
 from judge3d.cli.run import show_summary
 from judge3d.cli.terminal import note, show_result
+from judge3d.core.options import Group
 
 
+@options.takes_settings(
+    Group.SCORES,
+    Group.DRAWING,
+    "level",
+    Group.MODELS,
+    Group.JUDGE,
+    Group.RUBRICS,
+    Group.DEVICE,
+    Group.CACHE,
+    help={"caption_views": "How many of the 12 views alignment captions. Default: 4, to keep the demo short."},
+)
 def demo(
-    context: typer.Context,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the assets and results go.")] = Path("runs/demo"),
-    metrics: options.Metrics = None,
-    protocol: options.Protocol = None,
-    level: options.Level = None,
-    scorer: options.Scorer = None,
-    captioner: options.Captioner = None,
-    judge: options.Judge = None,
-    vlm: options.Vlm = None,
-    base_url: options.BaseUrl = None,
-    renderer: options.Renderer = None,
-    device: options.Device = None,
-    gpu: options.Gpu = None,
-    dtype: options.Dtype = None,
-    cache: options.Cache = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the assets and the results go.")] = Path("runs/demo"),
     json: options.Json = False,
     debug: options.Debug = False,
+    **settings: Any,
 ) -> int:
     """Build example assets from a careful and a sloppy method, and score them with local models."""
     from judge3d.api.demo import run_demo
@@ -33,6 +34,6 @@ def demo(
 
     note("Scoring 3 prompts for 2 methods, on fewer frames than a real run. The models are a 3.7 GB download.")
     with progress_shown() as progress:
-        summary = run_demo(out, progress, **options.settings_from(context))
+        summary = run_demo(out, progress, **settings)
     show_result(summary, json, show_summary)
-    return int(bool(summary["unscored"]))
+    return 1 if summary["unscored"] else 0

@@ -1,56 +1,60 @@
+"""`judge3d geometry`."""
+
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table
+from judge3d.core.options import Group
+
+if TYPE_CHECKING:
+    from judge3d.api.distances import GeometryResult
 
 
+@options.takes_settings(
+    Group.READING,
+    Group.PAIRING,
+    Group.CACHE,
+    help={"up": "The axis that points up in the predicted shapes, such as y."},
+)
 def geometry(
-    context: typer.Context,
     predicted: Annotated[Path, typer.Argument(help="A mesh or a point cloud, or a folder of them.")],
-    reference: Annotated[Path, typer.Argument(help="The true shape, or a folder with the same names.")],
+    reference: Annotated[Path, typer.Argument(help="The true shape, or a folder of shapes with the same names.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write scores.csv, and PLY files coloured by error, here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write scores.csv here, with point clouds that are coloured by their error."),
     ] = None,
-    up: Annotated[str | None, typer.Option(metavar="AXIS", help="The predicted shapes' up axis.")] = None,
-    grid_level: options.GridLevel = None,
-    reference_up: options.ReferenceUp = None,
-    normalize: options.Normalize = None,
-    icp: options.Icp = None,
-    distances_to: options.DistancesTo = None,
-    points: options.Points = None,
-    emd_points: options.EmdPoints = None,
-    thresholds: options.Thresholds = None,
-    seed: options.Seed = None,
-    cache: options.Cache = None,
     json: options.Json = False,
     debug: options.Debug = False,
+    **settings: Any,
 ) -> int:
     """Measure distances between two shapes, or two folders of them: Chamfer, F-score, EMD and more."""
-    from judge3d.api import distances as pairs
+    from judge3d.api import distances
     from judge3d.cli.progress import progress_shown
 
     with progress_shown() as progress:
-        result = pairs.geometry(progress=progress, **options.arguments_from(context))
+        result = distances.geometry(predicted, reference, out, progress=progress, **settings)
     show_result(result, json, _show)
-    return int(bool(result["unscored"]))
+    return 1 if result["unscored"] else 0
 
 
-def _show(result: dict[str, Any]) -> None:
-    from judge3d.core.columns import column
-    from judge3d.report.leaderboard import cell, heading
+def _show(result: "GeometryResult") -> None:
+    from judge3d.report.leaderboard import Cell
+    from judge3d.results.records import columns_of, metrics_from_json
 
-    results, pairs = result["results"], len(result["items"])
-    title = f"mean of {results[0]['prompts']:,} of {pairs:,}" if pairs > 1 else "value"
-    columns = {
-        "score": [heading(entry["metric"]) for entry in results],
-        title: [cell(entry)[0] for entry in results],
-        "95% interval": ["" if entry["low"] is None else cell(entry)[1][0] for entry in results],
-        "floor": [column(entry["metric"]).spelled(entry["floor"]) if entry["floor"] else "" for entry in results],
+    columns = columns_of(metrics_from_json(result["metrics"]))
+    cells = [Cell(entry, columns[entry["metric"]]) for entry in result["results"]]
+    pairs = len(result["items"])
+    title = f"mean of {cells[0].result['prompts']:,} of {pairs:,}" if pairs > 1 else "value"
+    table = {
+        "score": [cell.column.heading for cell in cells],
+        title: [cell.mean for cell in cells],
+        "95% interval": [cell.interval for cell in cells],
+        "floor": [cell.floor for cell in cells],
     }
-    shown = {name: cells for name, cells in columns.items() if any(cells)}
+    shown = {heading: texts for heading, texts in table.items() if any(texts)}
     show_table(list(shown), zip(*shown.values(), strict=True), numeric=[title, "floor"])
     if "floor" in shown:
         say("\nThe floor is what a perfect shape would score from sampling alone, unless it is an exact copy.")

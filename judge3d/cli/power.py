@@ -1,3 +1,5 @@
+"""`judge3d power`."""
+
 from typing import Annotated, Any
 
 import typer
@@ -12,12 +14,20 @@ def _number(text: str) -> Any:
 
 def power(
     context: typer.Context,
-    effect: Annotated[float | None, _number("Cohen's d: the difference over its standard deviation.")] = None,
-    difference: Annotated[float | None, _number("The difference to detect, in points.")] = None,
-    deviation: Annotated[float | None, _number("The standard deviation of the differences, over prompts.")] = None,
-    win_rate: Annotated[float | None, _number("For votes: the share of decided votes that one method wins.")] = None,
-    alpha: Annotated[float, _number("The accepted rate of false alarms.")] = 0.05,
-    power: Annotated[float, _number("The wanted chance of detecting the effect.")] = 0.8,
+    effect: Annotated[
+        float | None, _number("The effect to detect, as Cohen's d: the difference divided by its standard deviation.")
+    ] = None,
+    difference: Annotated[
+        float | None, _number("The difference to detect, in points. Give it with --deviation, in place of --effect.")
+    ] = None,
+    deviation: Annotated[
+        float | None, _number("The standard deviation, over prompts, of the difference between the two methods.")
+    ] = None,
+    win_rate: Annotated[
+        float | None, _number("For a study with votes, the share of the decided votes that the better method wins.")
+    ] = None,
+    alpha: Annotated[float, _number("The chance that you accept of finding a difference where there is none.")] = 0.05,
+    power: Annotated[float, _number("The chance with which you want to detect the effect.")] = 0.8,
     comparisons: Annotated[int, typer.Option(metavar="N", help="How many pairs of methods are tested.")] = 1,
     json: options.Json = False,
     debug: options.Debug = False,
@@ -25,7 +35,7 @@ def power(
     """Say how many prompts or votes are needed to detect an effect."""
     from judge3d.stats.power import sample_size
 
-    show_result(sample_size(**options.arguments_from(context)), json, _show)
+    show_result(sample_size(**options.arguments_of(context)), json, _show)
 
 
 def _show(result: dict[str, Any]) -> None:

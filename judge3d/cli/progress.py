@@ -1,4 +1,4 @@
-"""Progress with time left: bars in a terminal, and a line now and then in a log."""
+"""Showing progress and the time left, as bars in a terminal, and as a line now and then in a log."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -46,6 +46,7 @@ def progress_shown() -> Iterator[Progress]:
 
 
 def _logged(title: str, total: int) -> Callable[[int], None]:
+    """Return a function that logs progress every half minute, and at the end of a task that took a while."""
     started = reported = time.monotonic()
     done = 0
 
@@ -53,7 +54,8 @@ def _logged(title: str, total: int) -> Callable[[int], None]:
         nonlocal done, reported
         done += steps
         now = time.monotonic()
-        if steps and (now - reported >= _LOG_EVERY_S or (done == total and now - started >= 1)):
+        has_ended = done == total and now - started >= 1
+        if steps and (has_ended or now - reported >= _LOG_EVERY_S):
             reported = now
             note(f"{title}: {done}/{total}, {timedelta(seconds=round((now - started) * (total - done) / done))} left")
 

@@ -1,3 +1,5 @@
+"""`judge3d prompts`."""
+
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,120 +8,141 @@ import typer
 
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table
+from judge3d.core.options import Group
 
-app = typer.Typer(help="Generate, deduplicate and check prompt sets.")
 _SHOWN = 200
+_WRITER_HELP = "The model that writes the prompts: hf:ID, a folder, a plug-in, or openai:MODEL. Default: SmolLM2 1.7B."
 
 File = Annotated[str, typer.Argument(help="A YAML, text, JSON or CSV suite, or a bundled one.")]
-Threshold = Annotated[float, typer.Option(metavar="X", help="The ROUGE-L F1 from which prompts are duplicates.")]
-Against = Annotated[
-    list[str] | None, typer.Option(metavar="SUITE", help="Another suite, which no prompt may resemble. Repeatable.")
+Threshold = Annotated[
+    float,
+    typer.Option(metavar="X", help="Two prompts are duplicates if their word overlap (ROUGE-L F1) is at least this."),
 ]
-WithinGroups = Annotated[bool, typer.Option("--within-groups", help="Compare a prompt only with its own group.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the --out file, even if it is yours.")]
+Against = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="SUITE", help="Another suite, whose prompts none may resemble. Repeat the option to give several."
+    ),
+]
+WithinGroups = Annotated[
+    bool, typer.Option("--within-groups", help="Compare each prompt only with those of its own group.")
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the --out file, even if judge3d did not write it.")
+]
 
 
-@app.command()
+@options.takes_settings(Group.CACHE)
 def dedup(
     context: typer.Context,
     file: File,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="YAML, JSON, CSV, TSV or text. Default: <name>-dedup.yaml.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The YAML, JSON, CSV, TSV or text file to write. Default: NAME-dedup.yaml."),
     ] = None,
     threshold: Threshold = 0.7,
     against: Against = None,
-    keep: Annotated[int | None, typer.Option(metavar="N", help="Keep the N most varied, evenly by group.")] = None,
-    group: options.Group = None,
+    keep: Annotated[
+        int | None, typer.Option(metavar="N", help="Keep only the N most varied prompts, taken evenly from the groups.")
+    ] = None,
+    group: options.PromptGroup = None,
     within_groups: WithinGroups = False,
     overwrite: Overwrite = False,
-    cache: options.Cache = None,
     json: options.Json = False,
     debug: options.Debug = False,
+    **settings: Any,
 ) -> None:
     """Keep the first of any prompts that are nearly the same, and write them as a suite."""
     from judge3d.cli.progress import progress_shown
     from judge3d.curation.dedup import dedup_prompts
 
     with progress_shown() as progress:
-        result = dedup_prompts(progress=progress, **options.arguments_from(context))
+        result = dedup_prompts(progress=progress, **options.arguments_of(context))
     show_result(result, json, _show_dedup)
 
 
-@app.command()
+@options.takes_settings(
+    "scorer", Group.CACHE, help={"scorer": "The scorer whose limit on a prompt's length is checked."}
+)
 def check(
     context: typer.Context,
     file: File,
     threshold: Threshold = 0.7,
     against: Against = None,
-    group: options.Group = None,
+    group: options.PromptGroup = None,
     within_groups: WithinGroups = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
-    scorer: options.Scorer = None,
-    cache: options.Cache = None,
     json: options.Json = False,
     debug: options.Debug = False,
+    **settings: Any,
 ) -> int:
     """Find duplicates, names and over-long prompts, and describe the suite. Exits with 1 on errors."""
     from judge3d.cli.progress import progress_shown
     from judge3d.curation.check import check_prompts
 
     with progress_shown() as progress:
-        result = check_prompts(progress=progress, **options.arguments_from(context))
+        result = check_prompts(progress=progress, **options.arguments_of(context))
     show_result(result, json, _show_check)
-    return int(not result["ok"])
+    return 0 if result["ok"] else 1
 
 
-@app.command()
+@options.takes_settings(Group.JUDGE, Group.DEVICE, Group.CACHE, help={"judge": _WRITER_HELP})
 def generate(
     context: typer.Context,
-    count: Annotated[int, typer.Option(metavar="N", help="How many prompts a group.")],
+    count: Annotated[int, typer.Option(metavar="N", help="How many prompts to write for each group.")],
     group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="single, surr or multi. Repeatable. Default: all three.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="The kind of prompt: single (one object), surr (an object in its surroundings) "
+            "or multi (several objects). "
+            "Repeat the option to give several. Default: all three.",
+        ),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: generated-<groups>.yaml.")] = None,
-    describe: Annotated[str | None, typer.Option(metavar="TEXT", help="What a --group of your own shows.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The file to write. Default: generated-GROUPS.yaml.")
+    ] = None,
+    describe: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="What the prompts should show, if --group names a kind of your own."),
+    ] = None,
     budget: Annotated[
-        int | None, typer.Option(metavar="N", help="The most requests a group. Default: the count, and at least 10.")
+        int | None,
+        typer.Option(metavar="N", help="The most requests for each group. Default: --count, and at least 10."),
     ] = None,
     threshold: Threshold = 0.7,
     against: Against = None,
-    rubric: Annotated[str, typer.Option(metavar="NAME", help="A bundled id or a file.")] = "generate-prompts",
-    seed: Annotated[int, typer.Option(metavar="N", help="Sets the order of the themes.")] = 0,
+    rubric: Annotated[
+        str, typer.Option(metavar="NAME", help="How the model is asked: a bundled rubric's id, or a file.")
+    ] = "generate-prompts",
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed for the order of the themes.")] = 0,
     overwrite: Overwrite = False,
-    judge: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="hf:ID, a folder or openai:MODEL. Default: SmolLM2 1.7B.")
-    ] = None,
-    base_url: options.BaseUrl = None,
-    device: options.Device = None,
-    gpu: options.Gpu = None,
-    dtype: options.Dtype = None,
-    cache: options.Cache = None,
     json: options.Json = False,
     debug: options.Debug = False,
+    **settings: Any,
 ) -> int:
     """Have a language model write a suite. Exits with 1 if the budget runs out first."""
     from judge3d.cli.progress import progress_shown
     from judge3d.curation.generate import generate_prompts
 
     with progress_shown() as progress:
-        result = generate_prompts(progress=progress, **options.arguments_from(context))
+        result = generate_prompts(progress=progress, **options.arguments_of(context))
     show_result(result, json, _show_generated)
-    return int(not result["complete"])
+    return 0 if result["complete"] else 1
 
 
 def _show_dedup(result: dict[str, Any]) -> None:
     dropped = result["dropped"]
     if dropped:
         rows = (
-            [d["prompt"], d["similar_to"], f"{d['rouge_l']:.3f}", d["reason"].replace("_", " ")]
-            for d in dropped[:_SHOWN]
+            [item["prompt"], item["similar_to"], f"{item['rouge_l']:.3f}", item["reason"].replace("_", " ")]
+            for item in dropped[:_SHOWN]
         )
         show_table(["dropped", "similar to", "ROUGE-L", "why"], rows, numeric=["ROUGE-L"])
         say(f"and {len(dropped) - _SHOWN:,} more, which --json lists.\n" if len(dropped) > _SHOWN else "")
     _show_closest(result)
-    say(
-        f"Kept {len(result['kept']):,} and dropped {len(dropped):,}." + f" Wrote {result['out']}." * bool(result["out"])
-    )
+    written = f" Wrote {result['out']}." if result["out"] else ""
+    say(f"Kept {len(result['kept']):,} and dropped {len(dropped):,}.{written}")
 
 
 def _show_closest(result: dict[str, Any]) -> None:
@@ -138,7 +161,10 @@ def _show_check(result: dict[str, Any]) -> None:
         if len(result[key]) > _SHOWN:
             say(f"and {len(result[key]) - _SHOWN:,} more {key}, which --json lists.", style)
     titles = ["prompts", "fewest words", "median", "most"]
-    rows = ([g["group"], f"{g['prompts']:,}", *(f"{n:g}" for n in g["words"].values())] for g in result["groups"])
+    rows = (
+        [group["group"], f"{group['prompts']:,}", *(f"{count:g}" for count in group["words"].values())]
+        for group in result["groups"]
+    )
     show_table(["group", *titles], rows, numeric=titles)
     repeated = ", ".join(f"{item['word']} ({item['prompts']:,})" for item in result["repeated_words"])
     say(f"\nMost repeated words: {repeated or 'none'}")

@@ -1,3 +1,5 @@
+"""`judge3d rank`."""
+
 import textwrap
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,19 +14,26 @@ _MAX_MATRIX = 16
 
 def rank(
     context: typer.Context,
-    comparisons: Annotated[Path, typer.Argument(help="A comparisons.json, or a table of two methods and a winner.")],
+    comparisons: Annotated[
+        Path, typer.Argument(help="A comparisons.json, or a table in which each row names two methods and the winner.")
+    ],
     anchor: options.Anchor = None,
     ties: options.Ties = None,
     prior: options.Prior = True,
     online: Annotated[
-        bool, typer.Option("--online", help="Arena-style Elo, which depends on the votes' order.")
+        bool,
+        typer.Option(
+            "--online",
+            help="Update ratings after each vote, as arenas do. The result depends on the order of the votes.",
+        ),
     ] = False,
     frozen: options.Frozen = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write ratings.json and a report here.")] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="ROLE=NAME", help="The column for method_a, method_b, winner, prompt, criterion or count."
+            metavar="ROLE=NAME",
+            help="Say which column holds method_a, method_b, winner, prompt, criterion or count, as in winner=choice.",
         ),
     ] = None,
     sheet: options.Sheet = None,
@@ -35,7 +44,7 @@ def rank(
     """Fit Elo ratings to a model's or people's votes."""
     from judge3d.tournament import ranking
 
-    show_result(ranking.rank(**options.arguments_from(context)), json, show_ratings)
+    show_result(ranking.rank(**options.arguments_of(context)), json, show_ratings)
 
 
 def show_ratings(result: dict[str, Any]) -> None:
@@ -44,11 +53,10 @@ def show_ratings(result: dict[str, Any]) -> None:
     for standing in standings(result):
         rivals = len(standing.rated) if len(standing.rated) <= _MAX_MATRIX else 0
         titles = ["Elo", "votes", *(f"v {number}" for number in range(1, rivals + 1))]
-        rows = (
-            [f"{number}. {rated.method}", rated.elo, f"{rated.rating['votes']:,}"]
-            + ["" if share is None else f"{share:.0%}" for share in rated.shares[:rivals]]
-            for number, rated in enumerate(standing.rated, 1)
-        )
+        rows = []
+        for number, rated in enumerate(standing.rated, 1):
+            shares = ["" if share is None else f"{share:.0%}" for share in rated.shares[:rivals]]
+            rows.append([f"{number}. {rated.method}", rated.elo, f"{rated.rating['votes']:,}", *shares])
         say(standing.criterion, "bold")
         show_table(["method", *titles], rows, numeric=titles)
         say("")

@@ -1,3 +1,5 @@
+"""`judge3d rate`."""
+
 import shlex
 import sys
 from contextlib import ExitStack
@@ -11,29 +13,40 @@ from judge3d.cli.terminal import note, say, show_result
 
 
 def rate(
-    run: Annotated[Path, typer.Argument(help="A run folder.")],
+    run: Annotated[Path, typer.Argument(help="The run folder whose assets are rated.")],
     mode: Annotated[
-        str, typer.Option(metavar="NAME", help="scale: rate each asset from 1 to 5. pair: choose between two.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="With 'scale', people rate each asset from 1 to 5. With 'pair', they choose between two assets.",
+        ),
     ] = "scale",
     criteria: Annotated[
         list[str] | None,
         typer.Option(
             metavar="LIST",
-            help="Of alignment, quality, geometry, texture and overall; or name=question. Repeatable. "
-            "Default: alignment,quality.",
+            help="What people rate: any of alignment, quality, geometry, texture and overall, or your own as "
+            "NAME=QUESTION. Repeat the option to give several. Default: alignment,quality.",
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The answers. Default: ratings.jsonl or votes.jsonl in the run.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Where the answers go. Default: ratings.jsonl or votes.jsonl in the run folder."
+        ),
     ] = None,
     method: options.Method = None,
-    group: options.Group = None,
+    group: options.PromptGroup = None,
     limit: options.Limit = None,
     check_every: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Add an attention check to every N trials.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Sets each rater's order and sides.")] = 0,
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 8737,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The seed for the order and the sides that each rater gets.")
+    ] = 0,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free port.")
+    ] = 8737,
     assets: options.MovedAssets = None,
     json: options.Json = False,
     debug: options.Debug = False,
@@ -57,4 +70,4 @@ def rate(
 
 def _show(study: dict[str, Any]) -> None:
     say(f"Open {study['url']} to rate. Trials for each rater: {study['trials']:,}.")
-    say(f"Answers go to {study['answers']}. Stop with Ctrl-C; the same command goes on.")
+    say(f"Answers go to {study['answers']}. Stop with Ctrl-C; run the same command to continue.")

@@ -1,4 +1,4 @@
-"""Results to standard output; progress, warnings and errors to standard error. Users' text is never markup."""
+"""Printing. Results go to standard output, and all else to standard error. Users' text is never read as markup."""
 
 import json
 import logging
@@ -6,7 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TypeVar
 
 from rich.console import Console
 from rich.table import Table
@@ -14,34 +14,44 @@ from rich.text import Text
 
 from judge3d.core.text import one_line
 
+Result = TypeVar("Result")
 errors = Console(stderr=True, highlight=False)
 
 
 def _plain(text: str, style: str = "") -> Text:
+    """Return text without control characters, and with its line breaks and indentation."""
     lines = (" " * (len(line) - len(line.lstrip(" "))) + one_line(line) for line in text.split("\n"))
     return Text("\n".join(lines), style)
 
 
 def say(text: str, style: str = "") -> None:
+    """Print part of a result, to standard output."""
     Console(highlight=False).print(_plain(text, style), soft_wrap=True)
 
 
 def note(text: str, style: str = "") -> None:
+    """Print progress, a warning or an error, to standard error."""
     errors.print(_plain(text, style), soft_wrap=True)
 
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> None:
+    """Print a table to standard output. The `numeric` columns are aligned to the right."""
     # A file or a pipe has no edge to wrap at.
     console = Console(width=None if sys.stdout.isatty() else 200)
-    cells = list(rows)
-    width = sum(2 + max(map(len, column)) for column in zip(columns, *cells, strict=True)) - 2
+    all_rows = list(rows)
+    width = sum(2 + max(map(len, column)) for column in zip(columns, *all_rows, strict=True)) - 2
     table = Table(box=None, pad_edge=False, header_style="bold underline")
     for column in columns:
         table.add_column(_plain(column), justify="right" if column in numeric else "left", overflow="fold")
-    for row in cells:
-        # Where room is short an interval goes below its value, and is not broken in two.
-        below = (column in numeric and width > console.width for column in columns)
-        table.add_row(*(_plain(c.replace(" [", "\n[") if b else c) for c, b in zip(row, below, strict=True)))
+    for row in all_rows:
+        cells = []
+        for column, text in zip(columns, row, strict=True):
+            if (
+                column in numeric and width > console.width
+            ):  # an interval goes below its value, and is not broken in two
+                text = text.replace(" [", "\n[")
+            cells.append(_plain(text))
+        table.add_row(*cells)
     console.print(table)
 
 
@@ -51,7 +61,8 @@ def show_usage(title: str, usage: dict[str, int] | None) -> None:
         say(f"{title} {usage['requests']:,} requests: {tokens}.")
 
 
-def show_result(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
+def show_result(result: Result, as_json: bool, show: Callable[[Result], None]) -> None:
+    """Print a command's result as JSON, or else have `show` print it for people."""
     if as_json:
         print(json.dumps(result, indent=2, allow_nan=False))
     else:

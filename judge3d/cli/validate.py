@@ -1,3 +1,5 @@
+"""`judge3d validate`."""
+
 import textwrap
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,27 +17,41 @@ def _listing(text: str) -> Any:
 def validate(
     context: typer.Context,
     human: Annotated[
-        list[Path], typer.Option(metavar="RATINGS", help="People's ratings or votes: CSV, XLSX or JSON. Repeatable.")
+        list[Path],
+        typer.Option(
+            metavar="RATINGS",
+            help="A CSV, XLSX or JSON file of people's ratings or votes. Repeat the option to give several.",
+        ),
     ],
     scores: Annotated[
-        list[Path] | None, typer.Argument(help="Run folders, or tables with a column a metric.", show_default=False)
+        list[Path] | None,
+        typer.Argument(help="Run folders, or tables with one column for each metric.", show_default=False),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the report goes. Default: in the run, or in runs/.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where the report goes. Default: a new folder in the run folder, or in runs/."
+        ),
     ] = None,
-    metrics: Annotated[list[str] | None, _listing("Only these metrics. Default: all.")] = None,
-    ratings: Annotated[list[str] | None, _listing("Only these rated criteria. Default: all.")] = None,
+    metrics: Annotated[list[str] | None, _listing("Measure only these metrics. Default: all.")] = None,
+    ratings: Annotated[
+        list[str] | None, _listing("Use only these of the criteria that people rated. Default: all.")
+    ] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(
             metavar="ROLE=NAME",
-            help="The column that holds the method, prompt, id, sample, group, rater, criterion, value or picture; "
-            "for votes, method_a, method_b or winner. Repeatable.",
+            help="Say which column holds the method, prompt, id, sample, group, rater, criterion, value or picture, "
+            "or for votes method_a, method_b or winner, as in method=system. Repeat the option to give several.",
         ),
     ] = None,
-    raters: Annotated[list[str] | None, _listing("Columns that each hold one rater's ratings.")] = None,
-    lower_is_better: Annotated[list[str] | None, _listing("Metrics or ratings, such as distances, to negate.")] = None,
-    scale: Annotated[str | None, typer.Option(metavar="LOW-HIGH", help="The range of valid ratings.")] = None,
+    raters: Annotated[list[str] | None, _listing("The columns that each hold one rater's ratings.")] = None,
+    lower_is_better: Annotated[
+        list[str] | None, _listing("Metrics or criteria in which lower is better, such as distances. They are negated.")
+    ] = None,
+    scale: Annotated[
+        str | None, typer.Option(metavar="LOW-HIGH", help="The range of valid ratings, such as 0-100.")
+    ] = None,
     sheet: options.Sheet = None,
     keep_inattentive: options.KeepInattentive = False,
     assets: options.MovedAssets = None,
@@ -47,7 +63,7 @@ def validate(
     from judge3d.validation import validating
 
     with progress_shown() as progress:
-        result = validating.validate(progress=progress, **options.arguments_from(context))
+        result = validating.validate(progress=progress, **options.arguments_of(context))
     show_result(result, json, _show)
 
 

@@ -1,76 +1,102 @@
-"""Every score that a run can report: its metric, its direction, and how it is written."""
+"""A column is one number that a metric reports for each sample, such as `chamfer_l1`."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+NOT_NEGATIVE = (0, None)
+FRACTION = (0, 1)
+PERCENTAGE = (0, 100)
 
 
 @dataclass(frozen=True)
 class Column:
-    """A `headline` stands for its metric where room is short. An `optional` one is left out of a run in which it
-    applies to no asset. Without `decimals`, a value gets three significant digits.
+    """Describes one number that a metric reports. Run folders store it, so a report needs no metric's code.
 
-    One that `penalises_failures` gives a missing or invalid asset a score of its own. One that is `of_set` depends on
-    a method's other samples, so resampling prompts gives it no honest interval. No value lies outside `bounds`.
+    Attributes:
+        name: The name in scores.csv and in tables.
+        better: Whether a "higher" or a "lower" value is better.
+        title: The name in a sentence, such as "Chamfer-L1 distance". The default is `name`.
+        decimals: How many decimals are shown. The default is three significant digits.
+        bounds: The lowest and the highest possible value, where None is no limit. Intervals stay within them.
+        headline: Whether the column stands for its metric where there is no room for all.
+        counts: Whether values are counts, so that a whole number is shown without decimals.
+        optional: Whether the column is left out of a run in which no asset has a value for it.
+        penalises_failures: Whether a missing or invalid asset gets a score, usually 0, and is not left out of the mean.
+        of_set: Whether a value depends on the method's other samples. Resampling then gives no honest interval.
+        ranking_priority: The leaderboard is sorted by the column for which this is highest, or else by the first.
+        correlated_with: The name of another column, if this one describes the prompts and not the methods. It is then
+            correlated with that column, and methods are not tested against each other on it.
     """
 
-    metric: str
-    higher_is_better: bool = True
-    decimals: int | None = 1
+    name: str
+    better: Literal["higher", "lower"]
+    _: KW_ONLY
+    title: str = ""
+    decimals: int | None = None
+    bounds: tuple[float | None, float | None] = (None, None)
     headline: bool = False
-    optional: bool = False
     counts: bool = False
+    optional: bool = False
     penalises_failures: bool = False
     of_set: bool = False
-    bounds: tuple[float, float] = (-math.inf, math.inf)
+    ranking_priority: int = 0
+    correlated_with: str | None = None
 
-    def spelled(self, value: float) -> str:
+    def __post_init__(self) -> None:
+        if self.better not in ("higher", "lower"):
+            raise ValueError(f"the column {self.name!r} needs better='higher' or better='lower', not {self.better!r}")
+        if self.penalises_failures and not self.higher_is_better:
+            raise ValueError(f"the column {self.name!r} cannot penalise a failure with 0, since lower is better")
+        if not self.title:
+            object.__setattr__(self, "title", self.name)
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.better == "higher"
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns a value into one for which higher is better."""
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def heading(self) -> str:
+        """The name above a table's column, with an arrow if lower is better."""
+        return self.name if self.higher_is_better else f"{self.name} \u2193"
+
+    def within_bounds(self, value: float) -> float:
+        """Return the possible value that is nearest to `value`."""
+        lowest, highest = self.bounds
+        if lowest is not None and value < lowest:
+            return lowest
+        if highest is not None and value > highest:
+            return highest
+        return value
+
+    def format(self, value: float) -> str:
+        """Return a value as tables show it."""
         if self.counts and value == round(value):
             return str(round(value))
         if self.decimals is not None:
             return f"{value:z.{self.decimals}f}"
-        if 0 < abs(value) < 1e-4:
+        if value == 0:
+            return "0"
+        if abs(value) < 1e-4:
             return f"{value:.2e}"
-        return f"{value:z.{max(0, 2 - math.floor(math.log10(abs(value) or 100)))}f}"
+        decimals = max(0, 2 - math.floor(math.log10(abs(value))))
+        return f"{value:.{decimals}f}"
 
 
-_POSITIVE, _FRACTION = (0, math.inf), (0, 1)
-_DISTANCE, _SHARE = Column("geometry", False, None, bounds=_POSITIVE), Column("geometry", True, 3, bounds=_FRACTION)
-_COUNT, _SET = Column("health", False, counts=True, bounds=_POSITIVE), Column("diversity", True, 3, of_set=True)
-COLUMNS = {
-    "quality": Column("quality", headline=True, penalises_failures=True),
-    **{
-        name: Column(name, headline=True, penalises_failures=True, bounds=(0, 100))
-        for name in ("alignment", "criteria", "vqa", "consensus")
-    },
-    "chamfer_l1": replace(_DISTANCE, headline=True),
-    **dict.fromkeys(("accuracy", "completeness", "chamfer_l2", "accuracy_l2", "completeness_l2"), _DISTANCE),
-    **dict.fromkeys(("fscore@", "precision@", "recall@", "fscore_auc"), _SHARE),
-    "dcd": Column("geometry", False, None),
-    **dict.fromkeys(("density_gap", "emd", "hausdorff"), _DISTANCE),
-    "normal_consistency": replace(_SHARE, optional=True),
-    "psnr": Column("images", decimals=2, headline=True, bounds=(0, 100)),
-    "ssim": Column("images", decimals=3, bounds=(-1, 1)),
-    "lpips": Column("lpips", False, 3, headline=True, bounds=_POSITIVE),
-    "clip_score": Column("clip", decimals=2, headline=True, penalises_failures=True),
-    "r_precision": Column("clip", decimals=3, optional=True, penalises_failures=True, bounds=_FRACTION),
-    "view_consistency": Column("clip", decimals=3, optional=True, bounds=(-1, 1)),
-    "coverage": replace(_SET, headline=True),
-    **dict.fromkeys(("precision", "recall", "density"), _SET),
-    "spread": Column("diversity", True, 3, headline=True, optional=True, bounds=(0, 2)),
-    "watertight": Column("health", decimals=2, headline=True, counts=True, bounds=_FRACTION),
-    **dict.fromkeys(("boundary_edges", "nonmanifold_edges", "miswound_edges", "degenerate_faces"), _COUNT),
-    "components": _COUNT,
-    "floater_share": Column("health", False, 4, bounds=_FRACTION),
-    "guidance": Column("guidance", penalises_failures=True),
-}
-METRICS = tuple(dict.fromkeys(own.metric for own in COLUMNS.values()))
-COLUMNS["average"] = Column("average", headline=True, penalises_failures=True)
-
-
-def column(name: str) -> Column:
-    """`fscore@0.01` is found as `fscore@`. A name that is not listed, such as a rubric's criterion, is in points."""
-    return COLUMNS.get("".join(name.partition("@")[:2])) or Column(name, penalises_failures=True)
-
-
-def columns_of(metric: str) -> tuple[str, ...]:
-    return tuple(name for name, own in COLUMNS.items() if own.metric == metric)
+def points_column(name: str, title: str = "", *, headline: bool = True, ranking_priority: int = 0) -> Column:
+    """Return a column of points from 0 to 100, in which a missing or invalid asset gets 0."""
+    return Column(
+        name,
+        "higher",
+        title=title,
+        decimals=1,
+        bounds=PERCENTAGE,
+        headline=headline,
+        penalises_failures=True,
+        ranking_priority=ranking_priority,
+    )

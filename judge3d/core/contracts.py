@@ -1,49 +1,62 @@
-"""What metrics need of renderers and models. Adapters implement these; metrics import nothing else of them."""
+"""What metrics may ask of assets, renderers and models. Metrics know them only through these protocols."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from PIL.Image import Image
 
 from judge3d.core.digests import Fingerprint
+from judge3d.core.errors import Failure
 from judge3d.core.geometry import Camera, Floats, Shape
 from judge3d.core.meter import Meter
 from judge3d.core.records import Outcome, Prompt, Sample
 
-Progress = Callable[[str, int], Callable[[int], None]]
-"""Starts a task, given its title and size, and returns the function that advances it."""
+Advance = Callable[[int], None]
+"""Reports that a number of steps of a task are done."""
+Progress = Callable[[str, int], Advance]
+"""Starts a task, given its title and its number of steps, and returns the function that advances it."""
 
 
-def no_progress(title: str, total: int) -> Callable[[int], None]:
+def no_progress(title: str, total: int) -> Advance:
     return lambda steps: None
 
 
 class Asset(Protocol):
+    """A 3D asset that is read only when it is needed."""
+
     @property
     def digest(self) -> str:
-        """Covers every file that `load` reads, and the up axis."""
+        """A digest of the up axis and of every file that `load` reads."""
 
     @property
     def pre_rendered(self) -> bool:
-        """Whether it is a method's own pictures, which no camera of ours can see from elsewhere."""
+        """Whether the asset is a set of a method's own pictures, which cannot be seen from any other side."""
 
     @property
     def axis(self) -> str | None:
-        """The one that `load` turns upward, where that is known without reading the file."""
+        """The axis that `load` turns upward, if that is known without reading the file."""
+
+    def without_materials(self) -> "Asset":
+        """Return the same asset, read without its materials and textures."""
 
     def load(self) -> Shape:
-        """Raises InvalidAsset or Unscorable."""
+        """Return the shape with +Z up. Raise InvalidAsset or Unscorable if it cannot be read."""
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What a metric scores. `asset` is None where the generator delivered nothing usable."""
+    """What a metric scores.
+
+    Attributes:
+        asset: The sample's asset. It is None if the generator delivered nothing usable.
+        earlier: The sample's outcomes on the metrics that have already run, by metric.
+    """
 
     sample: Sample
     asset: Asset | None
+    earlier: Mapping[str, Outcome] = field(default_factory=dict, compare=False)
 
     @property
     def prompt(self) -> str:
@@ -51,23 +64,25 @@ class Subject:
 
 
 class References(Protocol):
-    """A fault in a reference raises Unscorable."""
+    """The true shapes of a run. A fault in one of them raises Unscorable, since it is not the generator's."""
 
     @property
     def label(self) -> str:
-        """Their number, and a digest of them all."""
+        """The number of references and a digest of them all, for a signature."""
 
-    def all(self) -> Sequence[tuple[Prompt, Asset | str]]:
-        """A text is the reason why one cannot be read."""
+    def all(self) -> Sequence[tuple[Prompt, Asset | Failure]]:
+        """Return every reference with its prompt."""
 
     def pair(self, subject: Subject, *, bare: bool) -> tuple[Asset, Asset]:
-        """The subject's asset and its reference, turned to be compared. `bare` ones load without their colours."""
+        """Return the subject's asset and its reference, turned to be compared. `bare` ones load without materials."""
 
     def axes_may_differ(self, subject: Subject) -> bool:
-        """Whether the two are in different formats, and nobody said which way is up in either."""
+        """Return whether the two are in different formats, and nobody said which way is up in either."""
 
 
 class ImageFile(Protocol):
+    """A 2D image that is read only when it is needed."""
+
     @property
     def digest(self) -> str: ...
 
@@ -75,63 +90,68 @@ class ImageFile(Protocol):
 
 
 class Tool(Protocol):
-    """A renderer or a model. Making one is free: it loads at `prepare`, or on first use."""
+    """A renderer or a model. Making one costs nothing: it loads at `prepare`, or when it is first used."""
 
     @property
     def fingerprint(self) -> Fingerprint: ...
 
     def check(self) -> None:
-        """Raise RunError if it plainly cannot work here. This loads no weights and sends no request."""
+        """Raise RunError if the tool plainly cannot work here. This loads no weights and sends no request."""
 
     def prepare(self) -> None:
-        """Prove that it can work, or raise RunError with the remedy."""
+        """Load the tool and make sure that it works, or raise RunError with the remedy."""
 
     def set_aside(self) -> None:
-        """It may be needed again later in the run. Give back its memory if that is short."""
+        """Free the tool's memory if memory is short. The run may need the tool again."""
 
     def release(self) -> None:
-        """Give back its memory."""
+        """Free the tool's memory."""
 
 
 class Scene(Protocol):
-    """A shape that is ready to draw."""
+    """A shape that is ready to be drawn."""
 
     @property
     def flags(self) -> tuple[str, ...]: ...
 
     @property
     def radius(self) -> float:
-        """The asset, without its specks, spikes and ground, lies within this of the origin."""
+        """The asset, without its specks, spikes and ground, lies within this distance of the origin."""
 
     def draw(self, cameras: Sequence[Camera]) -> Iterator[Image]: ...
 
 
 class Renderer(Tool, Protocol):
+    """Draws shapes under a protocol."""
+
     @property
     def concurrency(self) -> int:
-        """How many threads should draw at once. Where it is 1, that must be the run's own thread."""
+        """How many threads should draw at once. If it is 1, only the run's own thread may draw."""
 
     def open(
         self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None
     ) -> AbstractContextManager[Scene]: ...
 
 
-class ImageScorer(Tool, Protocol):
-    @property
-    def scale(self) -> tuple[float, float]:
-        """The slope and offset that turn a raw score into points."""
+class ReadsPrompts(Tool, Protocol):
+    """A model that is given the user's prompts."""
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:
-        """Raises Unscorable for a prompt that the model cannot read."""
+        """Return flags for a prompt that the model reads only in part. Raise Unscorable if it cannot read it."""
+
+
+class ImageScorer(ReadsPrompts, Protocol):
+    """Scores images against a prompt. A higher score is better."""
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The slope and the offset that turn a raw score into points."""
 
     def score(self, prompt: str, images: Sequence[Image]) -> list[float]: ...
 
 
-class Embedder(Tool, Protocol):
-    """Gives unit vectors."""
-
-    def prompt_flags(self, prompt: str) -> tuple[str, ...]:
-        """Raises Unscorable for a prompt that the model cannot read."""
+class Embedder(ReadsPrompts, Protocol):
+    """Turns texts and images into unit vectors in one space."""
 
     def embed_text(self, text: str) -> Floats: ...
 
@@ -139,18 +159,26 @@ class Embedder(Tool, Protocol):
 
 
 class ImageDistance(Tool, Protocol):
+    """Measures how different each image is from its counterpart."""
+
     def distances(self, ours: Sequence[Image], theirs: Sequence[Image]) -> list[float]: ...
 
 
 class Captioner(Tool, Protocol):
+    """Describes each image in a sentence."""
+
     def caption(self, images: Sequence[Image]) -> list[str]: ...
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`model` is the one that answered, where an endpoint says so. `dropped` lists parameters that it refused.
+    """A judge's answer to one question.
 
-    `probabilities` are those with which the reply starts with each option, where options were given.
+    Attributes:
+        complete: Whether the judge finished, and was not cut off.
+        model: The model that answered, if an endpoint names it.
+        dropped: The parameters of the request that an endpoint refused.
+        probabilities: The probability that the reply starts with each option, if options were given.
     """
 
     text: str
@@ -160,7 +188,9 @@ class Reply:
     probabilities: dict[str, float] | None = None
 
 
-class Judge(Tool, Protocol):
+class Judge(ReadsPrompts, Protocol):
+    """A language model that answers questions, which may come with a picture."""
+
     meter: Meter
     concurrency: int
     """How many threads may ask it at once."""
@@ -169,48 +199,16 @@ class Judge(Tool, Protocol):
     def answering(self) -> str | None:
         """The model behind an endpoint's name, once it has answered."""
 
-    def prompt_flags(self, prompt: str) -> tuple[str, ...]:
-        """Raises Unscorable for a prompt that the model cannot read."""
-
-    def write(self, question: str, image: Image | None = None) -> Reply: ...
+    def write(self, question: str, image: Image | None = None) -> Reply:
+        """Return a written answer."""
 
     def weigh(self, question: str, options: Sequence[str], image: Image | None = None) -> Reply:
-        """An endpoint may give no probabilities, and only text."""
+        """Return the probability of each option. An endpoint that gives no probabilities returns only text."""
 
 
 @runtime_checkable
 class BatchJudge(Judge, Protocol):
+    """A judge that is quicker on several questions at once."""
+
     def weigh_all(self, questions: Sequence[str], options: Sequence[str], image: Image | None = None) -> list[Reply]:
-        """What `weigh` gives for each, sooner."""
-
-
-class Metric(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The scores that it reports. An outcome's `score` is for the column `name`, and its `parts` are the others."""
-
-    @property
-    def signature(self) -> str: ...
-
-    def tools_needed(self, subject: Subject) -> list[Tool]:
-        """In order of use; none where the cache holds everything."""
-
-    def is_cached(self, subject: Subject) -> bool: ...
-
-    def workload(self, subject: Subject) -> Counter[str]:
-        """An estimate of the judge's `requests`, `input_tokens` and `output_tokens` that are not cached."""
-
-    def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]: ...
-
-
-class Combination(Protocol):
-    """A metric that is made from others' outcomes."""
-
-    name: str
-    inputs: tuple[str, ...]
-    signature: str
-
-    def combine(self, outcomes: Sequence[Outcome]) -> Outcome: ...
+        """Return what `weigh` returns for each question."""

@@ -1,14 +1,33 @@
-"""Digests for cache keys, and signatures for people."""
+"""Digests, by which cache keys and signatures know their inputs."""
 
 import hashlib
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from judge3d.core.errors import RunError
 
 Fingerprint = Mapping[str, str | int]
-"""All that can change a part's output, known without loading its weights."""
+"""Everything that can change the output of a model or a renderer. It is known without loading any weights."""
+
+NO_FINGERPRINT: Fingerprint = {"fingerprint": "none", "cache": "never"}
+"""What a cache key and a signature hold for a user's model or metric that states no fingerprint."""
 
 SHORT = 12
+"""How many characters of a digest a signature shows."""
+
+
+def lacks_fingerprint(value: object) -> bool:
+    """Return whether a value in a cache key or a signature stands for something that states no fingerprint."""
+    return isinstance(value, Mapping) and value.get("cache") == NO_FINGERPRINT["cache"]
+
+
+def stated_fingerprint(stated: object, owner: str) -> Fingerprint:
+    """Return the `fingerprint` of a user's model or metric, which is text or a mapping, as one field of text."""
+    items = stated if isinstance(stated, Mapping) else {"": stated}
+    if not all(isinstance(value, str | int | float) for value in items.values()):
+        raise RunError(f"the fingerprint of {owner} must be text, a number, or a dictionary of texts and numbers.")
+    text = ";".join(f"{key}={value}".removeprefix("=") for key, value in sorted(items.items()))
+    return {"fingerprint": " ".join(text.split())}
 
 
 def digest_bytes(data: bytes) -> str:
@@ -19,22 +38,6 @@ def digest_json(value: object) -> str:
     return digest_bytes(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
 
 
-def signature(fields: Mapping[str, str | int | Fingerprint]) -> str:
-    """One line that names all that shaped a score. Scores compare only where it is equal."""
-
-    def spell(value: str | int | Fingerprint) -> str:
-        if isinstance(value, Mapping):
-            return ",".join(f"{key}={item}" for key, item in value.items())
-        return str(value)
-
-    return "|".join(f"{key}:{spell(value)}" for key, value in fields.items())
-
-
-def read_signature(text: str) -> dict[str, str]:
-    """Its fields, and the items of a fingerprint as `field.item`. Of two fields with one name, the first counts."""
-    fields: dict[str, str] = {}
-    for name, _, value in (field.partition(":") for field in text.split("|") if field):
-        fields.setdefault(name, value)
-        for key, item in re.findall(r"(?:^|,)(\w+)=([^,]*)", value):
-            fields.setdefault(f"{name}.{key}", item)
-    return fields
+def counted_digest(items: Sequence[object]) -> str:
+    """Return how a signature names a set, such as `300@4f2a9c01b7de`: its size, and a digest of its members."""
+    return f"{len(items)}@{digest_json(items)[:SHORT]}"

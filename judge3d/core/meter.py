@@ -32,15 +32,20 @@ class Meter:
         with self._lock:
             self._counts.update(input_tokens=read, output_tokens=written)
 
+    def reset(self) -> None:
+        """Start counting again from 0."""
+        with self._lock:
+            self._counts.clear()
+
     @staticmethod
     def total(meters: Iterable["Meter"]) -> dict[str, int]:
         """Return the requests, input tokens and output tokens of all the meters together."""
         counts: Counter[str] = Counter()
         for meter in meters:
             counts += meter._counts
-        return Meter.spelled_out(counts)
+        return Meter.as_dict(counts)
 
     @staticmethod
-    def spelled_out(counts: Counter[str]) -> dict[str, int]:
+    def as_dict(counts: Counter[str]) -> dict[str, int]:
         """Return the requests, input tokens and output tokens as a plain dict, with 0 for any that is absent."""
         return {name: counts[name] for name in _COUNTS}

@@ -1,27 +1,39 @@
-"""What flows through a run: prompts, samples, outcomes and rows."""
+"""The records that flow through a run: prompts, samples, outcomes and rows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 OVERALL = "all"
-"""The group of a suite that names none, and the mean over the groups of one that has several."""
+"""The group of a suite that names none, and the mean over the groups of a suite that has several."""
 T3BENCH_GROUPS = ("single", "surr", "multi")
+
+Evidence = dict[str, Any]
+"""What a metric keeps beside a score to explain it, such as the captions. Each metric chooses its keys."""
 
 
 class Status(StrEnum):
+    """Says whether a score was computed and, if it was not, whose fault that is."""
+
     OK = "ok"
     MISSING = "missing"
     INVALID = "invalid"
     UNSCORED = "unscored"
 
 
+GENERATOR_FAILURES = (Status.MISSING, Status.INVALID)
+"""The statuses that count against a method."""
+
+
 def sample_status(statuses: Iterable[str]) -> Status:
     """Return a sample's one status from those of its scores. It is `ok` only if all are."""
-    found = set(statuses)
-    return next((status for status in (Status.MISSING, Status.INVALID, Status.UNSCORED) if status in found), Status.OK)
+    present = set(statuses)
+    for status in (Status.MISSING, Status.INVALID, Status.UNSCORED):
+        if status in present:
+            return status
+    return Status.OK
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,15 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Sample:
-    """One method's attempt at one prompt. `path` is None where it made none."""
+    """One method's attempt at one prompt.
+
+    Attributes:
+        name: Tells the sample from the method's others for the same prompt, such as "seed0".
+        path: The asset's file or folder. It is None if the method made none, or if the asset is `in_memory`.
+        up: The axis that points up in the file, if the user or the up-axis check gave one.
+        reference: The file of the true shape, if a manifest names one.
+        in_memory: A mesh, a scene or a list of images that a Python caller passed in place of a path.
+    """
 
     method: str
     prompt: Prompt
@@ -41,6 +61,7 @@ class Sample:
     path: Path | None = None
     up: str | None = None
     reference: Path | None = None
+    in_memory: object = field(default=None, compare=False, repr=False)
 
     @property
     def label(self) -> str:
@@ -49,31 +70,67 @@ class Sample:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a metric makes of one sample: scores, and the reason for any that is absent.
+    """What a metric found for one sample.
 
-    Only a missing or invalid asset may lack a score without a reason.
+    Attributes:
+        score: The value of the column that has the metric's own name, if there is such a column.
+        reason: Why a column has no value. Only a missing or invalid asset may lack a value without a reason.
+        flags: Short names for whatever puts the values in doubt.
+        evidence: Whatever explains the values. It is written to samples.jsonl, so it must be valid JSON.
+        parts: The values of the metric's other columns, by name.
     """
 
-    score: float | None
+    score: float | None = None
     reason: str = ""
     flags: tuple[str, ...] = ()
-    evidence: dict[str, Any] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=dict)
     parts: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Row:
-    """A sample's result on one metric."""
+    """One sample's result in one column, which is a line of scores.csv."""
 
     sample: Sample
-    metric: str
+    column: str
     score: float | None
     status: Status
     reason: str = ""
     flags: tuple[str, ...] = ()
-    evidence: dict[str, Any] = field(default_factory=dict)
-    asset_digest: str | None = None
-    asset_facts: dict[str, Any] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=dict)
+
+
+class UpVerdict(TypedDict):
+    """What the up-axis check decided for a few assets. `margin` is the lead of `best_other` over `default`."""
+
+    up: str
+    default: str
+    best_other: str
+    margin: float
+    needed: float
+    most_agree: bool
+    assets: int
+    points: dict[str, float]
+
+
+class Orientation(UpVerdict):
+    """What the up-axis check decided for one method."""
+
+    method: str
+
+
+class Pictures(TypedDict):
+    """An asset's pictures for the report.
+
+    `thumbnail` and `sheet` name two files. The sheet is a grid with `columns` tiles in a row, and `tiles` says which
+    tiles show what. `extremes` has the view and the field of view of the best and the worst frame.
+    """
+
+    thumbnail: str
+    sheet: str
+    columns: int
+    tiles: dict[str, list[int]]
+    extremes: list[dict[str, float]]
 
 
 FLAGS = {
@@ -104,3 +161,8 @@ FLAGS = {
 }
 DESCRIPTIVE_FLAGS = frozenset(("lucky_view", "blank_view", "clipped_view", "floaters", "axes_converted"))
 """These describe an asset that was scored as it is. Every other flag puts a number in doubt."""
+
+
+def meaning_of(flag: str) -> str:
+    """Return what a flag means, in words that can follow its name."""
+    return FLAGS.get(flag, "a plug-in set this flag")

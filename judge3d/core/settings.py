@@ -1,30 +1,37 @@
-"""Every setting of a run, with its default and its valid values."""
+"""Every setting of a run, declared once: its default, its valid values, and its option on the command line."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
-from judge3d.core.columns import METRICS, column
+from judge3d.core import registry
+from judge3d.core.arguments import ALL_METHODS, as_list, parse_axis_or_format, parse_up_rules, split_list
 from judge3d.core.errors import RunError, unknown
+from judge3d.core.options import Group, Option
 
-AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
 DEFAULT_JUDGE = "hf:google/flan-t5-base"
 DEFAULT_VLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
-DEFAULT_ASSETS = "outputs_mesh_t3"
-BY_FORMAT = "format"
 MAX_WORKERS = 64
 THRESHOLDS = (0.01, 0.02, 0.05)
-CONSENSUS_INPUTS = ("quality", "vqa", "alignment")
 FOVS = (60.0, 45.0, 36.0, 30.0, 24.0)
-Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+
+ModelChoice = str | object
+"""A model as the user chose it: by name, or as an object or a function of their own."""
 
 
-def as_list(names: Names) -> list[str]:
-    """A repeatable option as Python callers give it: one value, several or none."""
-    return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names or ())]
+def is_api(judge: ModelChoice) -> bool:
+    """Return whether a judge is one behind an OpenAI-compatible endpoint."""
+    return isinstance(judge, str) and judge.lower().startswith("openai:")
+
+
+def name_of(choice: ModelChoice) -> str:
+    """Return the name that was given, or else the name of the function or class that was given in its place."""
+    if isinstance(choice, str):
+        return choice
+    return str(getattr(choice, "__name__", type(choice).__name__))
 
 
 def _one_of(kind: str, *valid: str) -> AfterValidator:
@@ -36,128 +43,320 @@ def _one_of(kind: str, *valid: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def parse_axis(word: str) -> str:
-    axis = word.strip().lower()
-    axis = axis if axis.startswith(("+", "-")) else f"+{axis}"
-    if axis not in AXES:
-        raise ValueError(unknown("axis", word, AXES))
-    return axis
+def _up_rules_as_text(value: Any) -> str | None:
+    rules = sorted(parse_up_rules(value).items())
+    return ",".join(axis if method == ALL_METHODS else f"{method}={axis}" for method, axis in rules) or None
 
 
-def _up_rules(value: Any) -> str | None:
-    """`AXIS` for the run and `METHOD=AXIS` for a method, as one text with commas. `format` guesses nothing."""
-    items = [f"{method}={axis}" for method, axis in value.items()] if isinstance(value, Mapping) else as_list(value)
-    rules = {}
-    for rule in (rule for item in items for rule in item.split(",")):
-        method, _, axis = (part.strip() for part in rule.rpartition("="))
-        rules[method] = BY_FORMAT if axis.lower() == BY_FORMAT else parse_axis(axis)
-    return ",".join(f"{method}={axis}".removeprefix("=") for method, axis in sorted(rules.items())) or None
-
-
-def split_list(names: Names) -> list[str]:
-    """Like `as_list`, where a value may hold several with commas between them."""
-    return [name.strip() for text in as_list(names) for name in text.split(",") if name.strip()]
-
-
-def _split(value: Any) -> Any:
+def _numbers(value: Any) -> Any:
     if isinstance(value, str):
         return split_list(value)
     return [value] if isinstance(value, int | float) else value
 
 
-def _metric_of(word: Any) -> Any:
-    """A score's name, such as chamfer_l1, stands for its metric."""
-    known = column(word.strip().lower()).metric if isinstance(word, str) else None
-    return known if known in METRICS else word
+def _metrics(value: Any) -> list[object]:
+    """Return each metric once, from names with commas between them, objects, or a list of both."""
+    given = value if isinstance(value, list | tuple | set) else [value]
+    metrics: list[object] = []
+    for item in given:
+        chosen = [_metric_name(word) for word in split_list(item)] if isinstance(item, str) else [item]
+        for metric in chosen:
+            if metric not in metrics:
+                metrics.append(metric)
+    return metrics
 
 
-def _reference_axis(word: str) -> str:
-    return BY_FORMAT if word.strip().lower() == BY_FORMAT else parse_axis(word)
+def _metric_name(word: str) -> str:
+    """Return the metric that a word names. The name of a column, such as chamfer_l1, stands for its metric."""
+    entry = registry.find_metric(word.lower()) or registry.built_in_metric_with_column(word.lower())
+    if entry is None:
+        raise ValueError(unknown("metric", word, [known.name for known in registry.all_metrics()]))
+    return entry.name
 
 
-_Name = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value)]
-_Listed = BeforeValidator(_split)
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, Path) else value
+
+
+def _model(value: Any) -> Any:
+    if isinstance(value, int | float | bytes | list | tuple | dict):
+        raise ValueError(f"expected the name of a model, and got {value!r}")
+    return _path_as_text(value)
+
+
+def _flag_of(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
 _Distinct = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
-_Metric = Annotated[str, _one_of("metric", *METRICS), BeforeValidator(_metric_of)]
-_Threshold = Annotated[float, Field(gt=0, allow_inf_nan=False), AfterValidator(lambda value: float(f"{value:g}"))]
 _Fov = Annotated[float, Field(ge=1, le=170)]
+_Fovs = Annotated[tuple[_Fov, ...], Field(min_length=1, max_length=10), BeforeValidator(_numbers), _Distinct]
+_Threshold = Annotated[float, Field(gt=0, allow_inf_nan=False), AfterValidator(lambda value: float(f"{value:g}"))]
+_Thresholds = Annotated[
+    tuple[_Threshold, ...], Field(min_length=1, max_length=10), BeforeValidator(_numbers), _Distinct
+]
+_Metric = Annotated[object, PlainSerializer(lambda metric: getattr(metric, "name", metric))]
+_Model = Annotated[object, BeforeValidator(_model), PlainSerializer(name_of, when_used="unless-none")]
+_OptionalModel = Annotated[_Model, BeforeValidator(lambda value: None if value == "" else value)]
+_Rubric = Annotated[str, BeforeValidator(_path_as_text)]
+_RUBRIC_FORMS = "Give the id of a bundled rubric, or a file."
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    """The settings of a run. Each is also an option of the commands that take its group, and a keyword in Python."""
 
-    metrics: Annotated[tuple[_Metric, ...], Field(min_length=1), _Listed, _Distinct] = ("quality", "alignment")
-    protocol: Annotated[str, _one_of("protocol", "standard", "t3bench")] = "standard"
-    up: Annotated[str | None, BeforeValidator(_up_rules)] = None
-    files: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
-    grid_level: float | None = Field(None, allow_inf_nan=False)
-    renderer: Annotated[str, _one_of("renderer", "auto", "opengl", "embree")] = "auto"
-    level: int = Field(2, ge=0, le=3)
-    fov: Annotated[tuple[_Fov, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = FOVS
-    search: Annotated[str, _one_of("search", "adaptive", "exhaustive")] | None = None
-    caption_views: int = Field(12, ge=1, le=12)
-    pictures: bool = True
-    references: Path | None = None
-    reference_up: Annotated[str, AfterValidator(_reference_axis)] | None = None
-    normalize: Annotated[str, _one_of("normalisation", "reference", "separate", "none")] = "reference"
-    icp: bool = False
-    distances_to: Annotated[str, _one_of("target", "surface", "points")] = "surface"
-    points: int = Field(8192, ge=16, le=10_000_000)
-    emd_points: int = Field(2048, ge=16, le=10_000)
-    thresholds: Annotated[tuple[_Threshold, ...], Field(min_length=1, max_length=10), _Listed, _Distinct] = THRESHOLDS
-    seed: int = Field(0, ge=0)
-    guidance: Path | None = None
-    scorer: _Name | None = None
-    embedder: _Name | None = None
-    captioner: _Name = "hf:Salesforce/blip-image-captioning-large"
-    judge: _Name = DEFAULT_JUDGE
-    vlm: _Name | None = None
-    base_url: str | None = None
-    fuse_rubric: _Name | None = None
-    grade_rubric: _Name | None = None
-    criteria_rubric: _Name | None = None
-    vqa_rubric: _Name | None = None
-    concurrency: int = Field(4, ge=1, le=256)
-    timeout: float = Field(120, gt=0, le=3600)
-    retries: int = Field(4, ge=0, le=20)
-    device: str = "auto"
-    gpu: int | None = Field(None, ge=0)
-    dtype: Annotated[str, _one_of("dtype", "auto", "float32", "bfloat16", "float16", "int8")] = "auto"
-    batch_size: int = Field(12, ge=1, le=1024)
-    workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
-    cache: Path = Field(default_factory=lambda: Path(os.environ.get("JUDGE3D_CACHE") or "cache"))
+    # The validators are built at first use, so that `--help` does not wait for them.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    metrics: Annotated[
+        tuple[_Metric, ...],
+        Field(min_length=1),
+        BeforeValidator(_metrics),
+        Option(Group.SCORES, "LIST", "The metrics to compute, with commas between them. They are listed below."),
+    ] = ("quality", "alignment")
+    search: Annotated[
+        Annotated[str, _one_of("search", "adaptive", "exhaustive")] | None,
+        Option(
+            Group.SCORES,
+            "NAME",
+            "How quality finds the best views: adaptive scores about a tenth of the frames, and exhaustive scores "
+            "them all. Default: adaptive, or exhaustive under the t3bench protocol.",
+        ),
+    ] = None
+    caption_views: Annotated[
+        int, Field(ge=1, le=12), Option(Group.SCORES, "N", "How many of the 12 views alignment captions.")
+    ] = 12
+
+    files: Annotated[
+        tuple[str, ...],
+        BeforeValidator(as_list),
+        Option(
+            Group.SUITE,
+            "PATTERN",
+            "Use only the files that match, such as 'mesh.obj' or 'ours/*/seed*.glb'. A method with no matching file "
+            "keeps all of its files.",
+            repeatable=True,
+        ),
+    ] = ()
+    references: Annotated[
+        Path | None, Option(Group.SUITE, "DIR", "A folder of true shapes, each named after its prompt.")
+    ] = None
+    guidance: Annotated[
+        Path | None,
+        Option(Group.SUITE, "DIR", "A folder of 2D images of the prompts, whose scores are correlated with quality."),
+    ] = None
+    pictures: Annotated[
+        bool, Option(Group.SUITE, "", "Draw each asset for the report, and flag blank views and floating pieces.")
+    ] = True
+    workers: Annotated[
+        int | None,
+        Field(ge=1, le=MAX_WORKERS),
+        Option(Group.SUITE, "N", "How many assets are read and drawn at once. Default: 1, or up to 8 with a GPU."),
+    ] = None
+
+    up: Annotated[
+        str | None,
+        BeforeValidator(_up_rules_as_text),
+        Option(
+            Group.READING,
+            "AXIS",
+            "The axis that points up in the files, such as y or -z. Write METHOD=AXIS for one method. By default the "
+            "file's format decides, and where it does not, SigLIP checks which way the asset looks upright.",
+            repeatable=True,
+        ),
+    ] = None
+    grid_level: Annotated[
+        float | None,
+        Field(allow_inf_nan=False),
+        Option(Group.READING, "X", "The value at which the surface of a density or distance grid lies."),
+    ] = None
+
+    protocol: Annotated[
+        str,
+        _one_of("protocol", "standard", "t3bench"),
+        Option(Group.DRAWING, "NAME", "The rules for drawing: standard, or t3bench to draw exactly as T3Bench does."),
+    ] = "standard"
+    renderer: Annotated[
+        str,
+        _one_of("renderer", "auto", "opengl", "embree"),
+        Option(Group.DRAWING, "NAME", "What draws the frames: opengl, embree, or auto to prefer OpenGL."),
+    ] = "auto"
+    up_model: Annotated[
+        _Model,
+        Option(
+            Group.DRAWING,
+            "MODEL",
+            "The CLIP-like model that checks the up axis. The check's accuracy is known only for SigLIP.",
+        ),
+    ] = "siglip"
+
+    level: Annotated[
+        int,
+        Field(ge=0, le=3),
+        Option(Group.CAMERAS, "N", "How dense the sphere of views is: 0, 1, 2 and 3 give 12, 42, 162 and 642 views."),
+    ] = 2
+    fov: Annotated[_Fovs, Option(Group.CAMERAS, "LIST", "The fields of view at each viewpoint, in degrees.")] = FOVS
+
+    reference_up: Annotated[
+        Annotated[str, AfterValidator(parse_axis_or_format)] | None,
+        Option(
+            Group.PAIRING,
+            "AXIS",
+            "The axis that points up in the references, or 'format' to go by their file format. By default the "
+            "coordinates in the two files are compared as they are.",
+        ),
+    ] = None
+    normalize: Annotated[
+        str,
+        _one_of("normalisation", "reference", "separate", "none"),
+        Option(
+            Group.PAIRING,
+            "NAME",
+            "How the two shapes are scaled: 'reference' divides both by the diagonal of the reference's box, "
+            "'separate' centres and scales each by its own box, and 'none' keeps the files' units.",
+        ),
+    ] = "reference"
+    icp: Annotated[
+        bool,
+        Option(Group.PAIRING, "", "Turn and shift each asset onto its reference. --normalize separate scales it too."),
+    ] = False
+    distances_to: Annotated[
+        str,
+        _one_of("target", "surface", "points"),
+        Option(Group.PAIRING, "NAME", "Measure to the other mesh's 'surface', or to 'points' sampled from it."),
+    ] = "surface"
+    points: Annotated[
+        int, Field(ge=16, le=10_000_000), Option(Group.PAIRING, "N", "How many points are sampled from each mesh.")
+    ] = 8192
+    emd_points: Annotated[
+        int,
+        Field(ge=16, le=10_000),
+        Option(Group.PAIRING, "N", "How many points the earth mover's distance uses. It is exact up to 4096."),
+    ] = 2048
+    thresholds: Annotated[
+        _Thresholds, Option(Group.PAIRING, "LIST", "The distances within which a point counts towards the F-score.")
+    ] = THRESHOLDS
+    seed: Annotated[int, Field(ge=0), Option(Group.PAIRING, "N", "The seed for sampling points.")] = 0
+
+    scorer: Annotated[
+        _OptionalModel,
+        Option(
+            Group.MODELS,
+            "MODEL",
+            "The model that scores frames for quality: siglip, imagereward, hf:ID, a folder or a plug-in. Default: "
+            "siglip, or imagereward under the t3bench protocol.",
+        ),
+    ] = None
+    embedder: Annotated[
+        _OptionalModel,
+        Option(
+            Group.MODELS,
+            "MODEL",
+            "The model for clip and diversity. Default: the scorer if it is CLIP-like, or else siglip.",
+        ),
+    ] = None
+    captioner: Annotated[
+        _Model,
+        Option(
+            Group.MODELS, "MODEL", "The model that captions views: BLIP or BLIP-2 as hf:ID or a folder, or a plug-in."
+        ),
+    ] = "hf:Salesforce/blip-image-captioning-large"
+    vlm: Annotated[
+        _OptionalModel,
+        Option(
+            Group.MODELS,
+            "MODEL",
+            "The judge that looks at pictures for criteria and vqa. Default: --judge if you give it, or else SmolVLM.",
+        ),
+    ] = None
+    batch_size: Annotated[
+        int, Field(ge=1, le=1024), Option(Group.MODELS, "N", "How many frames a model is given at once.")
+    ] = 12
+
+    judge: Annotated[
+        _Model,
+        Option(
+            Group.JUDGE,
+            "MODEL",
+            "The language model that fuses and grades captions: hf:ID, a folder, a plug-in, or openai:MODEL.",
+        ),
+    ] = DEFAULT_JUDGE
+    base_url: Annotated[
+        str | None,
+        Option(Group.JUDGE, "URL", "An OpenAI-compatible endpoint. Its key is read from JUDGE3D_API_KEY."),
+    ] = None
+    concurrency: Annotated[
+        int, Field(ge=1, le=256), Option(Group.JUDGE, "N", "How many requests go to an endpoint at once.")
+    ] = 4
+    timeout: Annotated[
+        float, Field(gt=0, le=3600), Option(Group.JUDGE, "SECONDS", "How long to wait for each reply of an endpoint.")
+    ] = 120
+    retries: Annotated[
+        int, Field(ge=0, le=20), Option(Group.JUDGE, "N", "How many more times a failed request is tried.")
+    ] = 4
+
+    fuse_rubric: Annotated[
+        _Rubric | None, Option(Group.RUBRICS, "RUBRIC", f"How the views' captions are fused into one. {_RUBRIC_FORMS}")
+    ] = None
+    grade_rubric: Annotated[
+        _Rubric | None, Option(Group.RUBRICS, "RUBRIC", f"How a caption is graded against its prompt. {_RUBRIC_FORMS}")
+    ] = None
+    criteria_rubric: Annotated[
+        _Rubric | None, Option(Group.RUBRICS, "RUBRIC", f"What the criteria metric asks. {_RUBRIC_FORMS}")
+    ] = None
+    vqa_rubric: Annotated[
+        _Rubric | None, Option(Group.RUBRICS, "RUBRIC", f"What the vqa metric asks. {_RUBRIC_FORMS}")
+    ] = None
+
+    device: Annotated[
+        str, Option(Group.DEVICE, "NAME", "Where models run: cpu, cuda, cuda:N, mps, or auto for the fastest present.")
+    ] = "auto"
+    gpu: Annotated[int | None, Field(ge=0), Option(Group.DEVICE, "N", "This is short for --device cuda:N.")] = None
+    dtype: Annotated[
+        str,
+        _one_of("dtype", "auto", "float32", "bfloat16", "float16", "int8"),
+        Option(Group.DEVICE, "NAME", "The models' precision: float32, bfloat16, float16, int8, or auto by the device."),
+    ] = "auto"
+
+    cache: Annotated[
+        Path,
+        Option(Group.CACHE, "DIR", "The folder in which results are cached. Default: JUDGE3D_CACHE, or else ./cache."),
+    ] = Field(default_factory=lambda: Path(os.environ.get("JUDGE3D_CACHE") or "cache"))
 
     @property
-    def measured(self) -> list[str]:
-        """The metrics, with `consensus` standing for its inputs. 2D images are set against quality."""
-        stands_for = {"consensus": CONSENSUS_INPUTS, "guidance": ("quality", "guidance")}
-        asked = [*self.metrics, *(["guidance"] if self.guidance else [])]
-        return list(dict.fromkeys(name for own in asked for name in stands_for.get(own, [own])))
-
-    @property
-    def needs_vlm(self) -> bool:
-        return bool({"criteria", "vqa"} & set(self.measured))
-
-    @property
-    def seeing_judge(self) -> str:
+    def vision_judge(self) -> ModelChoice:
         """The judge that is shown pictures."""
-        return self.vlm or (DEFAULT_VLM if self.judge == DEFAULT_JUDGE else self.judge)
+        if self.vlm is not None:
+            return self.vlm
+        return DEFAULT_VLM if self.judge == DEFAULT_JUDGE else self.judge
 
     @property
     def up_rules(self) -> dict[str, str]:
-        """By method, and under "" for the whole run."""
-        return dict(rule.rpartition("=")[::2] for rule in self.up.split(",")) if self.up else {}
+        """The up axis that the user gave for each method, and under ALL_METHODS for the whole run."""
+        return parse_up_rules(self.up)
 
     @classmethod
-    def parse(
-        cls, values: Mapping[str, Any], place: Callable[[str], str] = lambda key: "--" + key.replace("_", "-")
-    ) -> Self:
-        """None means "not given". `place` says where a key was written, for the error message."""
-        given = {key: value for key, value in values.items() if value not in (None, ())}
-        for key in values.keys() - cls.model_fields.keys():
-            raise RunError(unknown("setting", key, cls.model_fields))
+    def parse(cls, values: Mapping[str, Any], place: Callable[[str], str] = _flag_of) -> Self:
+        """Return checked settings, or raise RunError for the first value that is wrong.
+
+        Args:
+            values: The settings by name. A value of None counts as not given.
+            place: Says where a setting was written, for the error message.
+        """
+        mistyped = [name for name in values if name not in cls.model_fields]
+        if mistyped:
+            raise RunError(unknown("setting", mistyped[0], cls.model_fields))
         try:
-            return cls(**given)
+            return cls(**given_only(values))
         except ValidationError as error:
             first = error.errors()[0]
             raise RunError(f"{place(str(first['loc'][0]))}: {first['msg'].removeprefix('Value error, ')}") from error
+
+
+def given_only(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values without those that stand for "not given": None, and a repeatable option's empty tuple."""
+    return {name: value for name, value in values.items() if value is not None and not _is_empty_tuple(value)}
+
+
+def _is_empty_tuple(value: object) -> bool:
+    return isinstance(value, tuple) and not value

@@ -6,10 +6,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any, TypedDict
 
+from judge3d.core.arguments import Names, as_list
 from judge3d.core.contracts import ImageScorer, Progress, no_progress
 from judge3d.core.errors import ModelUnavailable, Unscorable
 from judge3d.core.records import FLAGS
-from judge3d.core.settings import Names, Settings, as_list
+from judge3d.core.settings import Settings
 from judge3d.core.text import text_key, words
 from judge3d.curation.names import proper_nouns
 from judge3d.curation.overlap import Overlap

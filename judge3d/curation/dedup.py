@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from judge3d.core.arguments import Names, as_list
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
-from judge3d.core.settings import Names, Settings, as_list
+from judge3d.core.settings import Settings
 from judge3d.curation.overlap import Overlap
 from judge3d.curation.selection import THRESHOLD, Match, most_varied
 from judge3d.inputs.suites.reading import SuiteFile, read_suite

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from judge3d import __version__
+from judge3d.core.arguments import Names, as_list
 from judge3d.core.contracts import Judge, Progress, no_progress
 from judge3d.core.errors import RunError, Unscorable, choose
 from judge3d.core.notices import warn_of
 from judge3d.core.records import OVERALL
-from judge3d.core.settings import Names, Settings, as_list
+from judge3d.core.settings import Settings
 from judge3d.core.text import file_name, name_key, one_line, text_key
 from judge3d.curation.names import proper_nouns
 from judge3d.curation.rouge import Rouge, tokens

@@ -1,69 +1,57 @@
-"""2D images of a suite's prompts: finding them, and how their scores go with each method's 3D quality."""
+"""Finding the 2D images of a suite's prompts, in the folder that --guidance names."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from judge3d.assets.images import PictureFile
 from judge3d.assets.views import SUFFIXES
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
-from judge3d.core.records import OVERALL, Prompt, Row, Status
+from judge3d.core.records import Prompt
 from judge3d.core.text import name_key
 from judge3d.inputs.matching import PromptIndex
-from judge3d.results.summary import prompt_means
 
 
 def find_images(folder: Path, prompts: Sequence[Prompt]) -> dict[Prompt, list[PictureFile]]:
-    """`<prompt>.png`, `<prompt>_2.png` or `<prompt>/<any>.png`, by text or id, perhaps within a group's folder."""
+    """Return each prompt's images.
+
+    An image is `<prompt>.png`, `<prompt>_2.png` or `<prompt>/<any>.png`, where the prompt is named by its text or its
+    id, and it may lie within a folder that is named after the prompt's group.
+    """
     if not folder.is_dir():
         raise RunError(f"there is no folder of 2D images {folder}.")
-    index, images, unmatched = PromptIndex(prompts), defaultdict(list), []
+    index = PromptIndex(prompts)
     groups = {name_key(prompt.group) for prompt in prompts}
-    for path in sorted({path for depth in ("*", "*/*", "*/*/*") for path in folder.glob(depth)}):
-        parts = path.relative_to(folder).with_suffix("").parts
-        if path.suffix.lower() not in SUFFIXES or not path.is_file() or any(p.startswith((".", "__")) for p in parts):
-            continue
-        # A number within a folder is a seed, unless that folder is a group's.
-        group, *names = parts if len(parts) > 1 and name_key(parts[0]) in groups else ("", *parts)
-        names += [re.sub(r"[_-]\d+$", "", names[-1])]
-        tried = [*map(index.by_text, names), *map(index.by_id, names if len(names) == 2 else names[:1])]
-        matched = [p for p in next(filter(None, tried), []) if not group or name_key(p.group) == name_key(group)]
+    images = defaultdict(list)
+    unmatched = []
+    for path in _image_files(folder):
+        matched = _prompts_of(path.relative_to(folder), index, groups)
         for prompt in matched:
             images[prompt].append(PictureFile(path))
-        unmatched += [] if matched else [str(path.relative_to(folder))]
+        if not matched:
+            unmatched.append(str(path.relative_to(folder)))
     if not images:
         raise RunError(f"found no image in {folder} for any prompt. Name each one like {prompts[0].text + '.png'!r}.")
     warn_of("2D images that match no prompt", unmatched)
     return dict(images)
 
 
-def guidance_correlations(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    """By method and group, over the prompts that have both scores. A missing asset's penalty is not its quality."""
-    from judge3d.stats.correlation import COEFFICIENTS, MAX_EXACT_ITEMS, MIN_ITEMS, can_correlate, mean_correlation
-    from judge3d.stats.resampling import MIN_PROMPTS, Resampler, interval
+def _image_files(folder: Path) -> Iterator[Path]:
+    for path in sorted({path for depth in ("*", "*/*", "*/*/*") for path in folder.glob(depth)}):
+        is_hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+        if path.suffix.lower() in SUFFIXES and path.is_file() and not is_hidden:
+            yield path
 
-    flat = {row.sample.prompt: row.score for row in rows if row.metric == "guidance" and row.score is not None}
-    groups = list(dict.fromkeys(row.sample.prompt.group for row in rows))
-    entries = []
-    for method in dict.fromkeys(row.sample.method for row in rows):
-        solid = prompt_means(r for r in rows if (r.sample.method, r.metric, r.status) == (method, "quality", Status.OK))
-        for group in [*groups, *([OVERALL] if len(groups) > 1 else [])]:
-            both = sorted((flat[p], solid[p]) for p in solid if p in flat and group in (p.group, OVERALL))
-            x, y = np.array(both).reshape(-1, 2).T
-            entry = {"method": method, "group": group, "n": len(x), **dict.fromkeys((*COEFFICIENTS, "low", "high"))}
-            if not can_correlate(x, y):
-                entries.append(
-                    entry | {"reason": f"it takes {MIN_ITEMS} prompts with both scores, and scores that vary"}
-                )
-                continue
-            every = np.arange(len(x))
-            draws, _ = mean_correlation(x, y, every, [every], Resampler(len(x)), exact=len(x) <= MAX_EXACT_ITEMS)
-            bounds = interval(draws[0], len(x)) if len(x) >= MIN_PROMPTS else None
-            entry |= dict(zip(COEFFICIENTS, draws[:, 0].tolist(), strict=True))
-            entries.append(entry | dict(zip(("low", "high"), bounds or (None, None), strict=True)) | {"reason": ""})
-    return entries
+
+def _prompts_of(image: Path, index: PromptIndex, groups: Collection[str]) -> list[Prompt]:
+    names = list(image.with_suffix("").parts)
+    group = names.pop(0) if len(names) > 1 and name_key(names[0]) in groups else None
+    without_seed = re.sub(r"[_-]\d+$", "", names[-1])
+    # A number within a prompt's folder is a seed, and not an id.
+    possible_ids = [names[0], without_seed] if len(names) == 1 else [names[0]]
+    for matched in (*map(index.by_text, [*names, without_seed]), *map(index.by_id, possible_ids)):
+        if matched:
+            return [prompt for prompt in matched if group is None or name_key(prompt.group) == name_key(group)]
+    return []

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from judge3d.core.arguments import parse_axis
 from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, Prompt, Sample
-from judge3d.core.settings import parse_axis
 from judge3d.core.text import name_key, one_line
 from judge3d.inputs.matching import PromptIndex
 from judge3d.io.documents.tables import Record, read_table

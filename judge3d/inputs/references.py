@@ -1,4 +1,4 @@
-"""The shapes that a run's assets are compared with."""
+"""The true shapes with which a run's assets are compared."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,21 +7,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from judge3d.assets import AssetFile
-from judge3d.assets.formats import format_of
+from judge3d.assets import AnyAsset, asset_of
+from judge3d.core.arguments import ALL_METHODS, BY_FORMAT
 from judge3d.core.contracts import Asset, Subject
-from judge3d.core.digests import SHORT, digest_json
-from judge3d.core.errors import RunError, SampleError, Unscorable
+from judge3d.core.digests import counted_digest
+from judge3d.core.errors import Failure, RunError, SampleError, Unscorable
 from judge3d.core.geometry import Shape
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt, Sample
-from judge3d.core.settings import BY_FORMAT, Settings
+from judge3d.core.settings import Settings
 from judge3d.core.text import text_key
 from judge3d.inputs.discovery import find_samples
 from judge3d.io.cache import Cache
 
 
 def find_references(folder: Path, prompts: Sequence[Prompt]) -> list[Sample]:
+    """Return the references in a folder, which are named after their prompts as assets are."""
     if not folder.exists():
         raise RunError(f"there is no references folder {folder}.")
     found = find_samples(folder, prompts, as_references=True)
@@ -29,125 +30,149 @@ def find_references(folder: Path, prompts: Sequence[Prompt]) -> list[Sample]:
     return [sample for sample in found.samples if sample.path]
 
 
+@contextmanager
+def _not_the_generators_fault(reference: Sample) -> Iterator[None]:
+    """A broken reference leaves the sample unscored, and never makes it invalid."""
+    try:
+        yield
+    except SampleError as error:
+        raise Unscorable(f"the reference {reference.path or 'in memory'}: {error}") from error
+
+
 @dataclass(frozen=True)
 class _Reference:
-    """A fault in it is not the generator's, so it leaves the sample unscored."""
+    """A reference as an asset whose faults raise Unscorable."""
 
-    file: AssetFile
+    sample: Sample
+    asset: AnyAsset
 
     @property
     def digest(self) -> str:
-        with self._blamed():
-            return self.file.digest
+        with _not_the_generators_fault(self.sample):
+            return self.asset.digest
 
     @property
     def pre_rendered(self) -> bool:
-        return self.file.pre_rendered
+        return self.asset.pre_rendered
 
     @property
     def axis(self) -> str | None:
-        return self.file.axis
+        return self.asset.axis
+
+    def without_materials(self) -> "_Reference":
+        return replace(self, asset=self.asset.without_materials())
 
     def load(self) -> Shape:
-        with self._blamed():
-            return self.file.load()
-
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except SampleError as error:
-            raise Unscorable(f"the reference {self.file.path}: {error}") from error
+        with _not_the_generators_fault(self.sample):
+            return self.asset.load()
 
 
 class ReferenceSet:
-    """`found` are from a folder of references. They serve the prompts for which a manifest names none."""
+    """The references of a run's samples: those that a manifest names, and for the other prompts those of a folder."""
 
     def __init__(
         self, samples: Sequence[Sample], found: Sequence[Sample], root: Path | None, settings: Settings, cache: Cache
     ) -> None:
-        self._settings, self._cache, self.root = settings, cache, root
+        self.root = root
+        self._settings = settings
+        self._cache = cache
         self._found: dict[Prompt, list[Sample]] = defaultdict(list)
         for reference in found:
             self._found[reference.prompt].append(reference)
         self._listed: dict[Prompt, dict[Path, Sample]] = {sample.prompt: {} for sample in samples}
-        for sample in (sample for sample in samples if sample.reference):
-            assert sample.reference
-            self._listed[sample.prompt][sample.reference] = Sample("", sample.prompt, path=sample.reference)
-        self._stood: dict[Path | None, str] = {}
-        self._files: dict[tuple[Path | None, bool], AssetFile] = {}
+        for sample in samples:
+            if sample.reference:
+                self._listed[sample.prompt][sample.reference] = Sample("", sample.prompt, path=sample.reference)
+        self._checked_axes: dict[Path | None, str] = {}
+        self._assets: dict[tuple[Path | None, bool], AnyAsset] = {}
 
     @cached_property
     def label(self) -> str:
-        digests = sorted((prompt.text, "" if isinstance(own, str) else own.digest) for prompt, own in self.all())
-        axis = f",up={self._settings.reference_up}" if self._settings.reference_up else ""
-        return f"{len(digests)}@{digest_json(digests)[:SHORT]}{axis}"
+        digests = [(prompt.text, "" if isinstance(asset, Failure) else asset.digest) for prompt, asset in self.all()]
+        label = counted_digest(sorted(digests))
+        return f"{label},up={self._settings.reference_up}" if self._settings.reference_up else label
 
-    def all(self) -> list[tuple[Prompt, Asset | str]]:
-        every: list[tuple[Prompt, Asset | str]] = []
-        for sample in (sample for prompt in self._listed for sample in self._of(prompt)):
-            file = self._file(sample, bare=False)
-            reference = _Reference(replace(file, up=self._stood[file.path]) if file.path in self._stood else file)
+    def all(self) -> list[tuple[Prompt, Asset | Failure]]:
+        references: list[tuple[Prompt, Asset | Failure]] = []
+        for sample in self._all_samples():
             try:
+                asset = self._asset(sample, bare=False)
+                if sample.path in self._checked_axes:
+                    asset = replace(asset, up=self._checked_axes[sample.path])
+                reference = _Reference(sample, asset)
                 _ = reference.digest
-                every.append((sample.prompt, reference))
+                references.append((sample.prompt, reference))
             except SampleError as error:
-                every.append((sample.prompt, str(error)))
-        return every
+                references.append((sample.prompt, Failure.of(error)))
+        return references
 
     def without_an_axis(self) -> list[Sample]:
-        """As the samples of one more method."""
-        if self._settings.reference_up or "" in self._settings.up_rules:
+        """Return the references for the up-axis check, as the samples of one more method, unless the user gave one."""
+        if self._settings.reference_up or ALL_METHODS in self._settings.up_rules:
             return []
-        return [replace(own, method="the references") for prompt in self._listed for own in self._of(prompt)]
+        return [replace(sample, method="the references") for sample in self._all_samples()]
 
-    def stand(self, samples: Iterable[Sample]) -> None:
-        """`all` turns them so from now on."""
-        _ = self.label  # which is of the files as they were given
-        self._stood = {sample.path: sample.up for sample in samples if sample.up}
-
-    def _of(self, prompt: Prompt) -> list[Sample]:
-        return list(self._listed[prompt].values()) or self._found[prompt]
+    def use_checked_axes(self, samples: Iterable[Sample]) -> None:
+        """Have `all` turn the references as the up-axis check found."""
+        _ = self.label  # the label is fixed first, since it describes the files as they were given
+        self._checked_axes = {sample.path: sample.up for sample in samples if sample.up}
 
     def pair(self, subject: Subject, *, bare: bool) -> tuple[Asset, Asset]:
         """Unless the user gave an axis, both turn as the reference does, so the files' own coordinates are compared.
-        A GLB and an OBJ of one shape often hold the same numbers, whatever their formats call up."""
-        assert isinstance(subject.asset, AssetFile)
-        chosen = self._chosen(subject.sample)
-        reference, up = self._file(chosen, bare), subject.sample.up
+
+        A GLB and an OBJ of one shape often hold the same numbers, whatever their formats call up.
+        """
+        assert isinstance(subject.asset, AnyAsset)
+        chosen = self._chosen_for(subject.sample)
+        reference = self._asset(chosen, bare=bare)
+        up = subject.sample.up
         if not self._has_given_axis(subject.sample):
-            with suppress(SampleError):  # its digest says so
-                up = format_of(reference.path).up
+            with suppress(SampleError):  # the reference's digest reports a format that is not read
+                up = reference.format_up
             up = up or "+z"
-            reference = reference if reference.up or up != "+z" else replace(reference, up=up)
-        return replace(subject.asset, up=up, bare=bare), _Reference(reference)
+            if up == "+z" and not reference.up:  # this overrides an axis that the file only declares
+                reference = replace(reference, up=up)
+        return replace(subject.asset, up=up, bare=bare), _Reference(chosen, reference)
 
     def axes_may_differ(self, subject: Subject) -> bool:
-        paths = subject.sample.path, self._chosen(subject.sample).path
-        formats = {path.suffix.lower() for path in paths if path}
-        return len(formats) > 1 and not self._has_given_axis(subject.sample)
+        sample = subject.sample
+        formats = [path.suffix.lower() if path else "memory" for path in (sample.path, self._chosen_for(sample).path)]
+        return formats[0] != formats[1] and not self._has_given_axis(sample)
+
+    def _all_samples(self) -> list[Sample]:
+        return [sample for prompt in self._listed for sample in self._of_prompt(prompt)]
+
+    def _of_prompt(self, prompt: Prompt) -> list[Sample]:
+        return list(self._listed[prompt].values()) or self._found[prompt]
 
     def _has_given_axis(self, sample: Sample) -> bool:
-        return bool(sample.up or self._chosen(sample).up or self._settings.reference_up)
+        return bool(sample.up or self._chosen_for(sample).up or self._settings.reference_up)
 
-    def _chosen(self, sample: Sample) -> Sample:
+    def _chosen_for(self, sample: Sample) -> Sample:
+        """Return the sample's reference: the one that the manifest names, or the prompt's only one, or its namesake."""
         if sample.reference:
             return self._listed[sample.prompt][sample.reference]
-        known = self._of(sample.prompt)
-        named = [own for own in known if text_key(Path(own.name).stem) == text_key(Path(sample.name).stem)]
-        if len(known) != 1 and len(named) != 1:
+        candidates = self._of_prompt(sample.prompt)
+        if not candidates:
+            raise Unscorable("it has no reference")
+        if len(candidates) == 1:
+            return candidates[0]
+        name = text_key(Path(sample.name).stem)
+        namesakes = [candidate for candidate in candidates if text_key(Path(candidate.name).stem) == name]
+        if len(namesakes) != 1:
             raise Unscorable(
-                f"this prompt has {len(known)} references, and none has this sample's name; pair them in a manifest"
-                if known
-                else "it has no reference"
+                f"this prompt has {len(candidates)} references, and none has this sample's name; "
+                "pair them in a manifest"
             )
-        return (named if len(named) == 1 else known)[0]
+        return namesakes[0]
 
-    def _file(self, reference: Sample, bare: bool) -> AssetFile:
-        assert reference.path
-        if (reference.path, bare) not in self._files:
-            up = reference.up or self._settings.reference_up or self._settings.up_rules.get("")
-            level = self._settings.grid_level
-            file = AssetFile(reference.path, None if up == BY_FORMAT else up, self.root, level, self._cache, bare)
-            self._files[reference.path, bare] = file
-        return self._files[reference.path, bare]
+    def _asset(self, reference: Sample, *, bare: bool) -> AnyAsset:
+        if (reference.path, bare) not in self._assets:
+            settings = self._settings
+            up = reference.up or settings.reference_up or settings.up_rules.get(ALL_METHODS)
+            turned = replace(reference, up=None if up == BY_FORMAT else up)
+            with _not_the_generators_fault(reference):
+                self._assets[reference.path, bare] = asset_of(
+                    turned, self.root, settings.grid_level, self._cache, bare=bare
+                )
+        return self._assets[reference.path, bare]

@@ -101,6 +101,7 @@ def _adapter(stage: str) -> TypeAdapter[Any]:
 
 
 def is_sound(stage: str, value: object) -> bool:
+    """Return whether a value has the type that entries of its stage must have."""
     try:
         _adapter(stage).validate_python(value, strict=True)
     except ValidationError:

@@ -12,7 +12,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from judge3d.core.contracts import Metric, Subject
 from judge3d.io.cache import Cache, Key
 from judge3d.io.locks import POLL_S
 
@@ -22,7 +21,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Launch:
-    """This process's place, as torchrun and `accelerate launch` give it."""
+    """Says which of several processes this is, when torchrun or `accelerate launch` started them."""
 
     rank: int = 0
     size: int = 1
@@ -32,13 +31,10 @@ class Launch:
     @classmethod
     def current(cls) -> "Launch":
         values = [os.environ.get(name, "") for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")]
-        return cls(*map(int, values)) if all(map(str.isdecimal, values)) and int(values[1]) > 1 else cls()
-
-
-def subject_claim(metric: Metric, subject: Subject) -> Key | None:
-    if not metric.tools_needed(subject):
-        return None
-    return Key.of(metric.name, 1, prompt=subject.prompt, asset=subject.asset and subject.asset.digest)
+        if not all(value.isdecimal() for value in values):
+            return cls()
+        launch = cls(*map(int, values))
+        return launch if launch.size > 1 else cls()
 
 
 def share_out(
@@ -51,23 +47,24 @@ def share_out(
     first: Callable[[T], object] = lambda item: item,
     advance: Callable[[int], None] = lambda jobs: None,
 ) -> list[R]:
-    """`work(first(item))` for each item, in order. It must look in the cache before it computes, and store after.
+    """Return `work(first(item))` for each item. `work` must look in the cache before it computes, and store after.
 
-    An item's claim is None where there is nothing to compute. `first` runs in the caller's thread, which OpenGL needs.
+    An item's claim is None if there is nothing to compute. `first` runs in the caller's thread, which OpenGL needs.
     After an error, work that has begun is finished, so that what was paid for is saved.
     """
-    results = {place: work(first(items[place])) for place, claim in enumerate(claims) if claim is None}
-    jobs = [(place, claim) for place, claim in enumerate(claims) if claim]
+    results = {index: work(first(items[index])) for index, claim in enumerate(claims) if claim is None}
+    jobs = [(index, claim) for index, claim in enumerate(claims) if claim]
     if not jobs:
         return list(results.values())
-    # Each starts elsewhere, so that little is done twice even where the file system's locks reach no other machine.
-    launch, width = Launch.current(), threads()
+    # Each process starts at another job, so that little is done twice even if locks do not reach other machines.
+    launch = Launch.current()
+    thread_count = threads()
     start = len(jobs) * launch.rank // launch.size
     jobs = jobs[start:] + jobs[:start]
 
-    def finish(place: int, prepared: object, give_up: Callable[[], None]) -> None:
+    def finish(index: int, prepared: object, give_up: Callable[[], None]) -> None:
         try:
-            results[place] = work(prepared)
+            results[index] = work(prepared)
             advance(1)
         finally:
             give_up()
@@ -80,24 +77,26 @@ def share_out(
                 running.remove(future)
                 future.result()
 
-    with ThreadPoolExecutor(width) as pool:
+    with ThreadPoolExecutor(thread_count) as pool:
         while jobs:
             held_by_others = []
-            for place, claim in jobs:
-                wait_until_at_most(width - 1)
-                if (give_up := cache.claim(claim)) is None:
-                    held_by_others.append((place, claim))
+            for index, claim in jobs:
+                wait_until_at_most(thread_count - 1)
+                give_up = cache.claim(claim)
+                if give_up is None:
+                    held_by_others.append((index, claim))
                     continue
                 try:
-                    prepared = first(items[place])
+                    prepared = first(items[index])
                 except BaseException:
                     give_up()
                     raise
-                if width == 1:
-                    finish(place, prepared, give_up)
+                if thread_count == 1:
+                    finish(index, prepared, give_up)
                 else:
-                    running.add(pool.submit(finish, place, prepared, give_up))
-            time.sleep(POLL_S * (len(held_by_others) == len(jobs)))
+                    running.add(pool.submit(finish, index, prepared, give_up))
+            if len(held_by_others) == len(jobs):
+                time.sleep(POLL_S)
             jobs = held_by_others
         wait_until_at_most(0)
-    return [results[place] for place in range(len(items))]
+    return [results[index] for index in range(len(items))]

@@ -1,1 +1,1 @@
-"""Scores for one sample. Metrics see only the contracts in `core`."""
+"""What is measured. Each metric is a class that describes itself, and core/registry.py lists them by name."""

@@ -4,52 +4,62 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import islice
-from typing import Any
+from typing import Any, TypedDict
 
 from judge3d.core.cameras import caption_cameras
-from judge3d.core.contracts import Asset, Captioner, Progress, Renderer, Subject, Tool
-from judge3d.core.digests import Fingerprint, signature
-from judge3d.core.errors import SampleError, Unscorable
+from judge3d.core.columns import points_column
+from judge3d.core.contracts import Asset, Progress, Subject, Tool
+from judge3d.core.errors import Failure, Unscorable
 from judge3d.core.geometry import Views
-from judge3d.core.records import Outcome
-from judge3d.io.cache import Cache, Key
-from judge3d.io.sharing import share_out, subject_claim
-from judge3d.judging.captions import Fuser, Grader
+from judge3d.core.records import Evidence, Outcome
+from judge3d.core.signatures import Signature
+from judge3d.io.cache import Key
+from judge3d.io.passes import Pass
 from judge3d.judging.questions import Answer
-from judge3d.metrics.base import BaseMetric
+from judge3d.metrics.base import AddressOf, Metric, Needs, T3BenchFormat, as_outcome
+from judge3d.metrics.context import Context
+from judge3d.metrics.wording import counted, model_phrase
 
-VERSION = 1
 _TYPICAL_CAPTION = "a caption of about the usual length, to estimate with"
 
 
-class Alignment(BaseMetric):
-    name = "alignment"
-    columns = (name,)
+class _Captions(TypedDict):
+    """The cache's entry for an asset: a caption for each view, and the flags that drawing it raised."""
 
-    def __init__(
-        self,
-        renderer: Renderer,
-        captioner: Captioner,
-        fuser: Fuser,
-        grader: Grader,
-        cache: Cache,
-        *,
-        views: int,
-        batch_size: int,
-        reading: Fingerprint,
-    ) -> None:
-        self._renderer, self._captioner, self._fuser, self._grader = renderer, captioner, fuser, grader
-        self._cache, self._batch_size, self._reading = cache, batch_size, reading
-        self._cameras = caption_cameras(views)
+    captions: list[str]
+    flags: list[str]
+
+
+def _as_t3bench_grade(points: float) -> str:
+    return f"{round(1 + points / 25, 2):g}"
+
+
+class Alignment(Metric):
+    """Grades how much of the prompt a caption of the asset recalls. The judge reads captions, and sees no picture."""
+
+    name = "alignment"
+    version = 1
+    needs = Needs(views=True, models=("captioner", "judge"))
+    columns = (points_column(name),)
+    t3bench_format = T3BenchFormat(_as_t3bench_grade, has_captions=True)
+
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        self._tools = context.tools
+        self._captioner = context.tools.captioner
+        self._fuser = context.tools.fuser()
+        self._grader = context.tools.grader()
+        self._cameras = caption_cameras(context.tools.settings.caption_views)
         self._cameras_in_keys = [astuple(camera) for camera in self._cameras]
-        self._found: dict[tuple[str, str, str | None], Outcome] = {}
+        # Writing out the judge's questions again at each look-up would take a third of a cached run's time.
+        self._known_outcomes: dict[tuple[str, str, str | None], Outcome] = {}
 
     @property
-    def signature(self) -> str:
-        return signature(
+    def signature(self) -> Signature:
+        return Signature.of(
             {
-                self.name: VERSION,
-                "render": {**self._renderer.fingerprint, **self._reading},
+                self.name: self.version,
+                "render": {**self._tools.renderer.fingerprint, **self._tools.reading},
                 "views": len(self._cameras),
                 "captioner": self._captioner.fingerprint,
                 "fuse": self._fuser.rubric.label,
@@ -58,91 +68,123 @@ class Alignment(BaseMetric):
         )
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
-        if subject.asset is None or self._cached(subject.prompt, subject.asset):
+        if subject.asset is None or self._cached_outcome(subject.prompt, subject.asset):
             return []
-        captioned = self._cache.get(self._key(subject.asset))
-        return [self._grader.judge] if captioned else [self._renderer, self._captioner, self._grader.judge]
-
-    def _cached(self, prompt: str, asset: Asset) -> Outcome | None:
-        """Kept once found, because writing out the questions again would be a third of a cached run's time."""
-        known = prompt, asset.digest, self._grader.judge.answering
-        if known not in self._found and (seen := self._cache.get(self._key(asset))):
-            fused = self._fuser.question(seen["captions"]).cached()
-            if fused and (graded := self._grader.cached(prompt, fused.value)):
-                self._found[known] = _outcome(seen, fused, graded)
-        return self._found.get(known)
+        if self._tools.cache.get(self._key(subject.asset)):
+            return [self._grader.judge]
+        return [self._tools.renderer, self._captioner, self._grader.judge]
 
     def workload(self, subject: Subject) -> Counter[str]:
         if subject.asset is None:
             return Counter()
-        seen = self._cache.get(self._key(subject.asset)) or {"captions": [_TYPICAL_CAPTION] * len(self._cameras)}
-        fusing = self._fuser.question(seen["captions"])
+        entry = self._tools.cache.get(self._key(subject.asset))
+        fusing = self._fuser.question(entry["captions"] if entry else [_TYPICAL_CAPTION] * len(self._cameras))
         fused = fusing.cached()
         return fusing.workload() + self._grader.workload(subject.prompt, fused.value if fused else _TYPICAL_CAPTION)
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         # All captions come first, so that the captioner and the judge never share the device.
-        assets = {own.asset.digest: own.asset for own in subjects if own.asset and self.tools_needed(own)}
-        keys = [self._key(asset) for asset in assets.values()]
-        claims = [key if self._cache.get(key) is None else None for key in keys]
-        advance = progress("Captioning views", sum(map(bool, claims)))
-        captions = share_out(
-            self._cache, self._see, list(assets.values()), claims, lambda: self._renderer.concurrency, advance=advance
-        )
-        seen = dict(zip(assets, captions, strict=True))
-        self._captioner.release()
+        captions = self._caption_all(subjects, progress)
+        self._tools.release(self._captioner)
 
         def judged(subject: Subject) -> Outcome:
             if subject.asset is None:  # there is nothing to describe, so the judge is not asked
                 return Outcome(0.0)
-            return self._cached(subject.prompt, subject.asset) or self._judge(
-                subject.prompt, seen[subject.asset.digest]
-            )
+            cached = self._cached_outcome(subject.prompt, subject.asset)
+            return cached or self._judge(subject.prompt, captions[subject.asset.digest])
 
-        claims = [subject_claim(self, subject) for subject in subjects]
-        advance = progress("Judging captions", sum(map(bool, claims)))
-        return share_out(self._cache, judged, subjects, claims, lambda: self._grader.judge.concurrency, advance=advance)
+        judging = Pass("Judging captions", self._tools.cache, progress, lambda: self._grader.judge.concurrency)
+        return [as_outcome(result) for result in judging.claimed(subjects, claim=self.claim, work=judged)]
+
+    def _caption_all(self, subjects: Sequence[Subject], progress: Progress) -> dict[str, _Captions | Failure]:
+        """Return the captions of each asset that is still to be judged, by the asset's digest."""
+        assets = {
+            subject.asset.digest: subject.asset for subject in subjects if subject.asset and not self.is_cached(subject)
+        }
+        captioning = Pass("Captioning views", self._tools.cache, progress, lambda: self._tools.renderer.concurrency)
+        captions = captioning.cached(
+            list(assets.values()), key=self._key, compute=self._caption, read=lambda _, entry: entry
+        )
+        return dict(zip(assets, captions, strict=True))
 
     def _key(self, asset: Asset) -> Key:
         return Key.of(
             "captions",
-            VERSION,
+            self.version,
             asset=asset.digest,
             cameras=self._cameras_in_keys,
-            renderer=self._renderer.fingerprint,
-            reader=self._reading["reader"],
+            renderer=self._tools.renderer.fingerprint,
+            reader=self._tools.reader,
             captioner=self._captioner.fingerprint,
         )
 
-    def _see(self, asset: Asset) -> dict[str, Any] | str:
-        """The captions and flags, or the reason for none."""
+    def _caption(self, asset: Asset) -> _Captions:
+        shape = asset.load()
+        cameras = self._cameras[: len(shape.images)] if isinstance(shape, Views) else self._cameras
+        captions = []
+        with self._tools.renderer.open(shape) as scene:
+            frames = scene.draw(cameras)
+            while batch := list(islice(frames, self._tools.settings.batch_size)):
+                captions += self._captioner.caption(batch)
+        if not any(captions):
+            raise Unscorable("the captioner wrote nothing; try --dtype float32")
+        return {"captions": captions, "flags": list(scene.flags)}
 
-        def caption() -> dict[str, Any]:
-            captions = []
-            shape = asset.load()
-            with self._renderer.open(shape) as scene:
-                frames = scene.draw(self._cameras[: len(shape.images) if isinstance(shape, Views) else None])
-                while batch := list(islice(frames, self._batch_size)):
-                    captions += self._captioner.caption(batch)
-                if not any(captions):
-                    raise Unscorable("the captioner wrote nothing; try --dtype float32")
-                return {"captions": captions, "flags": list(scene.flags)}
-
+    def _judge(self, prompt: str, captions: _Captions | Failure) -> Outcome:
+        if isinstance(captions, Failure):
+            return as_outcome(captions)
         try:
-            return self._cache.remember(self._key(asset), caption)
-        except SampleError as error:
-            return str(error)  # the error's traceback would keep the mesh alive
-
-    def _judge(self, prompt: str, seen: dict[str, Any] | str) -> Outcome:
-        if isinstance(seen, str):
-            return Outcome(None, seen)
-        try:
-            fused = self._fuser.question(seen["captions"]).ask()
+            fused = self._fuser.question(captions["captions"]).ask()
         except Unscorable as error:
-            return Outcome(None, str(error), tuple(seen["flags"]), {"view_captions": seen["captions"]})
-        return _outcome(seen, fused, self._grader.grade(prompt, fused.value))
+            return Outcome(None, str(error), tuple(captions["flags"]), {"view_captions": captions["captions"]})
+        return _outcome(captions, fused, self._grader.grade(prompt, fused.value))
+
+    def _cached_outcome(self, prompt: str, asset: Asset) -> Outcome | None:
+        identity = prompt, asset.digest, self._grader.judge.answering
+        if identity in self._known_outcomes:
+            return self._known_outcomes[identity]
+        captions = self._tools.cache.get(self._key(asset))
+        if captions is None:
+            return None
+        fused = self._fuser.question(captions["captions"]).cached()
+        if fused is None:
+            return None
+        graded = self._grader.cached(prompt, fused.value)
+        if graded is None:
+            return None
+        self._known_outcomes[identity] = _outcome(captions, fused, graded)
+        return self._known_outcomes[identity]
+
+    @classmethod
+    def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        return (
+            f"For alignment, {model_phrase(signature, 'captioner')} captioned {counted(signature['views'], 'view')} at "
+            f"60 degrees, greedily; {model_phrase(signature, 'judge')} fused the captions (rubric {signature['fuse']}) "
+            f"and graded the result against the prompt (rubric {signature['grade']}). Grades are reported from 0 to "
+            "100, and a missing asset gets 0. With these models, alignment does not compare with T3Bench's published "
+            "figures."
+        )
+
+    @classmethod
+    def page_details(cls, signature: Signature, evidence: Evidence, address_of: AddressOf) -> dict[str, Any]:
+        if "view_captions" not in evidence:
+            return {}
+        reply = evidence.get("grading", {})
+        probabilities = reply.get("probabilities") or {}
+        details = {
+            "captions": evidence["view_captions"],
+            "fused": evidence.get("caption"),
+            "grade": evidence.get("grade"),
+            "reply": reply.get("text") or ", ".join(f"{word}: {chance:.0%}" for word, chance in probabilities.items()),
+            "words": [[word, round(grade, 1)] for word, grade in evidence.get("word_grades", {}).items()],
+        }
+        return {"alignment": details}
+
+    @classmethod
+    def note(cls, evidence: Evidence) -> str:
+        return str(evidence.get("caption", ""))
 
 
-def _outcome(seen: dict[str, Any], fused: Answer[str], graded: Outcome) -> Outcome:
-    evidence = {"view_captions": seen["captions"], "caption": fused.value, "fusion": fused.evidence, **graded.evidence}
-    return Outcome(graded.score, graded.reason, (*seen["flags"], *graded.flags), evidence)
+def _outcome(captions: _Captions, fused: Answer[str], graded: Outcome) -> Outcome:
+    evidence = {"view_captions": captions["captions"], "caption": fused.value, "fusion": fused.evidence}
+    return Outcome(graded.score, graded.reason, (*captions["flags"], *graded.flags), evidence | graded.evidence)

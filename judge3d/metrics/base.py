@@ -1,17 +1,160 @@
-"""What a metric need not write for itself."""
+"""What every metric declares about itself. The rest of judge3d goes by these declarations, and never by a name."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
 
-from judge3d.core.contracts import Subject, Tool
+from judge3d.core.columns import Column
+from judge3d.core.contracts import Progress, Subject, Tool
+from judge3d.core.errors import Failure
+from judge3d.core.geometry import Camera
+from judge3d.core.records import Evidence, Outcome
+from judge3d.core.signatures import Signature
+from judge3d.io.cache import Key
+from judge3d.metrics.context import Context
+
+UNVERSIONED = "unversioned"
+Role = Literal["scorer", "embedder", "captioner", "judge", "vlm", "lpips"]
+"""The job of a model in a run. It is also the model's name in `Tools`."""
+ROLES: tuple[Role, ...] = get_args(Role)
+AddressOf = Callable[[str], str | None]
+"""Returns the address under which the report's page finds a stored file, or None if the file is not there."""
 
 
-class BaseMetric(ABC):
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """Says what a metric needs, so that a run does no more work, and refuses no more assets, than it must.
+
+    Attributes:
+        colour: Whether it needs materials and textures. If not, it also scores an asset whose texture is lost.
+        upright: Whether it needs the asset to stand upright. If no metric of a run does, the up axis is not checked.
+        prompt: Whether it reads the prompt. If not, one cached result serves every prompt.
+        views: Whether it draws the asset.
+        references: Whether it compares each asset with its own reference. A run without references is then refused.
+        reference_set: Whether it compares a method's assets with all the references, where a run has any.
+        models: The roles of the run's models that it uses.
+        metrics: The names of other metrics that must run before it.
+    """
+
+    colour: bool = True
+    upright: bool = True
+    prompt: bool = True
+    views: bool = False
+    references: bool = False
+    reference_set: bool = False
+    models: tuple[Role, ...] = ()
+    metrics: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ExtraPictures:
+    """What a metric wants drawn for an asset's page in the report, beside the turntable.
+
+    Attributes:
+        views: Cameras from which to draw the asset, each with the number of its view.
+        clouds: The names of coloured point clouds in the cache, by what each shows.
+        clouds_up: The axis that points up in those clouds, if it is not the asset's own.
+    """
+
+    views: Sequence[tuple[int, Camera]] = ()
+    clouds: Mapping[str, str] = field(default_factory=dict)
+    clouds_up: str | None = None
+
+
+@dataclass(frozen=True)
+class T3BenchFormat:
+    """Says how a score is written in T3Bench's result files, and whether T3Bench's caption files go with them."""
+
+    format_score: Callable[[float], str]
+    has_captions: bool = False
+
+
+class Metric(ABC):
+    """A way to score samples. Most new metrics should subclass PerAssetMetric, which does the caching for them.
+
+    The class methods work from a run folder alone, which is how `judge3d report` uses them.
+    """
+
+    name: str
+    """What `--metrics` calls it."""
+    version: int | str = UNVERSIONED
+    """Raise this whenever the same input would give another value. It is part of the cache key and the signature."""
+    columns: Sequence[Column] = ()
+    """The numbers that it reports for each sample."""
+    needs: Needs = Needs()
+    sentence: str = ""
+    """What the methods paragraph says about it."""
+    section: str = ""
+    """The heading of its columns on an asset's page in the report. Without one, they stand with the other scores."""
+    combines: bool = False
+    """Whether it only combines the outcomes of `needs.metrics`, and does no work of its own."""
+    t3bench_format: T3BenchFormat | None = None
+
+    context: Context
+
+    def set_up(self, context: Context) -> None:
+        """Get ready for one run, and load nothing. Raise RunError if the run lacks something that the metric needs."""
+        self.context = context
+
+    @property
     @abstractmethod
-    def tools_needed(self, subject: Subject) -> list[Tool]: ...
+    def signature(self) -> Signature:
+        """Everything that shapes the metric's values in this run."""
+
+    @abstractmethod
+    def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
+        """Return an outcome for each subject, in the same order."""
+
+    def tools_needed(self, subject: Subject) -> list[Tool]:
+        """Return the renderer and the models that a subject's uncached work needs, in the order of their use."""
+        return []
 
     def is_cached(self, subject: Subject) -> bool:
         return not self.tools_needed(subject)
 
+    def claim(self, subject: Subject) -> Key | None:
+        """Return the key that a process locks while it works on a subject, or None if there is nothing to do."""
+        if subject.asset is None or self.is_cached(subject):
+            return None
+        return Key.of(self.name, 1, prompt=subject.prompt, asset=subject.asset.digest)
+
     def workload(self, subject: Subject) -> Counter[str]:
+        """Estimate the judge's `requests`, `input_tokens` and `output_tokens` for a subject's uncached work."""
         return Counter()
+
+    def extra_pictures(self, evidence: Evidence) -> ExtraPictures:
+        """Return what should be drawn to explain one sample's outcome."""
+        return ExtraPictures()
+
+    @classmethod
+    def column_named(cls, name: str) -> Column | None:
+        """Return the column of this name, if the metric reports one under any settings."""
+        return next((column for column in cls.columns if column.name == name), None)
+
+    @classmethod
+    def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        """Return what the methods paragraph says about a run, given its signature and every sample's evidence."""
+        return cls.sentence
+
+    @classmethod
+    def page_details(cls, signature: Signature, evidence: Evidence, address_of: AddressOf) -> dict[str, Any]:
+        """Return what the report's script shows of one sample's evidence, as JSON."""
+        return {}
+
+    @classmethod
+    def note(cls, evidence: Evidence) -> str:
+        """Return what `judge3d score` prints beside the score."""
+        return ""
+
+
+def as_outcome(result: Outcome | Failure) -> Outcome:
+    """Return the result of a pass as an outcome. A failure leaves the sample unscored, with its reason."""
+    return Outcome(reason=result.reason) if isinstance(result, Failure) else result
+
+
+def outcomes_of(subjects: Sequence[Subject], results: Iterable[Outcome | Failure], absent: Outcome) -> list[Outcome]:
+    """Return every subject's outcome, given the results of those that have an asset, and the outcome of the others."""
+    remaining = iter(results)
+    return [as_outcome(next(remaining)) if subject.asset else absent for subject in subjects]

@@ -3,29 +3,40 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from judge3d.core.contracts import Metric
+from judge3d.core.columns import points_column
+from judge3d.core.contracts import Progress, Subject
 from judge3d.core.records import Outcome
-from judge3d.core.settings import CONSENSUS_INPUTS
+from judge3d.core.signatures import Signature
+from judge3d.metrics.base import Metric, Needs
 
-VERSION = 1
 
-
-class Consensus:
-    """Each input is on its own fixed scale, held within 0 to 100, so that no other asset can move an asset's value."""
+class Consensus(Metric):
+    """Averages its inputs, each held within 0 to 100. Their scales are fixed, so no other asset can move a value."""
 
     name = "consensus"
-    inputs: tuple[str, ...] = CONSENSUS_INPUTS
+    version = 1
+    needs = Needs(metrics=("quality", "vqa", "alignment"))
+    combines = True
+    columns = (points_column(name, ranking_priority=1),)
+    sentence = "Consensus is the mean of quality, that probability and alignment."
 
-    def __init__(self, metrics: Sequence[Metric]) -> None:
-        signatures = {metric.name: metric.signature for metric in metrics}
-        self.signature = "|".join([f"{self.name}:{VERSION}", *(signatures[name] for name in self.inputs)])
+    @property
+    def signature(self) -> Signature:
+        inputs = [self.context.signatures[name] for name in self.needs.metrics]
+        return sum(inputs, Signature.of({self.name: self.version}))
 
-    def combine(self, outcomes: Sequence[Outcome]) -> Outcome:
-        flags = tuple(dict.fromkeys(flag for outcome in outcomes for flag in outcome.flags))
-        scores = [outcome.score for outcome in outcomes if outcome.score is not None]
-        if len(scores) < len(outcomes):  # a mean of two would be another metric
-            return Outcome(None, next(outcome.reason for outcome in outcomes if outcome.score is None), flags)
-        return Outcome(consensus_of(scores), flags=flags)
+    def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
+        return [_combined([subject.earlier[name] for name in self.needs.metrics]) for subject in subjects]
+
+
+def _combined(outcomes: Sequence[Outcome]) -> Outcome:
+    flags = tuple(dict.fromkeys(flag for outcome in outcomes for flag in outcome.flags))
+    scores = []
+    for outcome in outcomes:
+        if outcome.score is None:  # a mean of the other two would be another metric
+            return Outcome(reason=outcome.reason, flags=flags)
+        scores.append(outcome.score)
+    return Outcome(consensus_of(scores), flags=flags)
 
 
 def consensus_of(scores: Sequence[float]) -> float:

@@ -2,43 +2,80 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
-from judge3d.core.contracts import Judge
-from judge3d.core.records import Outcome
+from judge3d.core.columns import Column, points_column
+from judge3d.core.records import Evidence, Outcome
+from judge3d.core.settings import is_api
+from judge3d.core.signatures import Signature
 from judge3d.core.text import words
-from judge3d.io.cache import Cache
 from judge3d.judging import Choice
-from judge3d.judging.criteria import CriteriaRubric
+from judge3d.judging.criteria import load_criteria_rubric
 from judge3d.judging.questions import Answer, Picture, Question, StoredReply, expected_value
 from judge3d.judging.replies import parse_named_grades, reasons_for
-from judge3d.judging.view_grids import Layout, ViewGrids
-from judge3d.metrics.vision_judged import Looking
+from judge3d.judging.view_grids import Layout
+from judge3d.metrics.base import AddressOf
+from judge3d.metrics.context import Context
+from judge3d.metrics.vision_judged import VisionJudgedMetric
+
+_PREFIX = "criteria_"
 
 
-class Criteria(Looking):
-    name, version, layout = "criteria", 1, Layout(6, 3, 256, ("rgb", "normal"))
+def _criterion_column(name: str) -> Column:
+    title = f"the grade for {name.removeprefix(_PREFIX).replace('_', ' ')}"
+    return Column(name, "higher", title=title, decimals=1, penalises_failures=True)
 
-    def __init__(self, sheets: ViewGrids, judge: Judge, rubric: CriteriaRubric, cache: Cache) -> None:
-        super().__init__(sheets, judge, rubric.label, cache)
-        self._rubric, self._names = rubric, list(rubric.criteria)
-        self.parts = tuple("_".join([self.name, *words(name)]) for name in self._names)
+
+class Criteria(VisionJudgedMetric):
+    """Reports a column for each criterion of the rubric, and their mean."""
+
+    name = "criteria"
+    columns: Sequence[Column] = (points_column(name, "the mean grade on the criteria"),)
+    layout = Layout(6, 3, 256, ("rgb", "normal"))
+    task = "graded it on each criterion"
+
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        settings = context.tools.settings
+        default = "criteria-grades" if is_api(settings.vision_judge) else "criteria-yes-no"
+        self._rubric = load_criteria_rubric(settings.criteria_rubric or default, "criteria")
+        self.rubric_label = self._rubric.label
+        self._criteria = list(self._rubric.criteria)
+        self._column_names = [_PREFIX + "_".join(words(criterion)) for criterion in self._criteria]
+        self.columns = [*map(_criterion_column, self._column_names), *type(self).columns]
 
     def questions(self, prompt: str, picture: Picture) -> list[Question[list[float]]]:
         answer = self._rubric.answer
 
         def read(reply: StoredReply) -> list[float] | None:
-            if isinstance(answer, Choice):
-                return None if (value := expected_value(answer, reply, prompt)) is None else [value]
-            return parse_named_grades(reply["text"], self._names, answer, prompt)
+            if not isinstance(answer, Choice):
+                return parse_named_grades(reply["text"], self._criteria, answer, prompt)
+            grade = expected_value(answer, reply, prompt)
+            return None if grade is None else [grade]
 
-        texts = self._rubric.questions(prompt)
         return [
-            Question("looks", self._judge, self._cache, self._rubric, text, read, prompt, picture) for text in texts
+            Question("looks", self._judge, self._cache, self._rubric, text, read, prompt, picture)
+            for text in self._rubric.questions(prompt)
         ]
 
     def outcome(self, prompt: str, answers: Sequence[Answer[list[float]]]) -> Outcome:
-        grades, scale = [grade for answer in answers for grade in answer.value], self._rubric.answer
+        scale = self._rubric.answer
+        grades = [grade for answer in answers for grade in answer.value]
         points = [(grade - scale.low) / (scale.high - scale.low) * 100 for grade in grades]
-        reasons = reasons_for(answers[0].evidence["text"], self._names)
-        evidence = {"grades": dict(zip(self._names, grades, strict=True)), "reasons": reasons}
-        return Outcome(fmean(points), evidence=evidence, parts=dict(zip(self.parts, points, strict=True)))
+        evidence = {
+            "grades": dict(zip(self._criteria, grades, strict=True)),
+            "reasons": reasons_for(answers[0].evidence["text"], self._criteria),
+        }
+        return Outcome(fmean(points), evidence=evidence, parts=dict(zip(self._column_names, points, strict=True)))
+
+    @classmethod
+    def column_named(cls, name: str) -> Column | None:
+        return _criterion_column(name) if name.startswith(_PREFIX) else super().column_named(name)
+
+    @classmethod
+    def page_details(cls, signature: Signature, evidence: Evidence, address_of: AddressOf) -> dict[str, Any]:
+        return {"reasons": list(evidence["reasons"].items())} if evidence.get("reasons") else {}
+
+    @classmethod
+    def note(cls, evidence: Evidence) -> str:
+        return "\n".join(f"{criterion}: {reason}" for criterion, reason in evidence.get("reasons", {}).items())

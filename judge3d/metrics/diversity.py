@@ -3,26 +3,32 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
-from judge3d.core.columns import columns_of
-from judge3d.core.contracts import Asset, Progress, References, Subject, Tool
-from judge3d.core.digests import signature
+from judge3d.core.columns import Column
+from judge3d.core.contracts import Asset, Progress, Subject, Tool
+from judge3d.core.errors import Failure, Unscorable
 from judge3d.core.geometry import Floats
-from judge3d.core.records import Outcome, Prompt
-from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.embeddings import Embeddings
+from judge3d.core.records import Evidence, Outcome, Prompt
+from judge3d.core.signatures import Signature
+from judge3d.metrics.base import Metric, Needs
+from judge3d.metrics.context import Context
+from judge3d.metrics.embeddings import Embedded, Embeddings
+from judge3d.metrics.wording import model_phrase
 from judge3d.stats.manifolds import NEIGHBOURS, overlap
 
-VERSION = 1
+_SPREAD = Column("spread", "higher", decimals=3, headline=True, optional=True, bounds=(0, 2))
 
 
 @dataclass
 class _Member:
-    """An asset as the mean of its views' vectors, which does not depend on where it faces."""
+    """A sample or a reference, with the scores that it has been given so far.
+
+    Its vector is the mean of its views' vectors, which does not depend on where it faces. It is None if the asset is
+    absent or could not be embedded.
+    """
 
     prompt: Prompt
     vector: Floats | None = None
@@ -31,82 +37,136 @@ class _Member:
     scores: dict[str, float] = field(default_factory=dict)
 
 
-class Diversity(BaseMetric):
-    """A sample's score depends on its method's other samples: those of its prompt, or against references, its group."""
+class Diversity(Metric):
+    """Compares a sample with its method's others for the same prompt, and a method's group with the references."""
 
     name = "diversity"
+    version = 1
+    needs = Needs(views=True, reference_set=True, models=("embedder",))
+    columns: Sequence[Column] = (
+        Column("coverage", "higher", decimals=3, of_set=True, headline=True),
+        Column("precision", "higher", decimals=3, of_set=True),
+        Column("recall", "higher", decimals=3, of_set=True),
+        Column("density", "higher", decimals=3, of_set=True),
+        _SPREAD,
+    )
 
-    def __init__(self, embeddings: Embeddings, references: References | None) -> None:
-        self._embeddings, self._references = embeddings, references
-        self.columns = columns_of(self.name) if references else ("spread",)
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        self._embeddings = Embeddings(context.tools)
+        self._references = context.references
+        self.columns = type(self).columns if context.references else (_SPREAD,)
+        self._tools_for_references: list[Tool] | None = None
 
     @property
-    def signature(self) -> str:
-        against = {"neighbours": str(NEIGHBOURS), "references": self._references.label} if self._references else {}
-        return signature({self.name: VERSION, **self._embeddings.signature_fields, **against})
-
-    @cached_property
-    def _tools_for_references(self) -> list[Tool]:
-        known = self._references.all() if self._references else []
-        return self._embeddings.tools_needed([asset for _, asset in known if not isinstance(asset, str)])
+    def signature(self) -> Signature:
+        signature = Signature.of({self.name: self.version, **self._embeddings.signature_fields})
+        if self._references:
+            signature += Signature.of({"neighbours": NEIGHBOURS, "references": self._references.label})
+        return signature
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
+        if self._tools_for_references is None:
+            readable = [asset for _, asset in self._all_references() if not isinstance(asset, Failure)]
+            self._tools_for_references = self._embeddings.tools_needed(readable)
         return self._tools_for_references or self._embeddings.tools_needed([subject.asset] if subject.asset else [])
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        members = self._members([(subject.sample.prompt, subject.asset or "") for subject in subjects], progress)
-        references = self._members(self._references.all(), progress) if self._references else []
-        by_prompt, by_group = defaultdict(list), defaultdict(list)
+        members = self._members([(subject.sample.prompt, subject.asset) for subject in subjects], progress)
+        by_prompt = defaultdict(list)
+        by_group = defaultdict(list)
         for subject, member in zip(subjects, members, strict=True):
             by_prompt[subject.sample.method, member.prompt].append(member)
             by_group[subject.sample.method, member.prompt.group].append(member)
-        for (_, group), own in by_group.items() if references else ():
-            _against(own, [reference for reference in references if reference.prompt.group == group])
-        for own in by_prompt.values():
-            _spread(own)
-        return [Outcome(None, member.reason, member.flags, parts=member.scores) for member in members]
+        references = self._members(self._all_references(), progress) if self._references else []
+        if references:
+            for (_, group), in_group in by_group.items():
+                _add_overlap(in_group, [reference for reference in references if reference.prompt.group == group])
+        for of_prompt in by_prompt.values():
+            _add_spread(of_prompt)
+        return [Outcome(reason=member.reason, flags=member.flags, parts=member.scores) for member in members]
 
-    def _members(self, assets: Sequence[tuple[Prompt, Asset | str]], progress: Progress) -> list[_Member]:
-        def mean(place: int, views: Floats, flags: tuple[str, ...]) -> tuple[Floats, tuple[str, ...]]:
-            return views.mean(axis=0) / np.linalg.norm(views.mean(axis=0)), flags
+    def _all_references(self) -> Sequence[tuple[Prompt, Asset | Failure]]:
+        return self._references.all() if self._references else []
 
-        found = iter(self._embeddings.of_assets([a for _, a in assets if not isinstance(a, str)], mean, progress))
-        embedded = ((prompt, asset if isinstance(asset, str) else next(found)) for prompt, asset in assets)
-        return [
-            _Member(prompt, reason=own) if isinstance(own, str) else _Member(prompt, *own) for prompt, own in embedded
-        ]
+    def _members(self, assets: Sequence[tuple[Prompt, Asset | Failure | None]], progress: Progress) -> list[_Member]:
+        members = []
+        to_embed: list[tuple[_Member, Asset]] = []
+        for prompt, asset in assets:
+            members.append(_Member(prompt))
+            if isinstance(asset, Failure):
+                members[-1].reason = asset.reason
+            elif asset is not None:
+                to_embed.append((members[-1], asset))
+        means = self._embeddings.of_assets([asset for _, asset in to_embed], _mean_of_views, progress)
+        for (member, _), mean in zip(to_embed, means, strict=True):
+            if isinstance(mean, Failure):
+                member.reason = mean.reason
+            else:
+                member.vector = mean.vectors[0]
+                member.flags = mean.flags
+        return members
+
+    @classmethod
+    def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        views = signature["views"].partition("/")[2]
+        model = model_phrase(signature, "model")
+        sentence = f"Diversity uses each asset's mean embedding of {views} turntable views by {model}"
+        if "neighbours" in signature:
+            return f"{sentence}, with k = {signature['neighbours']} for precision, recall, density and coverage."
+        return f"{sentence}."
 
 
-def _spread(members: Sequence[_Member]) -> None:
-    seen = [member for member in members if member.vector is not None]
-    vectors = np.array([member.vector for member in seen])
-    for member, vector in zip(seen, vectors, strict=True):
-        if len(seen) < 2:
+def _mean_of_views(index: int, views: Embedded) -> Embedded:
+    mean = views.vectors.mean(axis=0)
+    return Embedded((mean / np.linalg.norm(mean))[None], views.flags)
+
+
+def _add_spread(members: Sequence[_Member]) -> None:
+    """Give each of a prompt's samples its mean cosine distance to the others."""
+    embedded = [member for member in members if member.vector is not None]
+    vectors = np.array([member.vector for member in embedded])
+    for member, vector in zip(embedded, vectors, strict=True):
+        if len(embedded) < 2:
             member.reason = member.reason or "the spread needs at least 2 samples of a prompt"
         else:
-            member.scores["spread"] = max(0.0, float((1 - vectors @ vector).sum()) / (len(seen) - 1))
+            member.scores["spread"] = max(0.0, float((1 - vectors @ vector).sum()) / (len(embedded) - 1))
 
 
-def _against(members: Sequence[_Member], references: Sequence[_Member]) -> None:
-    """Recall and coverage belong to references, so a sample gets those of its prompt's, even if it is missing."""
-    seen = [member for member in members if member.vector is not None]
-    fault = next((reference.reason for reference in references if reference.vector is None), "")
-    if not fault and min(len(seen), len(references)) <= NEIGHBOURS:
-        fault = (
-            f"a group needs at least {NEIGHBOURS + 1} samples and references, and has {len(seen)} and {len(references)}"
-        )
-    if fault:
-        for member in seen:
-            member.reason = fault
+def _add_overlap(members: Sequence[_Member], references: Sequence[_Member]) -> None:
+    """Give a group's samples their precision, density, recall and coverage.
+
+    The last two belong to references, so a sample gets those of its prompt's references, even if its asset is missing.
+    """
+    embedded = [member for member in members if member.vector is not None]
+    try:
+        _require_enough(embedded, references)
+    except Unscorable as error:
+        for member in embedded:
+            member.reason = str(error)
         return
-    found = overlap(np.array([member.vector for member in seen]), np.array([own.vector for own in references]))
-    for place, member in enumerate(seen):
-        member.scores |= {name: float(found[name][place]) for name in ("precision", "density")}
-    places = defaultdict(list)
-    for place, reference in enumerate(references):
-        places[reference.prompt].append(place)
-    for member in (member for member in members if not member.reason):
-        if own := places[member.prompt]:
-            member.scores |= {name: fmean(found[name][own]) for name in ("recall", "coverage")}
+    scores = overlap(np.array([member.vector for member in embedded]), np.array([item.vector for item in references]))
+    for index, member in enumerate(embedded):
+        member.scores |= {name: float(scores[name][index]) for name in ("precision", "density")}
+    references_of = defaultdict(list)
+    for index, reference in enumerate(references):
+        references_of[reference.prompt].append(index)
+    for member in members:
+        if member.reason:
+            continue
+        indices = references_of[member.prompt]
+        if indices:
+            member.scores |= {name: fmean(scores[name][indices]) for name in ("recall", "coverage")}
         elif member.vector is not None:
             member.reason = "there is no reference for this prompt"
+
+
+def _require_enough(samples: Sequence[_Member], references: Sequence[_Member]) -> None:
+    for reference in references:
+        if reference.vector is None:
+            raise Unscorable(reference.reason)
+    if min(len(samples), len(references)) <= NEIGHBOURS:
+        raise Unscorable(
+            f"a group needs at least {NEIGHBOURS + 1} samples and references, "
+            f"and has {len(samples)} and {len(references)}"
+        )

@@ -2,93 +2,126 @@
 
 import base64
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import TypedDict, TypeVar
 
 import numpy as np
 
 from judge3d.core.cameras import turntable_cameras
-from judge3d.core.contracts import Asset, Embedder, Progress, Renderer, Tool
+from judge3d.core.contracts import Asset, Progress, Tool
 from judge3d.core.digests import Fingerprint
-from judge3d.core.errors import RunError, SampleError, Unscorable
+from judge3d.core.errors import Failure, RunError, Unscorable
 from judge3d.core.geometry import Floats, Views
-from judge3d.io.cache import Cache, Key
-from judge3d.io.sharing import share_out
+from judge3d.io.cache import Key
+from judge3d.io.passes import Pass
+from judge3d.metrics.context import Tools
 
 VERSION = 1
 VIEWS = 12
-T = TypeVar("T")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """Unit vectors, of shape (views, width) for an asset and (1, width) for a text, and the flags that they raised."""
+
+    vectors: Floats
+    flags: tuple[str, ...]
+
+
+class _Entry(TypedDict, total=False):
+    """The cache's entry: either vectors as base64, or the reason why the model cannot read a text."""
+
+    rows: int
+    float32: str
+    flags: Sequence[str]
+    unreadable: str
 
 
 class Embeddings:
-    def __init__(self, renderer: Renderer, embedder: Embedder, cache: Cache, reading: Fingerprint) -> None:
-        self._renderer, self.embedder, self._cache, self._reading = renderer, embedder, cache, reading
+    """Embeds assets and texts with the run's embedder, through the cache."""
+
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
+        self.embedder = tools.embedder
 
     @property
     def signature_fields(self) -> dict[str, str | Fingerprint]:
-        drawn = {**self._renderer.fingerprint, **self._reading}
-        return {"render": drawn, "views": f"turntable/{VIEWS}", "model": self.embedder.fingerprint}
+        drawing = {**self._tools.renderer.fingerprint, **self._tools.reading}
+        return {"render": drawing, "views": f"turntable/{VIEWS}", "model": self.embedder.fingerprint}
 
     def tools_needed(self, assets: Sequence[Asset]) -> list[Tool]:
-        return [] if all(self._cache.has(self._key(asset)) for asset in assets) else [self._renderer, self.embedder]
+        if all(self._tools.cache.has(self._asset_key(asset)) for asset in assets):
+            return []
+        return [self._tools.renderer, self.embedder]
+
+    def has_text(self, text: str) -> bool:
+        return self._tools.cache.has(self._text_key(text))
 
     def of_assets(
-        self, assets: Sequence[Asset], reduce: Callable[[int, Floats, tuple[str, ...]], T], progress: Progress
-    ) -> list[T | str]:
-        """`reduce` of each asset's place, its (views, width) vectors and its flags; or the reason for none."""
-
-        def reduced(place: int) -> T | str:
-            try:
-                entry = self._cache.remember(self._key(assets[place]), lambda: self._embedded(assets[place]))
-                return reduce(place, _unpacked(entry), tuple(entry["flags"]))
-            except SampleError as error:
-                return str(error)
-
-        claims = [None if self._cache.has(key) else key for key in map(self._key, assets)]
-        advance = progress("Embedding views", sum(map(bool, claims)))
-        return share_out(
-            self._cache, reduced, range(len(assets)), claims, lambda: self._renderer.concurrency, advance=advance
+        self, assets: Sequence[Asset], reduce: Callable[[int, Embedded], Result], progress: Progress
+    ) -> list[Result | Failure]:
+        """Return `reduce(index, embedded views)` for each asset, so that not all views are held in memory at once."""
+        embedding = Pass("Embedding views", self._tools.cache, progress, lambda: self._tools.renderer.concurrency)
+        return embedding.cached(
+            range(len(assets)),
+            key=lambda index: self._asset_key(assets[index]),
+            compute=lambda index: self._embed_asset(assets[index]),
+            read=lambda index, entry: reduce(index, _unpacked(entry)),
         )
 
-    def knows(self, text: str) -> bool:
-        return self._cache.has(self._text_key(text))
+    def of_prompts(self, prompts: Sequence[str], template: str, progress: Progress) -> list[Embedded | Failure]:
+        """Return each prompt embedded within a template. A prompt that the model cannot read gives a Failure."""
 
-    def of_text(self, text: str, own_words: str) -> tuple[Floats, tuple[str, ...]] | str:
-        """Its vector and flags, or the reason for none. `own_words` are the part that the user wrote."""
+        def read(prompt: str, entry: _Entry) -> Embedded:
+            if "unreadable" in entry:
+                raise Unscorable(entry["unreadable"])
+            return _unpacked(entry)
 
-        def embedded() -> dict[str, Any]:
-            try:
-                flags = {*self.embedder.prompt_flags(own_words), *self.embedder.prompt_flags(text)}
-            except Unscorable as error:  # a fact about the model's vocabulary, and not a failure
-                return {"unreadable": str(error)}
-            return _packed(self.embedder.embed_text(text)[None], sorted(flags))
+        return Pass("Embedding prompts", self._tools.cache, progress).cached(
+            prompts,
+            key=lambda prompt: self._text_key(template.format(prompt)),
+            compute=lambda prompt: self._embed_text(template.format(prompt), prompt),
+            read=read,
+        )
 
-        try:
-            entry = self._cache.remember(self._text_key(text), embedded)
-        except Unscorable as error:  # every asset's R-precision needs every prompt
-            raise RunError(f"cannot embed {own_words!r}: {error}.") from error
-        return entry.get("unreadable") or (_unpacked(entry)[0], tuple(entry["flags"]))
-
-    def _embedded(self, asset: Asset) -> dict[str, Any]:
+    def _embed_asset(self, asset: Asset) -> _Entry:
         shape = asset.load()
-        with self._renderer.open(shape) as scene:
-            count = min(VIEWS, len(shape.images)) if isinstance(shape, Views) else VIEWS
-            return _packed(
-                self.embedder.embed_images(list(scene.draw(turntable_cameras(scene.radius, count)))), scene.flags
-            )
+        count = min(VIEWS, len(shape.images)) if isinstance(shape, Views) else VIEWS
+        with self._tools.renderer.open(shape) as scene:
+            frames = list(scene.draw(turntable_cameras(scene.radius, count)))
+        return _packed(self.embedder.embed_images(frames), scene.flags)
 
-    def _key(self, asset: Asset) -> Key:
-        parts = {"renderer": self._renderer.fingerprint, "model": self.embedder.fingerprint}
-        return Key.of("embeddings", VERSION, asset=asset.digest, reader=self._reading["reader"], **parts)
+    def _embed_text(self, text: str, prompt: str) -> _Entry:
+        try:
+            flags = {*self.embedder.prompt_flags(prompt), *self.embedder.prompt_flags(text)}
+        except Unscorable as error:  # this is a fact about the model's vocabulary, so it is cached
+            return {"unreadable": str(error)}
+        try:
+            return _packed(self.embedder.embed_text(text)[None], sorted(flags))
+        except Unscorable as error:  # every asset's R-precision needs every prompt, so the run cannot go on
+            raise RunError(f"cannot embed {prompt!r}: {error}.") from error
+
+    def _asset_key(self, asset: Asset) -> Key:
+        return Key.of(
+            "embeddings",
+            VERSION,
+            asset=asset.digest,
+            reader=self._tools.reader,
+            renderer=self._tools.renderer.fingerprint,
+            model=self.embedder.fingerprint,
+        )
 
     def _text_key(self, text: str) -> Key:
         return Key.of("embeddings", VERSION, text=text, model=self.embedder.fingerprint)
 
 
-def _packed(vectors: Floats, flags: Sequence[str]) -> dict[str, Any]:
+def _packed(vectors: Floats, flags: Sequence[str]) -> _Entry:
     if not np.isfinite(vectors).all():
         raise Unscorable("the model returned NaN or infinity; try --dtype float32")
     return {"rows": len(vectors), "float32": base64.b64encode(vectors.astype("<f4").tobytes()).decode(), "flags": flags}
 
 
-def _unpacked(entry: dict[str, Any]) -> Floats:
-    return np.frombuffer(base64.b64decode(entry["float32"]), "<f4").reshape(entry["rows"], -1).astype(float)
+def _unpacked(entry: _Entry) -> Embedded:
+    vectors = np.frombuffer(base64.b64decode(entry["float32"]), "<f4").reshape(entry["rows"], -1)
+    return Embedded(vectors.astype(float), tuple(entry["flags"]))

@@ -1,28 +1,31 @@
-"""The scorer's raw scores for one asset's frames: from the cache where it has them, and else drawn and scored."""
+"""The scorer's raw scores for one asset's frames. They are read from the cache, or else drawn, scored and stored."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from functools import cache, cached_property
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from PIL.Image import Image
 
 from judge3d.core.cameras import cameras, view_graph
-from judge3d.core.contracts import Asset, ImageScorer, Renderer, Scene
+from judge3d.core.contracts import Advance, Asset, ImageScorer, Scene
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Floats, Indices
-from judge3d.io.cache import Cache, Key
+from judge3d.io.cache import Key
+from judge3d.metrics.context import Tools
 
 VERSION = 1
 
 
-@cache
-def _cameras_digest(level: int, fov: float) -> str:
-    return digest_json([astuple(camera) for camera in cameras(level, fov)])
+class ImageScore(TypedDict):
+    """The cache's entry for a single image: its one raw score, and the prompt's flags."""
+
+    scores: list[float]
+    flags: Sequence[str]
 
 
 def checked_scores(scorer: ImageScorer, prompt: str, images: Sequence[Image]) -> list[float]:
@@ -32,74 +35,71 @@ def checked_scores(scorer: ImageScorer, prompt: str, images: Sequence[Image]) ->
     return [round(score, 6) for score in scores]
 
 
-def one_score(
-    scorer: ImageScorer, cache: Cache, key: Key, prompt: str, load: Callable[[], Image]
-) -> tuple[float, tuple[str, ...]]:
-    """A single image's raw score, and the prompt's flags."""
-
-    def scored() -> dict[str, Any]:
-        flags = scorer.prompt_flags(prompt)
-        return {"scores": checked_scores(scorer, prompt, [load()]), "flags": flags}
-
-    entry = cache.remember(key, scored)
-    return entry["scores"][0], tuple(entry["flags"])
+def score_image(scorer: ImageScorer, prompt: str, image: Image) -> ImageScore:
+    flags = scorer.prompt_flags(prompt)
+    return {"scores": checked_scores(scorer, prompt, [image]), "flags": flags}
 
 
-@dataclass(frozen=True)
-class FrameSetup:
-    """What draws and scores the frames, and from where."""
+def scale_label(scorer: ImageScorer) -> str:
+    """Return how a signature writes the rule that turns a raw score x into points, such as `3x+60`."""
+    slope, offset = scorer.scale
+    return f"{slope:g}x{offset:+g}"
 
-    renderer: Renderer
-    scorer: ImageScorer
-    cache: Cache
-    level: int
-    fovs: Sequence[float]
-    batch_size: int
-    reader: str | int
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(view_graph(self.level)), len(self.fovs)
+def table_shape(tools: Tools) -> tuple[int, int]:
+    """Return the number of views and the number of fields of view, whose product is the number of frames."""
+    return len(view_graph(tools.settings.level)), len(tools.settings.fov)
+
+
+def with_nulls(scores: Floats) -> list[object]:
+    """Return an array as nested lists, with None in place of NaN, which JSON cannot hold."""
+    return list(np.where(np.isnan(scores), np.array(None), scores).tolist())
 
 
 class FrameScores:
-    """A frame is known by its place in the flattened (views, focals) table. The cache has an entry a focal length,
-    with null for a frame that nobody has scored, and it is written after each batch."""
+    """The table of an asset's raw scores for one prompt, with a row for each view and a column for each field of view.
 
-    def __init__(self, rig: FrameSetup, asset: Asset, prompt: str) -> None:
-        self._rig, self._asset, self._prompt = rig, asset, prompt
-        self.identity = {
+    A frame is known by its index in the flattened table. The cache has one entry for each column, which is written
+    after every batch, with null for a frame that has not been scored.
+    """
+
+    def __init__(self, tools: Tools, asset: Asset, prompt: str) -> None:
+        self._tools = tools
+        self._asset = asset
+        self._prompt = prompt
+        self.key_inputs = {
             "prompt": prompt,
-            "scorer": rig.scorer.fingerprint,
+            "scorer": tools.scorer.fingerprint,
             "asset": asset.digest,
-            "renderer": rig.renderer.fingerprint,
-            "reader": rig.reader,
+            "renderer": tools.renderer.fingerprint,
+            "reader": tools.reader,
         }
         self.flags: list[str] = []
 
     @cached_property
     def table(self) -> Floats:
-        """NaN where a frame is not scored."""
-        table = np.full(self._rig.shape, np.nan)
-        for focal in range(table.shape[1]):
-            self._take_from_cache(table, focal)
+        """The scores so far, with NaN for a frame that has not been scored."""
+        table = np.full(table_shape(self._tools), np.nan)
+        for column in range(table.shape[1]):
+            self._fill_from_cache(table, column)
         return table
 
     @contextmanager
-    def scoring(self, advance: Callable[[int], None]) -> Iterator[Callable[[Indices], Floats]]:
-        """Gives the function from frames to their scores. The asset is loaded only if a frame must be drawn."""
+    def scoring(self, advance: Advance) -> Iterator[Callable[[Indices], Floats]]:
+        """Give the function that returns the scores of frames. The asset is read only if a frame must be drawn."""
+        batch_size = self._tools.settings.batch_size
         with ExitStack() as stack:
 
             @cache
             def scene() -> Scene:
-                opened = stack.enter_context(self._rig.renderer.open(self._asset.load()))
-                self.flags = [*opened.flags, *self._rig.scorer.prompt_flags(self._prompt)]
+                opened = stack.enter_context(self._tools.renderer.open(self._asset.load()))
+                self.flags = [*opened.flags, *self._tools.scorer.prompt_flags(self._prompt)]
                 return opened
 
             def scores_of(frames: Indices) -> Floats:
-                absent = frames[np.isnan(self.table.flat[frames])]
-                for start in range(0, len(absent), self._rig.batch_size):
-                    batch = absent[start : start + self._rig.batch_size]
+                unscored = frames[np.isnan(self.table.flat[frames])]
+                for start in range(0, len(unscored), batch_size):
+                    batch = unscored[start : start + batch_size]
                     self._score(scene(), batch)
                     advance(len(batch))
                 return np.asarray(self.table.flat[frames])
@@ -107,23 +107,29 @@ class FrameScores:
             yield scores_of
 
     def _score(self, scene: Scene, frames: Indices) -> None:
-        rig = self._rig
-        views, focals = np.unravel_index(frames, rig.shape)
-        shots = [cameras(rig.level, rig.fovs[focal])[view] for view, focal in zip(views, focals, strict=True)]
-        self.table[views, focals] = checked_scores(rig.scorer, self._prompt, list(scene.draw(shots)))
-        for focal in set(focals.tolist()):
-            self._take_from_cache(self.table, focal)  # another run may have added to it
-            rig.cache.put(self._key(focal), {"scores": with_nulls(self.table[:, focal]), "flags": self.flags})
+        settings = self._tools.settings
+        views, columns = np.unravel_index(frames, self.table.shape)
+        shots = [
+            cameras(settings.level, settings.fov[column])[view] for view, column in zip(views, columns, strict=True)
+        ]
+        self.table[views, columns] = checked_scores(self._tools.scorer, self._prompt, list(scene.draw(shots)))
+        for column in set(columns.tolist()):
+            self._fill_from_cache(self.table, column)  # another run may have added to the entry
+            self._tools.cache.put(self._key(column), {"scores": with_nulls(self.table[:, column]), "flags": self.flags})
 
-    def _take_from_cache(self, table: Floats, focal: int) -> None:
-        if entry := self._rig.cache.get(self._key(focal)):
-            np.copyto(table[:, focal], np.array(entry["scores"], float), where=np.isnan(table[:, focal]))
+    def _fill_from_cache(self, table: Floats, column: int) -> None:
+        entry = self._tools.cache.get(self._key(column))
+        if entry:
+            np.copyto(table[:, column], np.array(entry["scores"], float), where=np.isnan(table[:, column]))
             self.flags = self.flags or entry["flags"]
 
-    def _key(self, focal: int) -> Key:
-        seen_from = _cameras_digest(self._rig.level, self._rig.fovs[focal])
-        return Key.of("scores", VERSION, cameras=seen_from, **self.identity)
+    def _key(self, column: int) -> Key:
+        settings = self._tools.settings
+        return Key.of(
+            "scores", VERSION, cameras=_cameras_digest(settings.level, settings.fov[column]), **self.key_inputs
+        )
 
 
-def with_nulls(scores: Floats) -> list[object]:
-    return list(np.where(np.isnan(scores), np.array(None), scores).tolist())
+@cache
+def _cameras_digest(level: int, fov: float) -> str:
+    return digest_json([astuple(camera) for camera in cameras(level, fov)])

@@ -2,92 +2,138 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from judge3d.core.columns import column, columns_of
+from judge3d.core.columns import FRACTION, NOT_NEGATIVE, Column
 from judge3d.core.contracts import Subject
-from judge3d.core.digests import Fingerprint, signature
 from judge3d.core.geometry import UPRIGHT, Mesh, Splats
-from judge3d.core.records import Outcome
-from judge3d.io.cache import Cache, Key
+from judge3d.core.records import Evidence, Outcome
+from judge3d.core.signatures import Signature
+from judge3d.io.cache import Key
+from judge3d.metrics.base import AddressOf, ExtraPictures, Needs
+from judge3d.metrics.context import Context
+from judge3d.metrics.loaded_asset import LoadedAsset
 from judge3d.metrics.pairing import Pair, Pairing
-from judge3d.metrics.per_asset import Measuring, shape_flags
+from judge3d.metrics.per_asset import PerAssetMetric
+from judge3d.metrics.wording import placing_phrase
 from judge3d.shapes.distances import Distances, distances
 from judge3d.shapes.errors import error_ply
 from judge3d.shapes.placing import Placement
 from judge3d.shapes.sampling import Cloud, cloud_of
 from judge3d.shapes.transport import MOST_EXACT, emd
 
-VERSION = 2
-_OF_THE_SAMPLES = ("dcd", "density_gap", "emd")
+_BETWEEN_SAMPLES = ("dcd", "density_gap", "emd")
+"""These always compare two sets of points, even where the other distances go to a surface."""
 
 
-class Geometry(Measuring):
-    name, title = "geometry", "Measuring distances"
+def _distance(name: str, title: str, *, headline: bool = False) -> Column:
+    return Column(name, "lower", title=title, bounds=NOT_NEGATIVE, headline=headline)
 
-    def __init__(
-        self,
-        pairing: Pairing,
-        cache: Cache,
-        *,
-        distances_to: str,
-        thresholds: Sequence[float],
-        emd_points: int,
-        reading: Fingerprint,
-    ) -> None:
-        super().__init__(cache)
-        self._pairing, self._thresholds, self._emd_points = pairing, sorted(thresholds), emd_points
-        self._exact = emd_points <= MOST_EXACT
-        self._to_surfaces = distances_to == "surface"
-        self._own = {
-            "to": distances_to,
-            "thresholds": ",".join(f"{threshold:g}" for threshold in self._thresholds),
-            "emd": f"{'exact' if self._exact else 'sinkhorn'}/{emd_points}",
+
+def _share(name: str, title: str, *, optional: bool = False) -> Column:
+    return Column(name, "higher", title=title, decimals=3, bounds=FRACTION, optional=optional)
+
+
+def _at_threshold(column: Column, threshold: str) -> Column:
+    return replace(column, name=column.name + threshold, title=f"{column.title} {threshold}")
+
+
+class Geometry(PerAssetMetric):
+    """Measures Chamfer distances, F-scores, the earth mover's distance and more, between points on the two shapes."""
+
+    name = "geometry"
+    version = 2
+    needs = Needs(colour=False, upright=False, prompt=False, references=True)
+    # A name that ends in @ stands for one column at each threshold.
+    columns: Sequence[Column] = (
+        _distance("chamfer_l1", "Chamfer-L1 distance", headline=True),
+        _distance("accuracy", "mean distance to the reference"),
+        _distance("completeness", "mean distance from the reference"),
+        _distance("chamfer_l2", "Chamfer-L2 distance"),
+        _distance("accuracy_l2", "mean squared distance to the reference"),
+        _distance("completeness_l2", "mean squared distance from the reference"),
+        _share("fscore@", "F-score at"),
+        _share("precision@", "precision at"),
+        _share("recall@", "recall at"),
+        _share("fscore_auc", "area under the F-score curve"),
+        Column("dcd", "lower", title="density-aware Chamfer distance"),
+        _distance("density_gap", "density gap"),
+        _distance("emd", "earth mover's distance"),
+        _distance("hausdorff", "Hausdorff distance"),
+        _share("normal_consistency", "normal consistency", optional=True),
+    )
+    section = "Against the reference"
+    progress_title = "Measuring distances"
+
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        settings = context.tools.settings
+        self._pairing = Pairing.of(context)
+        self._thresholds = sorted(settings.thresholds)
+        self._emd_points = settings.emd_points
+        self._emd_is_exact = settings.emd_points <= MOST_EXACT
+        self._to_surfaces = settings.distances_to == "surface"
+        thresholds = [f"{threshold:g}" for threshold in self._thresholds]
+        self._options = {
+            "to": settings.distances_to,
+            "thresholds": ",".join(thresholds),
+            "emd": f"{'exact' if self._emd_is_exact else 'sinkhorn'}/{settings.emd_points}",
         }
-        self._reading = reading
-        self.columns = tuple(
-            name + suffix
-            for name in columns_of(self.name)
-            for suffix in (self._own["thresholds"].split(",") if name.endswith("@") else [""])
-        )
+        self.columns = []
+        for column in type(self).columns:
+            if column.name.endswith("@"):
+                self.columns += [_at_threshold(column, threshold) for threshold in thresholds]
+            else:
+                self.columns.append(column)
 
     @property
-    def signature(self) -> str:
-        given = {"read": self._reading, "sampling": self._pairing.fingerprint}
-        return signature({self.name: VERSION, **given, **self._own, "references": self._pairing.references.label})
+    def signature(self) -> Signature:
+        return Signature.of(
+            {
+                self.name: self.version,
+                "read": self.context.tools.unchecked_reading,
+                "sampling": self._pairing.fingerprint,
+                **self._options,
+                "references": self._pairing.references.label,
+            }
+        )
 
     def key(self, subject: Subject) -> Key:
         pair = self._pairing.identity(subject, bare=True)
-        return Key.of("measures", VERSION, geometry=self._own, pair=pair, reader=self._reading["reader"])
+        return Key.of("measures", self.version, geometry=self._options, pair=pair, reader=self.context.tools.reader)
 
-    def measure(self, subject: Subject) -> Outcome:
-        pair = self._pairing.load(subject, bare=True)
-        unit = 1.0 if self._pairing.normalize == "none" else pair.clouds[1].diagonal
-        found = self._distances(pair.clouds, unit)
-        worst, to_file = self._thresholds[-1], np.array(UPRIGHT[pair.axes[1]], float)
-        sides = zip(("accuracy", "completeness"), pair.clouds, (found.predicted, found.reference), strict=True)
+    def measure(self, asset: LoadedAsset) -> Outcome:
+        pair = asset.pair
+        predicted_cloud, reference_cloud = pair.clouds
+        unit = 1.0 if self._pairing.normalize == "none" else reference_cloud.diagonal
+        measured = self._distances(pair.clouds, unit)
+        red_at = self._thresholds[-1]
+        to_file = np.array(UPRIGHT[pair.reference_axis], float)
+        error_clouds = {
+            "accuracy": error_ply(predicted_cloud.points @ to_file, measured.predicted, red_at),
+            "completeness": error_ply(reference_cloud.points @ to_file, measured.reference, red_at),
+        }
         evidence = {
             "points": [len(cloud.points) for cloud in pair.clouds],
             "unit": unit,
             "floors": self._floors(pair, unit),
             "reference_up": pair.reference_up,
-            "red_at": worst,
-            "files": {
-                side: self._cache.put_file(error_ply(cloud.points @ to_file, errors, worst), ".ply")
-                for side, cloud, errors in sides
-            },
+            "red_at": red_at,
+            "files": {side: self.context.tools.cache.put_file(ply, ".ply") for side, ply in error_clouds.items()},
         }
-        splats = any(isinstance(shape, Splats) for shape in (pair.predicted, pair.reference))
-        flags = (*pair.flags, *shape_flags(pair.predicted, pair.reference), *(["splat_centres"] if splats else []))
-        return Outcome(None, "normal consistency needs two meshes", flags, evidence, found.scores)
+        has_splats = isinstance(pair.predicted, Splats) or isinstance(pair.reference, Splats)
+        flags = ("splat_centres",) if has_splats else ()
+        return Outcome(None, "normal consistency needs two meshes", flags, evidence, measured.scores)
 
     def _distances(self, clouds: Sequence[Cloud], unit: float) -> Distances:
-        measured = (cloud if self._to_surfaces else replace(cloud, surface=None) for cloud in clouds)
-        ours, theirs = map(Placement.scaling(unit).of_cloud, measured)
-        found = distances(ours, theirs, self._thresholds)
-        moving = emd(ours.points, theirs.points, self._emd_points, exact=self._exact)
-        return replace(found, scores=found.scores | {"emd": moving})
+        if not self._to_surfaces:
+            clouds = [replace(cloud, surface=None) for cloud in clouds]
+        predicted, reference = map(Placement.scaling(unit).of_cloud, clouds)
+        measured = distances(predicted, reference, self._thresholds)
+        earth_movers = emd(predicted.points, reference.points, self._emd_points, exact=self._emd_is_exact)
+        return replace(measured, scores=measured.scores | {"emd": earth_movers})
 
     def _floors(self, pair: Pair, unit: float) -> dict[str, float]:
         """Return the scores that a perfect prediction would get from sampling alone, where that is not perfect.
@@ -97,13 +143,46 @@ class Geometry(Measuring):
         are_meshes = [isinstance(shape, Mesh) for shape in (pair.predicted, pair.reference)]
         if not any(are_meshes):
             return {}
-        mesh = pair.reference if are_meshes[1] else pair.placement.of_shape(pair.predicted)
+        mesh = pair.reference if isinstance(pair.reference, Mesh) else pair.placement.of_shape(pair.predicted)
         seeds = self._pairing.seed + 1, self._pairing.seed + 2
         samples = [cloud_of(mesh, len(cloud.points), seed) for cloud, seed in zip(pair.clouds, seeds, strict=True)]
         as_points = [Cloud(sample.points, sample.bounds) for sample in samples]
         if self._to_surfaces and all(are_meshes):  # distances to a surface have no floor, so they are not measured
             scores = self._distances(as_points, unit).scores
-            return {"chamfer_l1": 0.0} | {name: scores[name] for name in _OF_THE_SAMPLES}
+            return {"chamfer_l1": 0.0} | {name: scores[name] for name in _BETWEEN_SAMPLES}
         sides = [samples[side] if is_mesh else as_points[side] for side, is_mesh in enumerate(are_meshes)]
-        scores = self._distances(sides, unit).scores
-        return {name: score for name, score in scores.items() if score != (1 if column(name).higher_is_better else 0)}
+        perfect = {column.name: 1 if column.higher_is_better else 0 for column in self.columns}
+        return {name: score for name, score in self._distances(sides, unit).scores.items() if score != perfect[name]}
+
+    def extra_pictures(self, evidence: Evidence) -> ExtraPictures:
+        if "files" not in evidence:
+            return ExtraPictures()
+        return ExtraPictures(clouds=evidence["files"], clouds_up=evidence["reference_up"])
+
+    @classmethod
+    def column_named(cls, name: str) -> Column | None:
+        stem, at, threshold = name.partition("@")
+        column = super().column_named(stem + at)
+        return _at_threshold(column, threshold) if column and at else column
+
+    @classmethod
+    def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        sampling = signature.part("sampling")
+        solver, _, emd_points = signature["emd"].partition("/")
+        to_surfaces = signature.version != "1" and signature["to"] == "surface"  # version 1 measured to points
+        nearest = "surface, or point if it is a cloud" if to_surfaces else "point"
+        return (
+            f"Distances to the references use {int(sampling['points']):,} points sampled evenly by area from each "
+            f"mesh (seed {sampling['seed']}) and point clouds as given, with both shapes "
+            f"{placing_phrase(signature, 'sampling')}. Each point is measured to the other shape's nearest {nearest}. "
+            "Chamfer-L1 is the mean of the two mean distances, and Chamfer-L2 the sum of the two mean squared "
+            f"distances; F-scores are at {signature['thresholds'].replace(',', ', ')}; EMD is "
+            f"{'exact' if solver == 'exact' else 'by Sinkhorn'}, after pooling to at most {int(emd_points):,} points."
+        )
+
+    @classmethod
+    def page_details(cls, signature: Signature, evidence: Evidence, address_of: AddressOf) -> dict[str, Any]:
+        if "files" not in evidence:
+            return {}
+        addresses = {side: address_of(name) for side, name in evidence["files"].items()}
+        return {"errors": {"red": evidence["red_at"], **addresses}}

@@ -1,63 +1,90 @@
 """The scorer's opinion of 2D images of the same prompts, such as those of the model that guides a generator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
-from judge3d.core.contracts import ImageFile, ImageScorer, Progress, Subject, Tool
-from judge3d.core.digests import SHORT, digest_json, signature
-from judge3d.core.errors import SampleError
-from judge3d.core.records import Outcome, Prompt
-from judge3d.io.cache import Cache, Key
-from judge3d.io.sharing import share_out
-from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.frame_scores import one_score
+from judge3d.core.columns import Column
+from judge3d.core.contracts import ImageFile, Progress, Subject, Tool
+from judge3d.core.digests import counted_digest
+from judge3d.core.errors import Failure, RunError
+from judge3d.core.records import Evidence, Outcome, Prompt
+from judge3d.core.signatures import Signature
+from judge3d.io.cache import Key
+from judge3d.io.passes import Pass
+from judge3d.metrics.base import Metric, Needs, as_outcome
+from judge3d.metrics.context import Context
+from judge3d.metrics.frame_scores import ImageScore, scale_label, score_image
 
-VERSION = 1
 
-
-class Guidance(BaseMetric):
-    """A prompt's score is the same for every method."""
+class Guidance(Metric):
+    """Scores a prompt's images, so its value is the same for every method. Summaries correlate it with quality."""
 
     name = "guidance"
-    columns = (name,)
+    version = 1
+    needs = Needs(models=("scorer",), metrics=("quality",))
+    columns = (
+        Column(
+            name, "higher", title="the 2D images' score", decimals=1, penalises_failures=True, correlated_with="quality"
+        ),
+    )
 
-    def __init__(self, images: Mapping[Prompt, Sequence[ImageFile]], scorer: ImageScorer, cache: Cache) -> None:
-        self._images, self._scorer, self._cache = images, scorer, cache
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        if not context.images:
+            raise RunError("the metric guidance needs a folder of 2D images, given to `run` as --guidance.")
+        self._images = context.images
+        self._scorer = context.tools.scorer
+        self._cache = context.tools.cache
 
     @property
-    def signature(self) -> str:
-        slope, offset = self._scorer.scale
-        digests = sorted((prompt.text, image.digest) for prompt, own in self._images.items() for image in own)
-        images = f"{len(digests)}@{digest_json(digests)[:SHORT]}"
-        scale = f"{slope:g}x{offset:+g}"
-        return signature({self.name: VERSION, "scorer": self._scorer.fingerprint, "scale": scale, "images": images})
+    def signature(self) -> Signature:
+        digests = sorted((prompt.text, image.digest) for prompt, images in self._images.items() for image in images)
+        return Signature.of(
+            {
+                self.name: self.version,
+                "scorer": self._scorer.fingerprint,
+                "scale": scale_label(self._scorer),
+                "images": counted_digest(digests),
+            }
+        )
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
-        return [self._scorer] if self._claim(subject.sample.prompt) else []
+        prompt = subject.sample.prompt
+        if all(self._cache.has(self._key(prompt, image)) for image in self._images.get(prompt, ())):
+            return []
+        return [self._scorer]
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        prompts = list(dict.fromkeys(subject.sample.prompt for subject in subjects))
-        claims = [self._claim(prompt) for prompt in prompts]
-        advance = progress("Scoring 2D images", sum(map(bool, claims)))
-        found = dict(zip(prompts, share_out(self._cache, self._outcome, prompts, claims, advance=advance), strict=True))
-        return [found[subject.sample.prompt] for subject in subjects]
-
-    def _claim(self, prompt: Prompt) -> Key | None:
-        keys = (self._key(prompt, image) for image in self._images.get(prompt, ()))
-        return next((key for key in keys if not self._cache.has(key)), None)
+        by_prompt: dict[Prompt, list[ImageScore | Failure]] = {subject.sample.prompt: [] for subject in subjects}
+        pairs = [(prompt, image) for prompt in by_prompt for image in self._images.get(prompt, ())]
+        entries = Pass("Scoring 2D images", self._cache, progress).cached(
+            pairs,
+            key=lambda pair: self._key(*pair),
+            compute=lambda pair: score_image(self._scorer, pair[0].text, pair[1].load()),
+            read=lambda _, entry: entry,
+        )
+        for (prompt, _), entry in zip(pairs, entries, strict=True):
+            by_prompt[prompt].append(entry)
+        return [self._outcome(by_prompt[subject.sample.prompt]) for subject in subjects]
 
     def _key(self, prompt: Prompt, image: ImageFile) -> Key:
-        return Key.of("scores", VERSION, image=image.digest, prompt=prompt.text, scorer=self._scorer.fingerprint)
+        return Key.of("scores", self.version, image=image.digest, prompt=prompt.text, scorer=self._scorer.fingerprint)
 
-    def _outcome(self, prompt: Prompt) -> Outcome:
-        try:
-            entries = [
-                one_score(self._scorer, self._cache, self._key(prompt, image), prompt.text, image.load)
-                for image in self._images.get(prompt, ())
-            ]
-        except SampleError as error:
-            return Outcome(None, str(error))
+    def _outcome(self, entries: Sequence[ImageScore | Failure]) -> Outcome:
         if not entries:
-            return Outcome(None, "there is no 2D image of this prompt")
-        raw, (slope, offset) = [score for score, _ in entries], self._scorer.scale
-        return Outcome(slope * fmean(raw) + offset, flags=entries[0][1], evidence={"image_scores": raw})
+            return Outcome(reason="there is no 2D image of this prompt")
+        raw_scores = []
+        for entry in entries:
+            if isinstance(entry, Failure):
+                return as_outcome(entry)
+            raw_scores += entry["scores"]
+            flags = tuple(entry["flags"])
+        slope, offset = self._scorer.scale
+        return Outcome(slope * fmean(raw_scores) + offset, flags=flags, evidence={"image_scores": raw_scores})
+
+    @classmethod
+    def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        return (
+            f"Quality's scorer also rated {signature['images'].partition('@')[0]} 2D images of the prompts, and each "
+            "prompt's mean was correlated with each method's quality."
+        )

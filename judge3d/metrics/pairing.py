@@ -1,59 +1,83 @@
-"""An asset beside its reference, as the metrics that compare the two see them."""
+"""Putting an asset beside its reference, for the metrics that compare the two."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from judge3d.core.contracts import References, Subject
 from judge3d.core.digests import Fingerprint
 from judge3d.core.geometry import Shape, declared_up
+from judge3d.metrics.context import Context
 from judge3d.shapes.placing import TO_UP_AXIS, Placement, better_in_other_axes, frame_mismatch, placement
 from judge3d.shapes.sampling import Cloud, cloud_of
 
 
 @dataclass(frozen=True)
 class Pair:
-    """`axes` are those of their files that were turned upward. `placement` then takes `predicted` to the reference's
-    frame, where `clouds` are. `reference_up` is the up axis of the reference's file, where the two files differ in it.
+    """An asset and its reference, each with +Z up.
+
+    Attributes:
+        placement: The motion that takes `predicted` into the reference's frame.
+        clouds: Points sampled from the asset and from the reference, both in the reference's frame.
+        reference_axis: The axis of the reference's file that was turned upward.
+        reference_up: The up axis of the reference's file, if the two files differ in it.
     """
 
     predicted: Shape
     reference: Shape
-    axes: tuple[str, ...]
     placement: Placement
     clouds: tuple[Cloud, Cloud]
     flags: tuple[str, ...]
+    reference_axis: str
     reference_up: str | None
 
 
 @dataclass(frozen=True)
 class Pairing:
+    """The references of a run, and the settings by which an asset is placed and sampled beside its own."""
+
     references: References
     normalize: str
     icp: bool
     points: int
     seed: int
 
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        assert context.references
+        settings = context.tools.settings
+        return cls(context.references, settings.normalize, settings.icp, settings.points, settings.seed)
+
     @property
     def fingerprint(self) -> Fingerprint:
         return {"normalize": self.normalize, "icp": int(self.icp), "points": self.points, "seed": self.seed}
 
     def identity(self, subject: Subject, *, bare: bool) -> list[object]:
+        """Return all that shapes a subject's pair, for a cache key."""
         digests = [asset.digest for asset in self.references.pair(subject, bare=bare)]
         return [self.fingerprint, *digests, self.references.axes_may_differ(subject)]
 
     def load(self, subject: Subject, *, bare: bool) -> Pair:
-        assets = self.references.pair(subject, bare=bare)
-        predicted, reference = shapes = [asset.load() for asset in assets]
-        axes = tuple(asset.axis or declared_up(shape) for asset, shape in zip(assets, shapes, strict=True))
-        ours, theirs = (cloud_of(shape, self.points, self.seed) for shape in (predicted, reference))
-        separate, flags = self.normalize == "separate", []
-        placed = placement(ours, theirs, separate=separate, icp=self.icp)
-        reference_up = None if axes[0] == axes[1] else axes[1]
+        """Read a subject's asset and its reference, and place the asset. `bare` ones are read without materials."""
+        predicted_asset, reference_asset = self.references.pair(subject, bare=bare)
+        predicted = predicted_asset.load()
+        reference = reference_asset.load()
+        predicted_axis = predicted_asset.axis or declared_up(predicted)
+        reference_axis = reference_asset.axis or declared_up(reference)
+        predicted_cloud = cloud_of(predicted, self.points, self.seed)
+        reference_cloud = cloud_of(reference, self.points, self.seed)
+
+        flags = []
+        separate = self.normalize == "separate"
+        placed = placement(predicted_cloud, reference_cloud, separate=separate, icp=self.icp)
+        reference_up = None if predicted_axis == reference_axis else reference_axis
         if not self.icp and self.references.axes_may_differ(subject):
-            reference_up = better_in_other_axes(ours, theirs, separate=separate)
+            reference_up = better_in_other_axes(predicted_cloud, reference_cloud, separate=separate)
             if reference_up:
-                placed = placement(ours, theirs, separate=separate, icp=False, turn=TO_UP_AXIS[reference_up])
+                turn = TO_UP_AXIS[reference_up]
+                placed = placement(predicted_cloud, reference_cloud, separate=separate, icp=False, turn=turn)
                 flags.append("axes_converted")
-        ours = placed.of_cloud(ours)
-        if mismatch := frame_mismatch(ours, theirs):
+        clouds = placed.of_cloud(predicted_cloud), reference_cloud
+        mismatch = frame_mismatch(*clouds)
+        if mismatch:
             flags.append(f"other_{mismatch}")
-        return Pair(predicted, reference, axes, placed, (ours, theirs), tuple(flags), reference_up)
+        return Pair(predicted, reference, placed, clouds, tuple(flags), reference_axis, reference_up)

@@ -1,72 +1,193 @@
-"""What the metrics that measure one asset, and cache the result, have in common."""
+"""The base class of metrics that measure each asset by itself. It caches their results, and shares out the work."""
 
+import json
+import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, SupportsFloat
 
 from judge3d.core.contracts import Progress, Subject, Tool
-from judge3d.core.errors import SampleError
-from judge3d.core.geometry import Shape
+from judge3d.core.digests import NO_FINGERPRINT, Fingerprint, stated_fingerprint
+from judge3d.core.errors import RunError, SampleError, Unscorable, blamed_on
 from judge3d.core.records import Outcome
-from judge3d.io.cache import Cache, Key
-from judge3d.io.sharing import share_out
-from judge3d.metrics.base import BaseMetric
+from judge3d.core.signatures import Signature
+from judge3d.io.cache import Key
+from judge3d.io.passes import Pass
+from judge3d.metrics.base import UNVERSIONED, Metric, outcomes_of
+from judge3d.metrics.context import Context
+from judge3d.metrics.loaded_asset import LoadedAsset
+from judge3d.metrics.pairing import Pairing
+
+Measurement = SupportsFloat | Mapping[str, SupportsFloat | None] | Outcome
+"""What `measure` returns: one number, a number for each column by name, or a whole Outcome."""
+
+_RESERVED_EVIDENCE = ("score", "status", "reason", "flags", "floor", "floors", "files", "replies", "fusion", "grading")
+"""judge3d itself gives these keys a meaning in samples.jsonl."""
 
 
-def shape_flags(*shapes: Shape) -> tuple[str, ...]:
-    """Return the readers' flags that concern the shapes, and not their colours."""
-    return tuple(flag for flag in ("nan_dropped", "loose_points_ignored") if any(flag in one.flags for one in shapes))
+class PerAssetMetric(Metric):
+    """A metric whose values for an asset depend on no other asset. A subclass declares itself and writes `measure`.
 
+    Its results are cached if it states a `version`. A class with an `__init__` may hold options that judge3d cannot
+    see, so it is cached only if it states a `fingerprint` that covers them.
 
-class Measuring(BaseMetric):
-    """A missing or invalid asset gets no number: no distance or count would be the right penalty."""
+    Example:
+        >>> class Volume(PerAssetMetric):
+        ...     name = "volume"
+        ...     version = 1
+        ...     needs = Needs(colour=False, upright=False, prompt=False)
+        ...     columns = [Column("volume", better="higher")]
+        ...     sentence = "Volume is the space that a mesh encloses."
+        ...
+        ...     def measure(self, asset):
+        ...         return asset.mesh().volume
+    """
 
-    name: str
-    title: str
-    tools: Sequence[Tool] = ()
-
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+    fingerprint: str | Fingerprint | None = None
+    """Everything but the code that can change the values, such as a threshold or a checkpoint's name."""
+    progress_title: str = ""
 
     @abstractmethod
+    def measure(self, asset: LoadedAsset) -> Measurement:
+        """Return the values of the columns for one asset. Raise Unscorable if the metric does not apply to it."""
+
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        if self.needs.references and context.references is None:
+            raise RunError(
+                f"the metric {self.name} needs references: name them with --references, or in a manifest's column "
+                "`reference`."
+            )
+
+    @property
+    def signature(self) -> Signature:
+        tools = self.context.tools
+        reading = tools.reading if self.needs.upright else tools.unchecked_reading
+        fields: dict[str, str | int | Fingerprint] = {self.name: self.version}
+        if self.needs.views:
+            fields["render"] = {**tools.direct_renderer.fingerprint, **reading}
+        else:
+            fields["read"] = reading
+        signature = Signature.of(fields) + Signature.of(self._fingerprints())
+        if self.needs.references:
+            pairing = Pairing.of(self.context)
+            signature += Signature.of({"placing": pairing.fingerprint, "references": pairing.references.label})
+        return signature
+
     def key(self, subject: Subject) -> Key:
-        """Of a subject with an asset. Raises SampleError."""
-
-    @abstractmethod
-    def measure(self, subject: Subject) -> Outcome:
-        """Raises SampleError."""
+        """Return the cache key of a subject that has an asset. It covers all that `needs` declares."""
+        assert subject.asset
+        tools = self.context.tools
+        inputs: dict[str, object] = {"reader": tools.reader, **self._fingerprints()}
+        if self.needs.prompt:
+            inputs["prompt"] = subject.prompt
+        if self.needs.views:
+            inputs["renderer"] = tools.direct_renderer.fingerprint
+        if self.needs.references:
+            inputs["pair"] = Pairing.of(self.context).identity(subject, bare=not self.needs.colour)
+        name = f"the metric {self.name}" if self.name in inputs else self.name
+        return Key.of("measures", self.version, **inputs, **{name: subject.asset.digest})
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
-        return list(self.tools) if self.tools and self._claim(subject) else []
+        tools = self.context.tools
+        needed: list[Tool] = [tools.direct_renderer] if self.needs.views else []
+        needed += [getattr(tools, role) for role in self.needs.models]
+        return needed if needed and not self.is_cached(subject) else []
 
     def is_cached(self, subject: Subject) -> bool:
-        return self._claim(subject) is None
+        if subject.asset is None:
+            return True
+        try:
+            entry = self.context.tools.cache.get(self.key(subject))
+        except SampleError:  # there is nothing to compute for an asset that has no usable reference
+            return True
+        return entry is not None and self._has_its_files(entry)
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        claims = [self._claim(subject) for subject in subjects]
-        advance = progress(self.title, sum(map(bool, claims)))
-        return share_out(self._cache, self._outcome, subjects, claims, advance=advance)
+        measuring = Pass(self.progress_title or f"Measuring {self.name}", self.context.tools.cache, progress)
+        results = measuring.cached(
+            [subject for subject in subjects if subject.asset],
+            key=self.key,
+            compute=lambda subject: asdict(self._measured(subject)),
+            read=lambda _, entry: replace(Outcome(**entry), flags=tuple(entry["flags"])),
+            is_usable=self._has_its_files,
+        )
+        return outcomes_of(subjects, results, self._for_absent_asset())
 
-    def _claim(self, subject: Subject) -> Key | None:
-        try:
-            return None if subject.asset is None or self._cached(key := self.key(subject)) else key
-        except SampleError:
-            return None
+    def _for_absent_asset(self) -> Outcome:
+        """A missing or invalid asset gets no number by default, since no distance or count is the right penalty."""
+        penalties = {column.name: 0.0 for column in self.columns if column.penalises_failures}
+        return Outcome(penalties.get(self.name), parts=penalties)
 
-    def _cached(self, key: Key) -> Outcome | None:
-        stored = self._cache.get(key)
-        if stored is None or not all(map(self._cache.file, stored["evidence"].get("files", {}).values())):
-            return None
-        return Outcome(**stored | {"flags": tuple(stored["flags"])})
+    def _fingerprints(self) -> dict[str, Fingerprint]:
+        fingerprints: dict[str, Fingerprint] = {
+            role: getattr(self.context.tools, role).fingerprint for role in self.needs.models
+        }
+        if self.fingerprint is not None:
+            fingerprints["options"] = stated_fingerprint(self.fingerprint, f"the metric {self.name}")
+        elif self.version in (UNVERSIONED, None) or type(self).__init__ is not object.__init__:
+            fingerprints["options"] = NO_FINGERPRINT
+        return fingerprints
 
-    def _outcome(self, subject: Subject) -> Outcome:
-        if subject.asset is None:
-            return Outcome(None)
-        try:
-            key = self.key(subject)
-            if (outcome := self._cached(key)) is None:
-                outcome = self.measure(subject)
-                self._cache.put(key, asdict(outcome))
-        except SampleError as error:
-            return Outcome(None, str(error))
-        return outcome
+    def _has_its_files(self, entry: dict[str, Any]) -> bool:
+        return all(map(self.context.tools.cache.file, entry["evidence"].get("files", {}).values()))
+
+    def _measured(self, subject: Subject) -> Outcome:
+        asset = LoadedAsset(self, subject)
+        if type(self).__module__.startswith("judge3d."):
+            outcome = self._as_outcome(self.measure(asset))
+        else:
+            with blamed_on(f"on {subject.sample.label or 'this asset'}, the metric {self.name}"):
+                outcome = self._checked(self._as_outcome(self.measure(asset)))
+        return replace(outcome, flags=tuple(dict.fromkeys([*asset.flags, *outcome.flags])))
+
+    def _as_outcome(self, measurement: Measurement) -> Outcome:
+        """Return a measurement as an outcome in which each column has either a finite value or a reason for none."""
+        names = [column.name for column in self.columns]
+        outcome = measurement if isinstance(measurement, Outcome) else Outcome()
+        values = self._values_by_column(measurement, names)
+        undeclared = [name for name in values if name not in names]
+        if undeclared:
+            raise RunError(f"the metric {self.name} returned {undeclared[0]!r}, which is not among its `columns`.")
+        numbers = {name: _as_number(value) for name, value in values.items() if value is not None}
+        if not all(map(math.isfinite, numbers.values())):
+            raise Unscorable(f"the metric {self.name} returned NaN or infinity")
+        reason = outcome.reason
+        if len(numbers) < len(names) and not reason:
+            reason = f"the metric {self.name} gave no value for this asset"
+        return replace(outcome, score=numbers.get(self.name), reason=reason, parts=numbers)
+
+    def _values_by_column(self, measurement: Measurement, names: Sequence[str]) -> Mapping[str, SupportsFloat | None]:
+        if isinstance(measurement, Mapping):
+            return measurement
+        if isinstance(measurement, Outcome):
+            if measurement.score is None:
+                return measurement.parts
+            return {**measurement.parts, names[0] if len(names) == 1 else self.name: measurement.score}
+        if len(names) > 1 or not isinstance(measurement, SupportsFloat):
+            raise RunError(
+                f"the metric {self.name} must return a number for each of its columns, as in {{{names[0]!r}: 0.5}}, "
+                f"and it returned a {type(measurement).__name__}."
+            )
+        return {names[0]: measurement}
+
+    def _checked(self, outcome: Outcome) -> Outcome:
+        """Return the outcome of a user's metric, or raise RunError if it would spoil a run folder."""
+        for column in self.columns:
+            value = outcome.parts.get(column.name)
+            if value is not None and not math.isclose(column.within_bounds(value), value, abs_tol=1e-6):
+                raise RunError(f"the metric {self.name} returned {value:g} for {column.name}, outside its `bounds`.")
+        reserved = [key for key in outcome.evidence if key in _RESERVED_EVIDENCE]
+        if reserved:
+            raise RunError(f"the metric {self.name} has the key {reserved[0]!r} in its evidence. Choose another key.")
+        if isinstance(outcome.flags, str) or not all(flag.isidentifier() for flag in outcome.flags):
+            raise RunError(
+                f"the flags of the metric {self.name} must be a list of single words, such as ['open_mesh']."
+            )
+        return replace(outcome, evidence=json.loads(json.dumps(outcome.evidence, allow_nan=False)))
+
+
+def _as_number(value: SupportsFloat) -> float:
+    """Return a NumPy or torch scalar, or a Boolean, as a number that JSON can hold. A count stays an integer."""
+    return value if type(value) is int else float(value)

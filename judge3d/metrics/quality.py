@@ -1,154 +1,268 @@
-"""T3Bench's quality: the best smoothed view, by an image-text scorer."""
+"""T3Bench's quality: an image-text model scores views from all round, and the best region of views counts."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, TypedDict
 
 import numpy as np
 from PIL import Image
 
-from judge3d.core.cameras import SMOOTHING_ROUNDS, smooth, view_graph
-from judge3d.core.contracts import Progress, Subject, Tool
-from judge3d.core.digests import Fingerprint, signature
-from judge3d.core.errors import SampleError
-from judge3d.core.geometry import Floats
+from judge3d.core.cameras import DISTANCE, SMOOTHING_ROUNDS, cameras, smooth, view_graph
+from judge3d.core.columns import Column
+from judge3d.core.contracts import Advance, Progress, Subject, Tool, no_progress
+from judge3d.core.digests import Fingerprint
+from judge3d.core.geometry import Floats, Indices
 from judge3d.core.protocols import FRAME_SIZE
-from judge3d.core.records import Outcome
+from judge3d.core.records import Evidence, Outcome
+from judge3d.core.settings import FOVS
+from judge3d.core.signatures import Signature
 from judge3d.io.cache import Key
-from judge3d.io.sharing import share_out
-from judge3d.metrics.base import BaseMetric
-from judge3d.metrics.frame_scores import VERSION, FrameScores, FrameSetup, one_score, with_nulls
-from judge3d.stats import view_search as search
+from judge3d.io.passes import Pass
+from judge3d.metrics import frame_scores
+from judge3d.metrics.base import AddressOf, ExtraPictures, Metric, Needs, T3BenchFormat, as_outcome
+from judge3d.metrics.context import Context
+from judge3d.metrics.frame_scores import FrameScores, scale_label, score_image, table_shape, with_nulls
+from judge3d.metrics.wording import counted, model_phrase
+from judge3d.stats import view_search
 
 _LUCKY_DROP = 20.0
-_BLACK = Image.new("RGB", (FRAME_SIZE, FRAME_SIZE))
+"""An asset is flagged if its best frame scores this many points above its best region."""
+_BLACK_FRAME = Image.new("RGB", (FRAME_SIZE, FRAME_SIZE))
 
 
-class Quality(BaseMetric):
+class _Search(TypedDict):
+    """The cache's entry for an adaptive search. `value` is the estimate of the best region's raw score."""
+
+    frames: list[int]
+    scores: list[float]
+    smoothed: list[float]
+    value: float
+    deviation: float
+    flags: list[str]
+
+
+class Quality(Metric):
+    """Keeps each view's best frame, averages the views with their neighbours, and reports the best value."""
+
     name = "quality"
-    columns = (name,)
+    version = frame_scores.VERSION
+    needs = Needs(views=True, models=("scorer",))
+    columns = (Column(name, "higher", decimals=1, headline=True, penalises_failures=True),)
+    t3bench_format = T3BenchFormat("{:.1f}".format)
 
-    def __init__(self, rig: FrameSetup, *, adaptive: bool, missing: str, reading: Fingerprint) -> None:
-        self._rig, self._adaptive, self._missing, self._reading = rig, adaptive, missing, reading
-        self._graph = view_graph(rig.level)
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        self._tools = context.tools
+        self._scorer = context.tools.scorer
+        self._adaptive = context.tools.searches_adaptively
+        self._level = context.tools.settings.level
+        self._fovs = context.tools.settings.fov
 
     @property
-    def signature(self) -> str:
-        slope, offset = self._rig.scorer.scale
-        return signature(
-            {
-                self.name: VERSION,
-                "render": {**self._rig.renderer.fingerprint, **self._reading},
-                "views": len(self._graph),
-                "fov": ",".join(f"{fov:g}" for fov in sorted(self._rig.fovs, reverse=True)),
-                **({"search": f"adaptive/{search.VERSION}"} if self._adaptive else {}),
-                "smoothing": SMOOTHING_ROUNDS,
-                "scorer": self._rig.scorer.fingerprint,
-                "scale": f"{slope:g}x{offset:+g}",
-                "missing": self._missing,
-            }
-        )
+    def signature(self) -> Signature:
+        fields: dict[str, str | int | Fingerprint] = {
+            self.name: self.version,
+            "render": {**self._tools.renderer.fingerprint, **self._tools.reading},
+            "views": len(view_graph(self._level)),
+            "fov": ",".join(f"{fov:g}" for fov in sorted(self._fovs, reverse=True)),
+        }
+        if self._adaptive:
+            fields["search"] = f"adaptive/{view_search.VERSION}"
+        fields["smoothing"] = SMOOTHING_ROUNDS
+        fields["scorer"] = self._scorer.fingerprint
+        fields["scale"] = scale_label(self._scorer)
+        fields["missing"] = self._tools.protocol.missing
+        return Signature.of(fields)
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
         if not self._frames_to_score(subject):
             return []
-        return [self._rig.renderer, self._rig.scorer] if subject.asset else [self._rig.scorer]
+        return [self._tools.renderer, self._scorer] if subject.asset else [self._scorer]
+
+    def claim(self, subject: Subject) -> Key | None:
+        return self._key(subject) if self._frames_to_score(subject) else None
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        keys = [self._key(subject) for subject in subjects]
-        frames = {key: self._frames_to_score(subject) for key, subject in zip(keys, subjects, strict=True)}
-        claims = [key if frames[key] else None for key in keys]
-        # How many frames a search will take is not known, so its progress is in assets.
-        advance = (
-            progress("Searching views", sum(map(bool, frames.values())))
-            if self._adaptive
-            else progress("Scoring frames", sum(frames.values()))
+        if self._adaptive:  # how many frames a search will take is not known, so its progress counts assets
+            progress_in_assets = progress
+            advance_frames = no_progress("", 0)
+        else:
+            progress_in_assets = no_progress
+            frames_due = {self._key(subject): self._frames_to_score(subject) for subject in subjects}
+            advance_frames = progress("Scoring frames", sum(frames_due.values()))
+        scoring = Pass(
+            "Searching views", self._tools.cache, progress_in_assets, lambda: self._tools.renderer.concurrency
         )
-
-        def scored(job: tuple[Subject, Key]) -> Outcome:
-            due, done = frames.pop(job[1], 0), list[int]()
-
-            def count(batch: int) -> None:
-                done.append(batch)
-                advance(0 if self._adaptive else batch)
-
-            try:
-                return self._outcome(job[0], count)
-            except SampleError as error:
-                return Outcome(None, str(error))
-            finally:
-                advance(bool(due) if self._adaptive else max(0, due - sum(done)))
-
-        jobs = list(zip(subjects, keys, strict=True))
-        return share_out(self._rig.cache, scored, jobs, claims, lambda: self._rig.renderer.concurrency)
+        results = scoring.claimed(
+            subjects, claim=self.claim, work=lambda subject: self._outcome(subject, advance_frames)
+        )
+        return [as_outcome(result) for result in results]
 
     def _key(self, subject: Subject) -> Key:
-        """Of the search, or without an asset, of the one black frame that stands for all."""
+        """Return the key of an asset's search. Without an asset, it is the key of the black frame's score."""
         if subject.asset is None:
-            return Key.of("scores", VERSION, frame="black", prompt=subject.prompt, scorer=self._rig.scorer.fingerprint)
-        identity = FrameScores(self._rig, subject.asset, subject.prompt).identity
-        return Key.of("searches", search.VERSION, views=[VERSION, self._rig.level, sorted(self._rig.fovs)], **identity)
+            return Key.of("scores", self.version, frame="black", prompt=subject.prompt, scorer=self._scorer.fingerprint)
+        inputs = FrameScores(self._tools, subject.asset, subject.prompt).key_inputs
+        return Key.of("searches", view_search.VERSION, views=[self.version, self._level, sorted(self._fovs)], **inputs)
 
     def _frames_to_score(self, subject: Subject) -> int:
+        """Return how many of a subject's frames may still have to be scored."""
         if subject.asset is None:
-            return int(self._missing != "zero" and self._rig.cache.get(self._key(subject)) is None)
-        if subject.asset.pre_rendered or (self._adaptive and self._rig.cache.has(self._key(subject))):
+            is_known = self._tools.protocol.missing == "zero" or self._tools.cache.get(self._key(subject))
+            return 0 if is_known else 1
+        if subject.asset.pre_rendered or (self._adaptive and self._tools.cache.has(self._key(subject))):
             return 0
-        return int(np.isnan(FrameScores(self._rig, subject.asset, subject.prompt).table).sum())
+        return int(np.isnan(FrameScores(self._tools, subject.asset, subject.prompt).table).sum())
 
-    def _outcome(self, subject: Subject, advance: Callable[[int], None]) -> Outcome:
+    def _outcome(self, subject: Subject, advance: Advance) -> Outcome:
         if subject.asset is None:
-            return Outcome(0.0) if self._missing == "zero" else self._black_frame(subject)
+            return Outcome(0.0) if self._tools.protocol.missing == "zero" else self._black_frame(subject, advance)
         if subject.asset.pre_rendered:
-            return Outcome(None, "quality does not apply to pre-rendered views, since it needs our own cameras")
-        frames = FrameScores(self._rig, subject.asset, subject.prompt)
+            return Outcome(reason="quality does not apply to pre-rendered views, since it needs our own cameras")
+        frames = FrameScores(self._tools, subject.asset, subject.prompt)
         if self._adaptive:
-            return self._estimated(self._rig.cache.remember(self._key(subject), lambda: self._search(frames, advance)))
+            search = self._tools.cache.remember(self._key(subject), lambda: self._search(frames, advance))
+            return self._from_search(search)
+        one_fov_after_another = np.arange(frames.table.size).reshape(frames.table.shape).T.ravel()
         with frames.scoring(advance) as scores_of:
-            scores_of(np.arange(frames.table.size).reshape(frames.table.shape).T.ravel())
-        smoothed = smooth(frames.table.max(axis=1), self._graph)
-        return self._reported(float(smoothed.max()), frames.table, smoothed, frames.flags)
+            scores_of(one_fov_after_another)
+        smoothed = smooth(frames.table.max(axis=1), view_graph(self._level))
+        return self._in_points(float(smoothed.max()), frames.table, smoothed, frames.flags)
 
-    def _black_frame(self, subject: Subject) -> Outcome:
-        raw, flags = one_score(self._rig.scorer, self._rig.cache, self._key(subject), subject.prompt, lambda: _BLACK)
-        slope, offset = self._rig.scorer.scale
-        return Outcome(slope * raw + offset, flags=flags, evidence={"black_frame_score": raw})
+    def _black_frame(self, subject: Subject, advance: Advance) -> Outcome:
+        """Score an absent asset as T3Bench does, which draws nothing and scores that."""
 
-    def _search(self, frames: FrameScores, advance: Callable[[int], None]) -> dict[str, Any]:
-        """It sees only the frames that it asks for, so what else the cache holds cannot move its result."""
-        rig, fovs, point = self._rig, sorted(self._rig.fovs), 1 / self._rig.scorer.scale[0]
+        def scored() -> frame_scores.ImageScore:
+            advance(1)
+            return score_image(self._scorer, subject.prompt, _BLACK_FRAME)
+
+        entry = self._tools.cache.remember(self._key(subject), scored)
+        (raw,) = entry["scores"]
+        slope, offset = self._scorer.scale
+        return Outcome(slope * raw + offset, flags=tuple(entry["flags"]), evidence={"black_frame_score": raw})
+
+    def _search(self, frames: FrameScores, advance: Advance) -> _Search:
+        """Search for the best region. The search sees only the frames that it asks for, whatever else is cached."""
+        one_point = 1 / self._scorer.scale[0]
         with frames.scoring(advance) as scores_of:
-            found = search.best_region(lambda asked: scores_of(self._in_our_order(asked)), rig.level, fovs, point)
+            estimate = view_search.best_region(
+                lambda asked: scores_of(self._in_table_order(asked)), self._level, sorted(self._fovs), one_point
+            )
         return {
-            "frames": found.frames.tolist(),
-            "scores": found.scores.tolist(),
-            "smoothed": found.smoothed.round(6).tolist(),
-            "value": round(found.value, 6),
-            "deviation": round(found.deviation, 6),
+            "frames": estimate.frames.tolist(),
+            "scores": estimate.scores.tolist(),
+            "smoothed": estimate.smoothed.round(6).tolist(),
+            "value": round(estimate.value, 6),
+            "deviation": round(estimate.deviation, 6),
             "flags": frames.flags,
         }
 
-    def _in_our_order(self, frames: Any) -> Any:
-        """A search has its focal lengths sorted, so that the order in which they were typed does not matter."""
-        views, focals = np.unravel_index(frames, self._rig.shape)
-        return np.ravel_multi_index((views, np.argsort(self._rig.fovs)[focals]), self._rig.shape)
+    def _in_table_order(self, frames: Indices) -> Indices:
+        """Renumber a search's frames. A search sorts the fields of view, so that their typed order has no effect."""
+        shape = table_shape(self._tools)
+        views, columns = np.unravel_index(frames, shape)
+        return np.asarray(np.ravel_multi_index((views, np.argsort(self._fovs)[columns]), shape))
 
-    def _estimated(self, found: dict[str, Any]) -> Outcome:
-        table = np.full(self._rig.shape, np.nan)
-        table.flat[self._in_our_order(found["frames"])] = found["scores"]
-        uncertainty = search.ERROR_FACTOR * self._rig.scorer.scale[0] * found["deviation"]
-        told = {"frames": len(found["frames"]), "uncertainty": uncertainty}
-        return self._reported(found["value"], table, np.array(found["smoothed"]), found["flags"], search=told)
+    def _from_search(self, search: _Search) -> Outcome:
+        table = np.full(table_shape(self._tools), np.nan)
+        table.flat[self._in_table_order(np.array(search["frames"]))] = search["scores"]
+        outcome = self._in_points(search["value"], table, np.array(search["smoothed"]), search["flags"])
+        uncertainty = view_search.ERROR_FACTOR * self._scorer.scale[0] * search["deviation"]
+        outcome.evidence["search"] = {"frames": len(search["frames"]), "uncertainty": uncertainty}
+        return outcome
 
-    def _reported(self, value: float, table: Floats, smoothed: Floats, flags: list[str], **more: object) -> Outcome:
-        slope, offset = self._rig.scorer.scale
+    def _in_points(self, best_region: float, table: Floats, smoothed: Floats, flags: Sequence[str]) -> Outcome:
+        slope, offset = self._scorer.scale
         evidence = {
-            "level": self._rig.level,
-            "fov": list(self._rig.fovs),
+            "level": self._level,
+            "fov": list(self._fovs),
             "frame_scores": with_nulls(table),
             "smoothed": smoothed.round(6).tolist(),
             "best_view": int(smoothed.argmax()),
-            **more,
         }
-        # On a coarser sphere the smoothing reaches all the way round, and every asset drops.
-        lucky = self._rig.level >= 2 and slope * (np.nanmax(table) - value) > _LUCKY_DROP
-        return Outcome(slope * value + offset, flags=(*flags, *["lucky_view"] * bool(lucky)), evidence=evidence)
+        # On a coarser sphere the smoothing reaches all the way round, and every asset would be flagged.
+        if self._level >= 2 and slope * (np.nanmax(table) - best_region) > _LUCKY_DROP:
+            flags = [*flags, "lucky_view"]
+        return Outcome(slope * best_region + offset, flags=tuple(flags), evidence=evidence)
+
+    def extra_pictures(self, evidence: Evidence) -> ExtraPictures:
+        """Show the best and the worst of the scored views after smoothing, each at its best field of view."""
+        if "frame_scores" not in evidence:
+            return ExtraPictures()
+        table = np.array(evidence["frame_scores"], float)
+        smoothed = np.where(np.isnan(table).all(axis=1), np.nan, evidence["smoothed"])
+        views = []
+        for view in (int(np.nanargmax(smoothed)), int(np.nanargmin(smoothed))):
+            best_fov = evidence["fov"][np.nanargmax(table[view])]
+            views.append((view, cameras(evidence["level"], best_fov)[view]))
+        return ExtraPictures(views=views)
+
+    @classmethod
+    def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        fovs = signature["fov"].split(",")
+        missing = "0" if signature["missing"] == "zero" else "the score of a black frame"
+        sentences = [
+            f"Quality is T3Bench's measure: cameras lie on the {signature['views']} vertices of an icosphere at "
+            f"distance {DISTANCE}, with {counted(len(fovs), 'vertical field')} of view ({', '.join(fovs)} degrees), "
+            f"and {model_phrase(signature, 'scorer')} scores frames against the prompt. Each view keeps its best "
+            f"frame, views are averaged with their neighbours {signature['smoothing']} times, and the best value x is "
+            f"reported as {signature['scale']}. A missing asset gets {missing}."
+        ]
+        departures = _departures_from_t3bench(signature)
+        if departures:
+            sentences.append(
+                f"It departs from T3Bench's ({', '.join(departures)}), so it does not compare with "
+                "the published figures."
+            )
+        if "search" in signature:
+            sentences.append(_search_sentence(signature, evidence))
+        return " ".join(sentences)
+
+    @classmethod
+    def page_details(cls, signature: Signature, evidence: Evidence, address_of: AddressOf) -> dict[str, Any]:
+        if "frame_scores" not in evidence:
+            return {}
+        slope, offset = map(float, signature["scale"].split("x"))
+        table = np.array(evidence["frame_scores"], float)
+        sphere = {
+            "raw": with_nulls((slope * np.fmax.reduce(table, axis=1) + offset).round(1)),
+            "smoothed": with_nulls((slope * np.array(evidence["smoothed"]) + offset).round(1)),
+            "level": evidence["level"],
+            "frames": int((~np.isnan(table)).sum()),
+            "of": table.size,
+            "best": evidence["best_view"],
+            "uncertainty": evidence["search"]["uncertainty"] if "search" in evidence else None,
+        }
+        return {"sphere": sphere}
+
+    @classmethod
+    def note(cls, evidence: Evidence) -> str:
+        search = evidence.get("search")
+        if search and search["uncertainty"]:
+            return f"give or take {search['uncertainty']:.1f}, from {search['frames']} frames"
+        return ""
+
+
+def _departures_from_t3bench(signature: Signature) -> list[str]:
+    departures = []
+    if not signature.part("render")["protocol"].startswith("t3bench/"):
+        departures.append("rendering")
+    if signature["views"] != "162" or tuple(map(float, signature["fov"].split(","))) != FOVS:
+        departures.append("cameras")
+    if not signature.part("scorer").get("adapter", "").startswith("imagereward/"):
+        departures.append("scorer")
+    return departures
+
+
+def _search_sentence(signature: Signature, evidence: Sequence[Evidence]) -> str:
+    opening = f"The best value was estimated by a Gaussian-process search ({signature['search']})"
+    searches = [item["search"] for item in evidence if "search" in item]
+    if not searches:
+        return f"{opening}."
+    all_frames = int(signature["views"]) * len(signature["fov"].split(","))
+    mean_frames = fmean(search["frames"] for search in searches)
+    mean_uncertainty = fmean(search["uncertainty"] for search in searches)
+    return (
+        f"{opening} from {mean_frames:.0f} of the {all_frames} frames on average, with a mean uncertainty of "
+        f"{mean_uncertainty:.2f} points (one standard deviation)."
+    )

@@ -1,95 +1,109 @@
-"""What the metrics that show a judge one asset have in common."""
+"""The base class of metrics that show a vision judge a grid of one asset's views, and ask it questions."""
 
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from PIL.Image import Image
 
-from judge3d.core.contracts import Judge, Progress, Subject, Tool
-from judge3d.core.digests import Fingerprint, signature
-from judge3d.core.errors import SampleError
-from judge3d.core.records import Outcome
-from judge3d.io.cache import Cache
-from judge3d.io.sharing import share_out, subject_claim
+from judge3d.core.contracts import Progress, Subject, Tool
+from judge3d.core.records import Evidence, Outcome
+from judge3d.core.signatures import Signature
+from judge3d.io.passes import Pass
 from judge3d.judging.questions import Answer, Picture, Question, ask_all
 from judge3d.judging.view_grids import Layout, ViewGrids
-from judge3d.metrics.base import BaseMetric
+from judge3d.metrics.base import Metric, Needs, as_outcome
+from judge3d.metrics.context import Context
+from judge3d.metrics.wording import model_phrase
 
-_Drawn = tuple[Image | None, tuple[str, ...]]
+
+@dataclass(frozen=True)
+class _Drawn:
+    """A subject with its grid of views. The grid is None if every answer is cached."""
+
+    subject: Subject
+    grid: Image | None = None
+    flags: tuple[str, ...] = ()
 
 
-class Looking(BaseMetric):
-    name: str
-    version: int
+class VisionJudgedMetric(Metric):
+    """A subclass says which views the judge sees, what it is asked, and how its answers become scores."""
+
+    version = 1
+    needs = Needs(views=True, models=("vlm",))
     layout: Layout
-    parts: tuple[str, ...] = ()
-
-    def __init__(self, sheets: ViewGrids, judge: Judge, rubric_label: str, cache: Cache) -> None:
-        self._sheets, self._judge, self._rubric_label, self._cache = sheets, judge, rubric_label, cache
-
-    @abstractmethod
-    def questions(self, prompt: str, picture: Picture) -> Sequence[Question[Any]]: ...
+    task: str
+    """What the judge did with the views, in words that complete the sentence for the methods paragraph."""
+    rubric_label: str
 
     @abstractmethod
-    def outcome(self, prompt: str, answers: Sequence[Answer[Any]]) -> Outcome: ...
+    def questions(self, prompt: str, picture: Picture) -> Sequence[Question[Any]]:
+        """Return the questions about one asset."""
+
+    @abstractmethod
+    def outcome(self, prompt: str, answers: Sequence[Answer[Any]]) -> Outcome:
+        """Return the scores that follow from the answers to those questions."""
+
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        self._grids = ViewGrids(context.tools.direct_renderer, context.tools.reading)
+        self._judge = context.tools.vlm
+        self._cache = context.tools.cache
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return (*self.parts, self.name)
-
-    @property
-    def signature(self) -> str:
-        shown: dict[str, str | Fingerprint] = {"render": self._sheets.fingerprint, "views": self.layout.label}
-        return signature(
-            {self.name: self.version, **shown, "judge": self._judge.fingerprint, "rubric": self._rubric_label}
+    def signature(self) -> Signature:
+        return Signature.of(
+            {
+                self.name: self.version,
+                "render": self._grids.fingerprint,
+                "views": self.layout.label,
+                "judge": self._judge.fingerprint,
+                "rubric": self.rubric_label,
+            }
         )
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
-        return [] if all(question.cached() for question in self._of(subject)) else [self._sheets.renderer, self._judge]
+        if all(question.cached() for question in self._questions_about(subject)):
+            return []
+        return [self._grids.renderer, self._judge]
 
     def workload(self, subject: Subject) -> Counter[str]:
-        return sum((question.workload() for question in self._of(subject)), Counter())
+        return sum((question.workload() for question in self._questions_about(subject)), Counter())
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        claims = [subject_claim(self, subject) for subject in subjects]
-        advance = progress(f"Judging views for {self.name}", sum(map(bool, claims)))
-
-        def drawn(subject: Subject) -> tuple[Subject, _Drawn | str]:
-            return subject, self._draw(subject) if self.tools_needed(subject) else (None, ())
-
-        return share_out(
-            self._cache, self._judged, subjects, claims, lambda: self._judge.concurrency, first=drawn, advance=advance
-        )
+        judging = Pass(f"Judging views for {self.name}", self._cache, progress, lambda: self._judge.concurrency)
+        results = judging.claimed(subjects, claim=self.claim, draw=self._draw, work=self._ask)
+        return [as_outcome(result) for result in results]
 
     def _lacks_normals(self, subject: Subject) -> bool:
         return bool(subject.asset and subject.asset.pre_rendered and "normal" in self.layout.passes)
 
-    def _of(self, subject: Subject) -> Sequence[Question[Any]]:
+    def _questions_about(self, subject: Subject) -> Sequence[Question[Any]]:
         if subject.asset is None or self._lacks_normals(subject):
             return []
-        return self.questions(subject.prompt, self._sheets.picture(subject.asset, self.layout))
+        return self.questions(subject.prompt, self._grids.picture(subject.asset, self.layout))
 
-    def _draw(self, subject: Subject) -> _Drawn | str:
-        assert subject.asset
-        try:
-            return self._sheets.draw(subject.asset, self.layout)
-        except SampleError as error:
-            return str(error)
+    def _draw(self, subject: Subject) -> _Drawn:
+        if subject.asset is None or self.is_cached(subject):
+            return _Drawn(subject)
+        return _Drawn(subject, *self._grids.draw(subject.asset, self.layout))
 
-    def _judged(self, job: tuple[Subject, _Drawn | str]) -> Outcome:
-        subject, drawn = job
+    def _ask(self, drawn: _Drawn) -> Outcome:
+        subject = drawn.subject
         if subject.asset is None:
-            return Outcome(0.0, parts=dict.fromkeys(self.parts, 0.0))
+            return Outcome(0.0, parts={column.name: 0.0 for column in self.columns})
         if self._lacks_normals(subject):
-            return Outcome(None, f"{self.name} does not apply to pre-rendered views, since it needs surface normals")
-        if isinstance(drawn, str):
-            return Outcome(None, drawn)
-        try:
-            answers = ask_all(self._of(subject), *drawn)
-        except SampleError as error:
-            return Outcome(None, str(error))
-        outcome, replies = self.outcome(subject.prompt, answers), [answer.evidence for answer in answers]
+            return Outcome(reason=f"{self.name} does not apply to pre-rendered views, since it needs surface normals")
+        answers = ask_all(self._questions_about(subject), drawn.grid, drawn.flags)
+        replies = [answer.evidence for answer in answers]
+        outcome = self.outcome(subject.prompt, answers)
         return replace(outcome, flags=tuple(replies[0]["flags"]), evidence=outcome.evidence | {"replies": replies})
+
+    @classmethod
+    def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        return (
+            f"{model_phrase(signature, 'judge')} saw {signature['views'].partition('x')[0]} turntable views of each "
+            f"asset and {cls.task} (rubric {signature['rubric']})."
+        )

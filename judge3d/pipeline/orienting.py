@@ -1,87 +1,136 @@
-"""Standing each method's assets upright: as the user says, as their format says, or as the check finds."""
+"""The third step of a run: standing each method's assets upright where neither the user nor the format says how."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from judge3d.core.contracts import Asset, Progress, no_progress
-from judge3d.core.errors import RunError, unknown
-from judge3d.core.records import Sample
-from judge3d.core.settings import BY_FORMAT
-from judge3d.core.text import name_key
-from judge3d.pipeline.loading import Case
-from judge3d.pipeline.up_axis import ASSETS, UprightCheck
+from judge3d.core.contracts import Asset, Progress, Tool
+from judge3d.core.errors import ModelUnavailable
+from judge3d.core.notices import warn_of
+from judge3d.core.records import Orientation
+from judge3d.pipeline.job import Job
+from judge3d.pipeline.loading import Case, load_references
+from judge3d.pipeline.scoring import tools_needed
+from judge3d.pipeline.up_axis import ASSETS
 
-Family = tuple[str, str]
-"""A method, and the axis that its files have by default."""
-
-
-class Orienter:
-    """`rules` are the user's axes by method, and under "" for all."""
-
-    def __init__(self, rules: Mapping[str, str], methods: Sequence[str]) -> None:
-        self._rules = {name_key(method): axis for method, axis in rules.items()}
-        for method in rules.keys() - {""}:
-            if name_key(method) not in map(name_key, methods):
-                raise RunError(f"--up: {unknown('method', method, methods)}")
-
-    def told(self, sample: Sample) -> Sample:
-        rule = self._rule(sample)
-        return replace(sample, up=sample.up or (None if rule == BY_FORMAT else rule))
-
-    def doubtful(self, cases: Sequence[Case]) -> dict[Family, list[int]]:
-        """The places of the cases whose axis nobody gave, and whose file fixes none or only declares a guess."""
-        places = defaultdict(list)
-        for place, case in enumerate(cases):
-            if not case.asset or case.asset.up or self._rule(case.sample):
-                continue
-            if not case.asset.axis or "declared_up" in case.facts:
-                places[case.sample.method, case.facts.get("declared_up", "+z")].append(place)
-        return places
-
-    def _rule(self, sample: Sample) -> str | None:
-        return self._rules.get(name_key(sample.method), self._rules.get(""))
+log = logging.getLogger(__name__)
 
 
-def witnesses(cases: Sequence[Case], places: Sequence[int]) -> list[Asset]:
-    """The method's first assets with a prompt each, so that --limit seldom changes them, as their files have them."""
+@dataclass(frozen=True)
+class _Batch:
+    """The assets of one method that have the same default up axis. One decision holds for them all.
+
+    Attributes:
+        indices: Where their cases are in the list of cases.
+        examples: The few assets at which the check looks.
+    """
+
+    method: str
+    default_up: str
+    indices: list[int]
+    examples: list[Asset]
+
+
+def orient(job: Job, cases: Sequence[Case], progress: Progress) -> tuple[list[Case], list[Orientation]]:
+    """Return the cases with their up axes, and what the check decided for each method that it looked at."""
+    if not (job.checks_up and job.toolkit.protocol.checks_up):
+        return list(cases), []
+    # References that are seen as a set, beside the samples, must stand as the samples do.
+    references = job.references if any(metric.needs.reference_set for metric in job.metrics) else None
+    reference_cases = load_references(references, job.toolkit, progress) if references else []
+    all_cases = [*cases, *reference_cases]
+    batches = _batches_in_doubt(job, all_cases)
+    if not batches:
+        return list(cases), []
+    toolkit = job.toolkit
+
+    def left_unchecked(error: ModelUnavailable) -> tuple[list[Case], list[Orientation]]:
+        tools_needed(cases, job.metrics)  # if a metric needs the same model, this stops the run
+        log.warning("The up axis is not checked: %s", error)
+        for batch in batches:
+            _flag_unchecked(all_cases, batch)
+        return all_cases[: len(cases)], []
+
+    try:
+        cached = [batch for batch in batches if toolkit.upright_check().is_cached(batch.examples, batch.default_up)]
+    except ModelUnavailable as error:
+        return left_unchecked(error)
+    needed_by_metrics: list[Tool] = []
+    if len(cached) < len(batches) and not job.dry_run:
+        # The check takes a while, so the run's other tools are tried first.
+        needed_by_metrics = tools_needed(cases, job.metrics)
+        toolkit.preflight([*job.later_tools, *(tool for tool in needed_by_metrics if tool is not toolkit.up_model)])
+        try:
+            toolkit.preflight([toolkit.up_model])
+        except ModelUnavailable as error:
+            return left_unchecked(error)
+
+    orientations = _stand_upright(job, all_cases, cached if job.dry_run else batches, progress)
+    if references:
+        references.use_checked_axes(case.sample for case in all_cases[len(cases) :])
+    if toolkit.up_model not in needed_by_metrics:
+        toolkit.release(toolkit.up_model)
+    warn_of("Up axis, as the check found it (--up sets it)", map(describe_orientation, orientations), shown=50)
+    return all_cases[: len(cases)], orientations
+
+
+def _batches_in_doubt(job: Job, cases: Sequence[Case]) -> list[_Batch]:
+    """Group the cases whose axis nobody gave, and whose file fixes none or only declares a guess."""
+    shape_is_enough = any(metric.needs.upright and not metric.needs.colour for metric in job.metrics)
+    indices = defaultdict(list)
+    for index, case in enumerate(cases):
+        if not case.asset or case.asset.up or case.up_is_given or (case.colour_failure and not shape_is_enough):
+            continue
+        if not case.asset.axis or "declared_up" in case.facts:
+            indices[case.sample.method, case.default_up].append(index)
+    return [
+        _Batch(method, default_up, members, _examples([cases[index] for index in members]))
+        for (method, default_up), members in indices.items()
+    ]
+
+
+def _examples(cases: Sequence[Case]) -> list[Asset]:
+    """Return the first assets that have different prompts, which --limit seldom changes, in their files' own axes."""
     by_prompt: dict[str, Case] = {}
-    for place in places:
-        by_prompt.setdefault(cases[place].sample.prompt.text, cases[place])
-    chosen = list(by_prompt.values())[:ASSETS]
-    unturned = (case.turned("+z") if "declared_up" in case.facts else case for case in chosen)
+    for case in cases:
+        by_prompt.setdefault(case.sample.prompt.text, case)
+    unturned = [
+        case.turned("+z") if "declared_up" in case.facts else case for case in list(by_prompt.values())[:ASSETS]
+    ]
     return [case.asset for case in unturned if case.asset]
 
 
-def stood_upright(
-    cases: Sequence[Case], doubtful: Mapping[Family, list[int]], check: UprightCheck, progress: Progress
-) -> tuple[list[Case], list[dict[str, Any]]]:
-    """The cases with each method's axis, and the verdict on each method."""
-    cases, verdicts = list(cases), []
-    for (method, default), places in doubtful.items():
-        assets = witnesses(cases, places)
-        advance = (no_progress if check.is_cached(assets, default) else progress)(
-            "Checking which way is up", len(assets)
-        )
-        found = check.decide(assets, default, advance)
-        verdicts += [{"method": method, **found}] if found else []
-        for place in places:
-            if not found:
-                cases[place] = replace(cases[place], flags=("up_unchecked",))
-            elif found["up"] != default:
-                cases[place] = cases[place].turned(found["up"])
-    return cases, verdicts
+def _stand_upright(job: Job, cases: list[Case], batches: Sequence[_Batch], progress: Progress) -> list[Orientation]:
+    """Turn or flag the cases in place, and return the decision for each batch."""
+    orientations = []
+    for batch in batches:
+        verdict = job.toolkit.upright_check().decide(batch.examples, batch.default_up, progress)
+        if verdict is None:
+            _flag_unchecked(cases, batch)
+            continue
+        orientations.append(Orientation(method=batch.method, **verdict))
+        if verdict["up"] != batch.default_up:
+            for index in batch.indices:
+                cases[index] = cases[index].turned(verdict["up"])
+    return orientations
 
 
-def spelled(found: Mapping[str, Any]) -> str:
-    """Return a verdict as a sentence."""
-    name, lead, needed = found["method"] or "The asset", f"{found['margin']:.1f}", f"{found['needed']:.1f}"
-    if found["up"] != found["default"]:
-        return f"{name}: turned, with {found['up']} up, which led {found['default']} by {lead} points."
-    kept = f"{name}: kept, with {found['up']} up. The next best axis, {found['best_other']},"
-    if found["margin"] <= 0:
+def _flag_unchecked(cases: list[Case], batch: _Batch) -> None:
+    for index in batch.indices:
+        cases[index] = replace(cases[index], flags=("up_unchecked",))
+
+
+def describe_orientation(orientation: Orientation) -> str:
+    """Return what the check decided for one method, as sentences."""
+    name = orientation["method"] or "The asset"
+    up = orientation["up"]
+    lead = f"{orientation['margin']:.1f}"
+    if up != orientation["default"]:
+        return f"{name}: turned, with {up} up, which led {orientation['default']} by {lead} points."
+    kept = f"{name}: kept, with {up} up. The next best axis, {orientation['best_other']},"
+    if orientation["margin"] <= 0:
         return f"{kept} looked no more upright."
-    if found["margin"] >= found["needed"]:
-        return f"{kept} led by {lead} points, but the {found['assets']} assets that were checked disagree."
-    return f"{kept} led by {lead} points, and turning needs {needed}."
+    if orientation["margin"] >= orientation["needed"]:
+        return f"{kept} led by {lead} points, but the {orientation['assets']} assets that were checked disagree."
+    return f"{kept} led by {lead} points, and turning needs {orientation['needed']:.1f}."

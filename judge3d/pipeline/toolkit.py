@@ -1,103 +1,196 @@
-"""Settings to renderers, models and judges."""
+"""The renderer, the models and the metrics that a set of settings stands for."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from judge3d.assets.asset import READER_VERSION
-from judge3d.core.contracts import Captioner, Embedder, ImageScorer, Judge
+from judge3d.core.arguments import ALL_METHODS, BY_FORMAT
+from judge3d.core.contracts import Captioner, Embedder, ImageScorer, Judge, Tool
+from judge3d.core.digests import Fingerprint
 from judge3d.core.meter import Meter
 from judge3d.core.protocols import PROTOCOLS
-from judge3d.core.settings import BY_FORMAT, Settings
+from judge3d.core.settings import ModelChoice, Settings, is_api, name_of
 from judge3d.io.cache import Cache
 from judge3d.judging import load_rubric
 from judge3d.judging.captions import Fuser, Grader
-from judge3d.judging.view_grids import ViewGrids
-from judge3d.models import is_api, is_siglip, make_captioner, make_embedder, make_judge, make_scorer
+from judge3d.metrics.base import Metric, Role
+from judge3d.metrics.selection import choose_metrics
+from judge3d.models.choosing import Models, is_siglip
 from judge3d.models.clip import ClipScorer
 from judge3d.models.hardware import Hardware
 from judge3d.models.lpips import LpipsNetwork
 from judge3d.models.openai_judge import OpenAIJudge
-from judge3d.pipeline.pictures import Inspector
-from judge3d.pipeline.up_axis import VERSION as UPRIGHT_VERSION
-from judge3d.pipeline.up_axis import UprightCheck
+from judge3d.models.outside import OutsideModel
+from judge3d.pipeline import up_axis
 from judge3d.render.parallel import ParallelRenderer
 from judge3d.render.renderer import DirectRenderer
 
 
 class Toolkit:
-    """Makes each part when it is first asked for. None of them loads anything until it is used."""
+    """Makes each part when it is first asked for, and decides when models are loaded and freed.
 
-    def __init__(self, settings: Settings) -> None:
+    Metrics see it as `Tools`, which documents its parts. No part loads anything before it is used.
+
+    Args:
+        keep_loaded: Whether a model stays in memory after its pass, for a caller who will score again.
+    """
+
+    def __init__(self, settings: Settings, *, keep_loaded: bool = False) -> None:
+        self.settings = settings
         self.protocol = PROTOCOLS[settings.protocol]
-        self.scorer_name = settings.scorer or self.protocol.scorer
-        defaults = {"search": settings.search or self.protocol.search, "scorer": self.scorer_name}
-        self.settings = settings.model_copy(update=defaults)
         self.cache = Cache(settings.cache)
+        self.reader = str(READER_VERSION)
         self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
         self.direct_renderer = DirectRenderer(self.protocol, settings.renderer)
         self.renderer = ParallelRenderer(self.direct_renderer, lambda: settings.workers or self.hardware.helpers())
-        # A method's own axis is a fact about its files, like a manifest's, and is kept with its samples.
-        up = settings.up_rules.get("", f"checked/{UPRIGHT_VERSION}" if self.protocol.checks_up else BY_FORMAT)
-        level = {} if settings.grid_level is None else {"grid_level": f"{settings.grid_level:g}"}
-        self.reader = str(READER_VERSION)
-        self.reading = {"reader": self.reader, "up": up, **level}
-        self.unchecked_reading = self.reading | {"up": settings.up_rules.get("", BY_FORMAT)}
         self.lpips = LpipsNetwork(self.hardware)
+        self._models = Models(settings, self.hardware, self.cache)
+        self._scorer_choice = self.protocol.scorer if settings.scorer is None else settings.scorer
+        self._keep_loaded = keep_loaded
+        self._preflighted: list[Tool] = []
+        self._api_judges: list[OpenAIJudge] = []
 
-    def usage(self) -> dict[str, int] | None:
-        """What was sent to an API so far, if one is in use."""
-        made = {
-            id(judge): judge for name in ("judge", "vlm") if isinstance(judge := self.__dict__.get(name), OpenAIJudge)
-        }
-        return Meter.total(judge.meter for judge in made.values()) if made else None
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return choose_metrics(self.settings)
 
-    def sheets(self) -> ViewGrids:
-        return ViewGrids(self.direct_renderer, self.reading)
+    @property
+    def roles(self) -> list[Role]:
+        """The roles of the models that the metrics use."""
+        return list(dict.fromkeys(role for metric in self.metrics for role in metric.needs.models))
+
+    @property
+    def unchecked_reading(self) -> Fingerprint:
+        # An axis for one method is a fact about its files, like a manifest's, and is kept with its samples.
+        reading = {"reader": self.reader, "up": self.settings.up_rules.get(ALL_METHODS, BY_FORMAT)}
+        if self.settings.grid_level is not None:
+            reading["grid_level"] = f"{self.settings.grid_level:g}"
+        return reading
+
+    @property
+    def reading(self) -> Fingerprint:
+        if ALL_METHODS in self.settings.up_rules or not self.protocol.checks_up:
+            return self.unchecked_reading
+        reading = {**self.unchecked_reading, "up": f"checked/{up_axis.VERSION}"}
+        if not is_siglip(self.settings.up_model):
+            model = self.up_model.fingerprint
+            reading["up_model"] = model["model"]
+            reading |= {key: model[key] for key in ("fingerprint", "cache") if key in model}
+        return reading
+
+    @property
+    def scorer_name(self) -> str:
+        return name_of(self._scorer_choice)
 
     @cached_property
     def scorer(self) -> ImageScorer:
-        return make_scorer(self.scorer_name, self.hardware, self.cache)
+        return self._models.scorer(self._scorer_choice)
+
+    @property
+    def searches_adaptively(self) -> bool:
+        if self.settings.search:
+            return self.settings.search == "adaptive"
+        # The search stops at a precision in points, so on a scale that is not known it could stop far too soon.
+        if "scorer" in self.roles and isinstance(self.scorer, OutsideModel) and not self.scorer.states_scale:
+            return False
+        return self.protocol.search == "adaptive"
 
     @cached_property
     def embedder(self) -> Embedder:
-        if not self.settings.embedder and isinstance(self.scorer, ClipScorer):
-            return self.scorer
-        if not self.settings.embedder or is_siglip(self.settings.embedder):
-            return self._siglip
-        return make_embedder(self.settings.embedder, self.hardware, self.cache)
+        if self.settings.embedder is not None:
+            return self._embedder_for(self.settings.embedder)
+        scorer = self.scorer
+        if isinstance(scorer, ClipScorer) or (isinstance(scorer, OutsideModel) and scorer.has_role("embedder")):
+            return scorer
+        return self._siglip
+
+    @cached_property
+    def up_model(self) -> Embedder:
+        """The model that checks the up axis. It is set apart from the scorer, so that all scorers see the same pose."""
+        return self._embedder_for(self.settings.up_model)
+
+    def _embedder_for(self, choice: ModelChoice) -> Embedder:
+        return self._siglip if is_siglip(choice) else self._models.embedder(choice)
 
     @cached_property
     def _siglip(self) -> Embedder:
-        """It checks the up axis whatever the scorer is, so that every scorer sees an asset the same way up."""
-        if is_siglip(self.scorer_name) and isinstance(self.scorer, ClipScorer):
+        if is_siglip(self._scorer_choice) and isinstance(self.scorer, ClipScorer):
             return self.scorer
-        return make_embedder("siglip", self.hardware, self.cache)
+        return self._models.embedder("siglip")
 
     @cached_property
     def captioner(self) -> Captioner:
-        return make_captioner(self.settings.captioner, self.hardware, self.cache)
+        return self._models.captioner(self.settings.captioner)
 
     @cached_property
     def judge(self) -> Judge:
-        if self.settings.judge == self.settings.seeing_judge and self.settings.needs_vlm:
+        if self.settings.judge == self.settings.vision_judge and "vlm" in self.roles:
             return self.vlm
-        return make_judge(self.settings.judge, self.settings, self.hardware, self.cache)
+        return self._judge_for(self.settings.judge, sees=False)
 
     @cached_property
     def vlm(self) -> Judge:
-        return make_judge(self.settings.seeing_judge, self.settings, self.hardware, self.cache, True)
+        return self._judge_for(self.settings.vision_judge, sees=True)
 
-    def inspector(self) -> Inspector:
-        background, views = self.protocol.background, self.settings.caption_views
-        return Inspector(self.renderer, self.cache, background=background, caption_views=views, reader=self.reader)
-
-    def upright_check(self) -> UprightCheck:
-        return UprightCheck(self.renderer, self._siglip, self.cache, READER_VERSION)
+    def _judge_for(self, choice: ModelChoice, *, sees: bool) -> Judge:
+        judge = self._models.judge(choice, sees=sees)
+        if isinstance(judge, OpenAIJudge):
+            self._api_judges.append(judge)
+        return judge
 
     def fuser(self) -> Fuser:
         default = "fuse-captions" if is_api(self.settings.judge) else "fuse-majority"
         return Fuser(self.judge, load_rubric(self.settings.fuse_rubric or default, "fuse"), self.cache)
 
     def grader(self) -> Grader:
-        api = is_api(self.settings.judge)
-        rubric = load_rubric(self.settings.grade_rubric or ("grade-recall" if api else "grade-yes-no"), "grade")
-        return Grader(self.judge, rubric, self.cache)
+        default = "grade-recall" if is_api(self.settings.judge) else "grade-yes-no"
+        return Grader(self.judge, load_rubric(self.settings.grade_rubric or default, "grade"), self.cache)
+
+    def upright_check(self) -> up_axis.UprightCheck:
+        return up_axis.UprightCheck(self.renderer, self.up_model, self.cache, READER_VERSION)
+
+    def recorded_settings(self) -> dict[str, object]:
+        """Return the settings as a run folder records them, with the defaults that the protocol decided filled in."""
+        search = "adaptive" if self.searches_adaptively else "exhaustive"
+        return self.settings.model_dump(mode="json") | {"scorer": self.scorer_name, "search": search}
+
+    def usage(self) -> dict[str, int] | None:
+        """Return the requests and tokens that were sent to an API so far, or None if no API is in use."""
+        return Meter.total(judge.meter for judge in self._api_judges) if self._api_judges else None
+
+    def forget_usage(self) -> None:
+        """Have `usage` count from now on."""
+        for judge in self._api_judges:
+            judge.meter.reset()
+
+    def preflight(self, tools: Iterable[Tool]) -> None:
+        """Load each tool in turn, so that one that cannot work stops the run before any time is spent.
+
+        The last model stays loaded, so the one that is needed first should come last.
+        """
+        for tool in tools:
+            if tool in self._preflighted:
+                continue
+            self.cache.check_writable()
+            if "model" in tool.fingerprint:
+                self.make_room_for([])
+            tool.prepare()
+            self._preflighted.append(tool)
+
+    def make_room_for(self, tools: Iterable[Tool]) -> None:
+        """Let every other loaded model free its memory, if memory is short."""
+        if self._keep_loaded:
+            return
+        needed = list(tools)
+        for tool in self._preflighted:
+            if tool not in needed:
+                tool.set_aside()
+
+    def release(self, tool: Tool) -> None:
+        if not self._keep_loaded:
+            tool.release()
+
+    def release_all(self) -> None:
+        """Free every model, even those that were to stay loaded."""
+        while self._preflighted:
+            self._preflighted.pop().release()

@@ -12,13 +12,13 @@ from judge3d.answers.answers_file import AnswerFile
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
-from judge3d.core.records import Prompt
 from judge3d.inputs.suites import Suite
 from judge3d.rating.questions import OPTIONS, parse_criteria
 from judge3d.rating.site import MAX_REQUEST_BYTES, make_site
 from judge3d.rating.trials import Schedule
 from judge3d.rating.turntables import with_turntables
-from judge3d.results.stored import StoredRun, StoredSample
+from judge3d.results.records import SampleRecord
+from judge3d.results.stored import StoredRun
 
 
 @dataclass(frozen=True)
@@ -37,26 +37,27 @@ class Server:
 
 def chosen_samples(
     run: StoredRun, methods: Sequence[str], groups: Sequence[str], limit: int | None
-) -> list[StoredSample]:
+) -> list[SampleRecord]:
     """Return the run's samples that --method, --group and --limit select, without those that have no usable asset."""
-    wanted_methods = choose("method", methods, [sample.method for sample in run.samples])
-    wanted_groups = choose("group", groups, [sample.group for sample in run.samples])
-    prompts = [Prompt(sample.prompt, sample.group, sample.id) for sample in run.samples]
-    within_limit = set(Suite("", list(dict.fromkeys(prompts))).limited(limit).prompts)
-    samples = [
-        sample
-        for sample, prompt in zip(run.samples, prompts, strict=True)
-        if sample.method in wanted_methods and sample.group in wanted_groups and prompt in within_limit
+    samples = [record.sample for record in run.samples]
+    wanted_methods = choose("method", methods, [sample.method for sample in samples])
+    wanted_groups = choose("group", groups, [sample.prompt.group for sample in samples])
+    within_limit = Suite("", list(dict.fromkeys(sample.prompt for sample in samples))).limited(limit).prompts
+    wanted_prompts = {prompt for prompt in within_limit if prompt.group in wanted_groups}
+    chosen = [
+        record
+        for record in run.samples
+        if record.sample.method in wanted_methods and record.sample.prompt in wanted_prompts
     ]
-    without_asset = [sample.label for sample in samples if not sample.digest]
+    without_asset = [record.sample.label for record in chosen if not record.digest]
     warn_of("Left out, because the run had no usable asset", without_asset, shown=3)
-    return [sample for sample in samples if sample.digest]
+    return [record for record in chosen if record.digest]
 
 
 @contextmanager
 def rating_server(
     run: StoredRun,
-    samples: Sequence[StoredSample],
+    samples: Sequence[SampleRecord],
     out: Path | None,
     *,
     mode: str,

@@ -134,7 +134,7 @@ def _screen(run: StoredRun, answers: AnswerFile, rater: str, trials: list[Trial]
     if trial.expected:
         prompt = f"Attention check: choose \u201c{options[trial.expected - 1]}\u201d for each question."
     else:
-        prompt = trial.samples[0].prompt
+        prompt = trial.samples[0].sample.prompt.text
     screen["trial"] = _ShownTrial(token=trial.token, prompt=prompt, pictures=_turntable_urls(run, trial))
     screen["upcoming"] = _turntable_urls(run, trials[unanswered[1]]) if len(unanswered) > 1 else []
     screen["criteria"] = list(answers.criteria.items())

@@ -8,7 +8,7 @@ from itertools import combinations
 from judge3d.answers.trial import Trial
 from judge3d.core.digests import digest_json
 from judge3d.rating.questions import OPTIONS
-from judge3d.results.stored import StoredSample
+from judge3d.results.records import SampleRecord
 
 
 class Schedule:
@@ -17,7 +17,7 @@ class Schedule:
     Orders and sides come from hashes, so they survive a restart, and a change in which assets are rated.
     """
 
-    def __init__(self, samples: Sequence[StoredSample], mode: str, seed: int, check_every: int | None) -> None:
+    def __init__(self, samples: Sequence[SampleRecord], mode: str, seed: int, check_every: int | None) -> None:
         shown_together = _pairs(samples) if mode == "pair" else [(sample,) for sample in samples]
         self.trials = [Trial(_trial_id(trial_samples), trial_samples) for trial_samples in shown_together]
         self._seed = seed
@@ -52,21 +52,22 @@ class Schedule:
         return int(digest_json([self._seed, rater, purpose, subject]), 16)
 
 
-def _trial_id(samples: Sequence[StoredSample]) -> str:
-    identities = [
-        [sample.method, sample.group, sample.prompt, sample.id, sample.sample, sample.digest] for sample in samples
-    ]
+def _trial_id(samples: Sequence[SampleRecord]) -> str:
+    identities = []
+    for record in samples:
+        sample, prompt = record.sample, record.sample.prompt
+        identities.append([sample.method, prompt.group, prompt.text, prompt.id, sample.name, record.digest])
     return digest_json(identities)[:24]
 
 
-def _pairs(samples: Sequence[StoredSample]) -> Iterator[tuple[StoredSample, ...]]:
+def _pairs(samples: Sequence[SampleRecord]) -> Iterator[tuple[SampleRecord, ...]]:
     """Yield pairs of samples for every two methods on each prompt.
 
     The methods' samples pair off in turn, and not each with each. The method with fewer starts again from its first.
     """
-    by_prompt: dict[object, dict[str, list[StoredSample]]] = defaultdict(lambda: defaultdict(list))
-    for sample in sorted(samples, key=lambda sample: sample.method):
-        by_prompt[sample.group, sample.prompt, sample.id][sample.method].append(sample)
+    by_prompt: dict[object, dict[str, list[SampleRecord]]] = defaultdict(lambda: defaultdict(list))
+    for record in sorted(samples, key=lambda record: record.sample.method):
+        by_prompt[record.sample.prompt][record.sample.method].append(record)
     for by_method in by_prompt.values():
         for first_samples, second_samples in combinations(by_method.values(), 2):
             for turn in range(max(len(first_samples), len(second_samples))):

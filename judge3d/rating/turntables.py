@@ -12,7 +12,8 @@ from judge3d.core.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.core.tiles import tiled_jpeg
 from judge3d.io.atomic import write_atomically
 from judge3d.render.renderer import DirectRenderer
-from judge3d.results.stored import StoredRun, StoredSample
+from judge3d.results.records import SampleRecord
+from judge3d.results.stored import StoredRun
 
 GRID = 6
 """A turntable has this many rows of frames, and as many columns."""
@@ -21,29 +22,29 @@ _VERSION = 1
 _PROTOCOL = PROTOCOLS["standard"]
 
 
-def turntable_path(run: StoredRun, sample: StoredSample) -> Path:
+def turntable_path(run: StoredRun, record: SampleRecord) -> Path:
     """Return the path of a sample's turntable. Its name comes from the asset's contents, and so hides the method."""
-    digest = digest_json([_VERSION, _PROTOCOL.version, sample.digest])
+    digest = digest_json([_VERSION, _PROTOCOL.version, record.digest])
     return run.root / "turntables" / f"{digest[:32]}.jpg"
 
 
-def with_turntables(run: StoredRun, samples: Sequence[StoredSample], progress: Progress) -> list[StoredSample]:
+def with_turntables(run: StoredRun, samples: Sequence[SampleRecord], progress: Progress) -> list[SampleRecord]:
     """Draw the turntables that do not exist yet, and return the samples that then have one."""
-    to_draw = [sample for sample in samples if not turntable_path(run, sample).is_file()]
+    to_draw = [record for record in samples if not turntable_path(run, record).is_file()]
     advance = progress("Drawing turntables", len(to_draw))
     renderer = DirectRenderer(_PROTOCOL)
     failures = []
     try:
-        for sample in to_draw:
+        for record in to_draw:
             try:
-                with renderer.open(run.asset(sample).load()) as scene:
+                with renderer.open(run.asset(record).load()) as scene:
                     cameras = turntable_cameras(scene.radius, GRID**2)
                     picture = tiled_jpeg(scene.draw(cameras), GRID, FRAME_SIZE)
-                write_atomically(turntable_path(run, sample), picture)
+                write_atomically(turntable_path(run, record), picture)
             except SampleError as error:
-                failures.append(f"{sample.label}: {error}")
+                failures.append(f"{record.sample.label}: {error}")
             advance(1)
     finally:
         renderer.release()
     warn_of("Left out, because they cannot be drawn", failures)
-    return [sample for sample in samples if turntable_path(run, sample).is_file()]
+    return [record for record in samples if turntable_path(run, record).is_file()]

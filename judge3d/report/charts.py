@@ -1,24 +1,27 @@
 """Charts as SVG, which serve both the page and a paper. Their text takes the colour of its surroundings."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, groupby, takewhile
 from typing import Any
 
-from judge3d.core.columns import column
 from judge3d.core.records import OVERALL
-from judge3d.report.leaderboard import Board, heading, headlines
+from judge3d.core.text import file_name
+from judge3d.metrics.average import AVERAGE
+from judge3d.report.leaderboard import Board, Cell, headlines
 from judge3d.report.standings import Standing
 from judge3d.report.templates import render_page
-from judge3d.results.summary import AVERAGE
 
 _LONGEST_NAME = 22
+_FEWEST_AXES = 3
 _MOST_AXES = 12
 
 
 @dataclass(frozen=True)
 class _Dot:
+    """One method's value in a chart, with its interval."""
+
     name: str
     colour: str
     value: float | None
@@ -27,28 +30,32 @@ class _Dot:
 
 
 def of_leaderboard(boards: Sequence[Board], colours: Mapping[str, str]) -> dict[str, str]:
-    results = [result for board in boards for line in board.lines for result in line.results.values()]
-    metrics = headlines([name for board in boards for name in board.metrics])
-    drawn = {"radar": _radar([result for result in results if result["metric"] in metrics], colours)}
-    for metric in metrics:
-        own = (result for result in results if result["metric"] == metric)
-        panels = {
-            group: [_Dot(r["method"], colours[r["method"]], r["mean"], r["low"], r["high"]) for r in members]
-            for group, members in groupby(own, lambda result: result["group"])
-        }
-        drawn[metric] = _intervals(heading(metric), panels)
-    return {name: svg for name, svg in drawn.items() if svg}
+    """Return a radar chart, and a chart of means and intervals for each headline column, by their files' names."""
+    columns = headlines([column for board in boards for column in board.columns])
+    lines = [line for board in boards for line in board.lines]
+    cells = [cell for line in lines for cell in line.cells if cell.column in columns]
+    charts = {"radar": _radar(cells, colours)}
+    for column in columns:
+        panels: dict[str, list[_Dot]] = defaultdict(list)
+        for result in [cell.result for cell in cells if cell.column == column]:
+            method = result["method"]
+            panels[result["group"]].append(_Dot(method, colours[method], result["mean"], result["low"], result["high"]))
+        charts[file_name(column.name)] = _intervals(column.heading, panels)
+    return {name: svg for name, svg in charts.items() if svg}
 
 
 def of_standing(standing: Standing, colours: Mapping[str, str]) -> str:
+    """Return a chart of the Elo ratings on one criterion."""
     dots = [
-        _Dot(own.method, colours[own.method], *map(own.rating.get, ("elo", "low", "high"))) for own in standing.rated
+        _Dot(rated.method, colours[rated.method], rated.rating["elo"], rated.rating["low"], rated.rating["high"])
+        for rated in standing.rated
     ]
     return _intervals(f"Elo: {standing.criterion}", {"": dots})
 
 
 def _intervals(title: str, panels: Mapping[str, Sequence[_Dot]]) -> str:
-    values = [v for dots in panels.values() for dot in dots for v in (dot.value, dot.low, dot.high) if v is not None]
+    all_dots = [dot for dots in panels.values() for dot in dots]
+    values = [value for dot in all_dots for value in (dot.value, dot.low, dot.high) if value is not None]
     if not values:
         return ""
     ticks = _ticks(min(values), max(values))
@@ -60,62 +67,81 @@ def _intervals(title: str, panels: Mapping[str, Sequence[_Dot]]) -> str:
         ticks=ticks,
         along=lambda value: (value - ticks[0]) / (ticks[-1] - ticks[0]),
         short=_short,
-        longest=max(len(_short(dot.name)) for dots in panels.values() for dot in dots),
+        longest=max(len(_short(dot.name)) for dot in all_dots),
     )
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """At most six round numbers that span both."""
-    span = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0
+    """Return at most six round numbers, of which the first and the last enclose both values."""
+    span = high - low
+    if span <= 1e-9 * abs(high):
+        span = abs(high) or 1.0
     unit = 10 ** math.floor(math.log10(span / 4))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= span / 4)
     first = math.floor(low / step)
-    return [step * place for place in takewhile(lambda n: n < first + 2 or step * (n - 1) < high, count(first))]
+    last = first + 1
+    while step * last < high:
+        last += 1
+    return [step * multiple for multiple in range(first, last + 1)]
 
 
-def _radar(results: Sequence[dict[str, Any]], colours: Mapping[str, str]) -> str:
-    """Each axis runs from 0 to the best method's mean. With few metrics, each group has its own axes."""
-    metrics = {result["metric"] for result in results} - {AVERAGE}
-    groups = {result["group"] for result in results} - {OVERALL}
-    by_group = len(metrics) < 3 <= len(metrics) * len(groups) <= _MOST_AXES
-    axes: dict[str, dict[str, dict[str, Any]]] = {}
-    for result in results:
-        if by_group and result["group"] != OVERALL and result["metric"] != AVERAGE:
-            axes.setdefault(f"{result['metric']}, {_short(result['group'])}", {})[result["method"]] = result
-        elif (
-            not by_group
-            and result["group"] == results[0]["group"]
-            and (result["metric"] in metrics or len(metrics) < 3)
-        ):
-            axes.setdefault(result["metric"], {})[result["method"]] = result
-    spokes = [spoke for name, own in sorted(axes.items()) if (spoke := _spoke(name, own))]
-    methods = list(dict.fromkeys(result["method"] for result in results))
-    if len(spokes) < 3 or len(methods) < 2:
+def _radar(cells: Sequence[Cell], colours: Mapping[str, str]) -> str:
+    """Return a chart on whose axes the best method's mean lies at the rim, or "" if there is too little to show."""
+    spokes = [spoke for name, on_axis in sorted(_axes(cells).items()) if (spoke := _spoke(name, on_axis))]
+    methods = list(dict.fromkeys(cell.result["method"] for cell in cells))
+    if len(spokes) < _FEWEST_AXES or len(methods) < 2:
         return ""
-    turns = [math.tau * place / len(spokes) for place in range(len(spokes))]
+    for index, spoke in enumerate(spokes):
+        angle = math.tau * index / len(spokes)
+        spoke.update(x=math.sin(angle), y=-math.cos(angle))
     return render_page(
         "judge3d.report",
         "radar.svg",
-        spokes=[spoke | {"x": math.sin(turn), "y": -math.cos(turn)} for spoke, turn in zip(spokes, turns, strict=True)],
+        spokes=spokes,
         colours={method: colours[method] for method in methods},
         short=_short,
     )
 
 
-def _spoke(name: str, results: Mapping[str, dict[str, Any]]) -> dict[str, Any] | None:
-    means = {method: result["mean"] for method, result in results.items() if result["mean"] is not None}
-    own = column(next(iter(results.values()))["metric"])
-    if not means or (own.higher_is_better and max(means.values()) <= 0):
+def _axes(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    """Return the cells on each axis. With too few columns for a radar, each group gets its own, or the average one."""
+    measured = [cell for cell in cells if cell.column.name != AVERAGE.name]
+    column_count = len({cell.column.name for cell in measured})
+    group_count = len({cell.result["group"] for cell in cells} - {OVERALL})
+    axes = defaultdict(list)
+    if column_count < _FEWEST_AXES and _FEWEST_AXES <= column_count * group_count <= _MOST_AXES:
+        for cell in measured:
+            if cell.result["group"] != OVERALL:
+                axes[f"{cell.column.name}, {_short(cell.result['group'])}"].append(cell)
+        return axes
+    shown = cells if column_count < _FEWEST_AXES else measured
+    for cell in shown:
+        if cell.result["group"] == cells[0].result["group"]:
+            axes[cell.column.name].append(cell)
+    return axes
+
+
+def _spoke(name: str, cells: Sequence[Cell]) -> dict[str, Any] | None:
+    """Return one axis, with how far out each method reaches on it, from 0 to 1."""
+    column = cells[0].column
+    means = {cell.result["method"]: cell.result["mean"] for cell in cells if cell.result["mean"] is not None}
+    if not means:
         return None
-    best = max(means.values()) if own.higher_is_better else min(means.values())
-    reach = {
-        method: 1.0 if mean == best else max(0.0, mean / best) if own.higher_is_better else best / mean
-        for method, mean in means.items()
-    }
-    return {"name": name, "best": own.spelled(best), "reach": reach}
+    best = max(means.values()) if column.higher_is_better else min(means.values())
+    if best < 0 or (best == 0 and column.higher_is_better):  # a ratio to the best would mean nothing
+        return None
+    reach = {}
+    for method, mean in means.items():
+        if mean == best:
+            reach[method] = 1.0
+        elif column.higher_is_better:
+            reach[method] = max(0.0, mean / best)
+        else:
+            reach[method] = best / mean
+    return {"name": name, "best": column.format(best), "reach": reach}
 
 
 def _short(name: str) -> str:
-    """Cut in the middle, since methods' names often differ only at the end."""
+    """Return a long name cut in the middle, since methods' names often differ only at the end."""
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"

@@ -5,16 +5,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from judge3d.results.records import SampleRecord
+from judge3d.results.summary import Summary
+
 
 @dataclass(frozen=True)
 class Contents:
-    """All are as their files have them. `attachments` says where each can be had, if anywhere; a page that stands
-    alone has its pictures `embedded` as data addresses."""
+    """The results that one report shows.
+
+    Attributes:
+        summary: The figures of the run. It is None in a report of tournaments or validations alone.
+        attachments: Where each picture and point cloud is, by its name, or None for one that is gone.
+        tournaments: The contents of each ratings.json.
+        validations: The contents of each validation.json.
+        embedded: Each picture as a data address, if the report is to be a single file.
+    """
 
     title: str
-    summary: dict[str, Any] = field(default_factory=dict)
-    samples: Sequence[dict[str, Any]] = ()
+    summary: Summary | None = None
+    samples: Sequence[SampleRecord] = ()
     attachments: Mapping[str, Path | None] = field(default_factory=dict)
-    tournaments: Sequence[dict[str, Any]] = ()
-    validations: Sequence[dict[str, Any]] = ()
+    tournaments: Sequence[Mapping[str, Any]] = ()
+    validations: Sequence[Mapping[str, Any]] = ()
     embedded: Mapping[str, str] | None = None

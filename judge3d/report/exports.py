@@ -3,14 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any
 
-from judge3d.core.columns import column
-from judge3d.core.records import Status
 from judge3d.core.text import one_line, spreadsheet_cell
-from judge3d.report.leaderboard import Board, cell, heading, legend
+from judge3d.report.leaderboard import Board, Cell, legend
+from judge3d.results.comparisons import Comparison
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -22,41 +20,53 @@ _LATEX = str.maketrans(
 
 
 def _in_latex(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", re.sub(r'"([^"]*)"', "\u201c\\1\u201d", one_line(text)).translate(_LATEX))
+    with_curly_quotes = re.sub(r'"([^"]*)"', "\u201c\\1\u201d", one_line(text))
+    return re.sub(r"-(?=-)", "-{}", with_curly_quotes.translate(_LATEX))
 
 
 def latex(boards: Sequence[Board], scope: str) -> str:
-    def spelled(result: dict[str, Any]) -> str:
-        mean, notes = cell(result)
-        small = _in_latex(", ".join(notes))
-        mean = (rf"\textbf{{{mean}}}" if result["best"] else mean) + rf"\textsuperscript{{{result['ties']}}}" * bool(
-            result["ties"]
-        )
-        return re.sub(r"(?<![e\d])-(?=\d)", "$-$", mean + rf" {{\scriptsize {small}}}" * bool(notes))
-
-    tables = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    """Return a table for each board. `scope` says which prompts the means are over."""
+    lines = [r"% Needs \usepackage{booktabs,adjustbox}."]
     for number, board in enumerate(boards, 1):
-        groups = [list(lines) for _, lines in groupby(board.lines, lambda line: line.group)]
-        labels = ["group", "method"][len(groups) == 1 :]
-        body = [" & ".join([*labels, *(_in_latex(heading(metric)) for metric in board.metrics)]) + r" \\"]
-        for lines in groups:
-            body.append(r"\midrule")
-            for line in lines:
-                names = [line.group if line is lines[0] else "", line.method][-len(labels) :]
-                body.append(" & ".join([*map(_in_latex, names), *map(spelled, line.results.values())]) + r" \\")
-        caption = _in_latex(f"Mean scores on {scope}{f' ({board.title})' * bool(board.title)}. {legend([board])}")
-        tables += [
-            *(
-                r"\begin{table}",
-                r"\centering",
-                rf"\caption{{{caption}}}",
-                rf"\label{{tab:judge3d-{number}}}",
-                r"\begin{adjustbox}{max width=\linewidth}",
-            ),
-            *(rf"\begin{{tabular}}{{{'l' * (len(labels) + len(board.metrics))}}}", r"\toprule", *body, r"\bottomrule"),
-            *(r"\end{tabular}", r"\end{adjustbox}", r"\end{table}", ""),
+        title = f" ({board.title})" if board.title else ""
+        caption = _in_latex(f"Mean scores on {scope}{title}. {legend([board])}")
+        lines += [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{caption}}}",
+            rf"\label{{tab:judge3d-{number}}}",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            *_latex_tabular(board),
+            r"\end{adjustbox}",
+            r"\end{table}",
+            "",
         ]
-    return "\n".join(tables)
+    return "\n".join(lines)
+
+
+def _latex_tabular(board: Board) -> list[str]:
+    groups = [list(lines) for _, lines in groupby(board.lines, lambda line: line.group)]
+    shows_groups = len(groups) > 1
+    headings = ["group", "method"] if shows_groups else ["method"]
+    headings += [_in_latex(column.heading) for column in board.columns]
+    rows = [rf"\begin{{tabular}}{{{'l' * len(headings)}}}", r"\toprule", " & ".join(headings) + r" \\"]
+    for lines in groups:
+        rows.append(r"\midrule")
+        for line in lines:
+            entries = [_in_latex(line.method), *map(_latex_cell, line.cells)]
+            if shows_groups:
+                entries.insert(0, _in_latex(line.group) if line is lines[0] else "")
+            rows.append(" & ".join(entries) + r" \\")
+    return [*rows, r"\bottomrule", r"\end{tabular}"]
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = rf"\textbf{{{cell.mean}}}" if cell.is_best else cell.mean
+    if cell.ties:
+        text += rf"\textsuperscript{{{cell.ties}}}"
+    if cell.notes:
+        text += rf" {{\scriptsize {_in_latex(', '.join(cell.notes))}}}"
+    return re.sub(r"(?<![e\d])-(?=\d)", "$-$", text)  # a hyphen before a number becomes a minus sign
 
 
 def _in_markdown(text: str) -> str:
@@ -64,41 +74,65 @@ def _in_markdown(text: str) -> str:
 
 
 def markdown(boards: Sequence[Board]) -> str:
-    def spelled(result: dict[str, Any]) -> str:
-        mean, notes = cell(result)
-        return " ".join(filter(None, [f"**{mean}**" if result["best"] else mean, result["ties"], ", ".join(notes)]))
-
-    parts = []
+    """Return a table for each board, and the legend."""
+    tables = []
     for board in boards:
         rows = [
-            ["group", "method", *(_in_markdown(heading(metric)) for metric in board.metrics)],
-            ["---", "---", *["---:"] * len(board.metrics)],
-            *([_in_markdown(o.group), _in_markdown(o.method), *map(spelled, o.results.values())] for o in board.lines),
+            ["group", "method", *(_in_markdown(column.heading) for column in board.columns)],
+            ["---", "---", *("---:" for _ in board.columns)],
         ]
-        parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    return "\n\n".join([*parts, legend(boards).replace("_", r"\_")]) + "\n"
+        for line in board.lines:
+            rows.append([_in_markdown(line.group), _in_markdown(line.method), *map(_markdown_cell, line.cells)])
+        tables.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    return "\n\n".join([*tables, legend(boards).replace("_", r"\_")]) + "\n"
+
+
+def _markdown_cell(cell: Cell) -> str:
+    mean = f"**{cell.mean}**" if cell.is_best else cell.mean
+    return " ".join(filter(None, [mean, cell.ties, ", ".join(cell.notes)]))
 
 
 def spreadsheet(boards: Sequence[Board]) -> str:
-    """A row for each group, method and metric, with every digit."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    figures = ("mean", "low", "high", "mean_found", "prompts", "ties")
-    ranking = ("rank", "ranked_mean", "ranked_on")
-    writer.writerow(["group", "method", "metric", *figures, *Status, "better", "signature", *ranking, "flags"])
-    for result in (result for board in boards for line in board.lines for result in line.results.values()):
-        names = (spreadsheet_cell(result[key]) for key in ("group", "method", "metric"))
-        better = "higher" if column(result["metric"]).higher_is_better else "lower"
-        counts = (result["counts"][status] for status in Status)
-        last = (*map(result.get, ranking), " ".join(f"{flag}={count}" for flag, count in result["flags"].items()))
-        writer.writerow([*names, *map(result.get, figures), *counts, better, result["signature"], *last])
-    return text.getvalue()
+    """Return a row for each group, method and column, with every digit."""
+    rows = []
+    for board in boards:
+        rows += [_spreadsheet_row(cell) for line in board.lines for cell in line.cells]
+    return _as_csv(rows)
 
 
-def pairs_spreadsheet(comparisons: Sequence[dict[str, Any]]) -> str:
+def _spreadsheet_row(cell: Cell) -> dict[str, object]:
+    result = cell.result
+    return {
+        "group": result["group"],
+        "method": result["method"],
+        "metric": result["metric"],
+        "mean": result["mean"],
+        "low": result["low"],
+        "high": result["high"],
+        "mean_found": result["mean_found"],
+        "prompts": result["prompts"],
+        "ties": cell.ties,
+        **result["counts"],
+        "better": cell.column.better,
+        "signature": result["signature"],
+        "rank": result["rank"],
+        "ranked_mean": result["ranked_mean"],
+        "ranked_on": result["ranked_on"],
+        "flags": " ".join(f"{flag}={count}" for flag, count in result["flags"].items()),
+    }
+
+
+def pairs_spreadsheet(comparisons: Sequence[Comparison]) -> str:
+    """Return a row for each test between two methods."""
+    return _as_csv(comparisons)
+
+
+def _as_csv(rows: Sequence[Mapping[str, object]]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(comparisons[0]), lineterminator="\n")
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
-    for pair in comparisons:
-        writer.writerow({key: spreadsheet_cell(own) if isinstance(own, str) else own for key, own in pair.items()})
+    for row in rows:
+        writer.writerow(
+            {key: spreadsheet_cell(value) if isinstance(value, str) else value for key, value in row.items()}
+        )
     return text.getvalue()

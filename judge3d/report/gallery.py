@@ -1,132 +1,108 @@
-"""The samples, as the page's script wants them: only what it shows, and no more digits than it shows."""
+"""The samples as the page's script reads them: only what it shows, and with no more digits than it shows."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from judge3d.core.cameras import DISTANCE, view_graph
-from judge3d.core.columns import column
-from judge3d.core.digests import read_signature
-from judge3d.core.records import FLAGS, Status, sample_status
-from judge3d.metrics.frame_scores import with_nulls
+from judge3d.core.columns import Column
+from judge3d.core.records import Status, meaning_of, sample_status
+from judge3d.metrics.selection import built_in_class
 from judge3d.report.contents import Contents
-from judge3d.report.leaderboard import Board, deciding_metric
+from judge3d.report.leaderboard import Board, deciding_column, shown_columns
 from judge3d.results.attachments import FOLDER
-from judge3d.results.summary import AVERAGE, AVERAGED
+from judge3d.results.averaging import with_average_rows
+from judge3d.results.records import SampleRecord
+from judge3d.results.summary import Summary
 
-Record = Mapping[str, Any]
+Json = dict[str, Any]
 
 
-def gallery_data(contents: Contents, boards: Sequence[Board], colours: Mapping[str, str]) -> dict[str, Any]:
-    metrics = [name for board in boards for name in board.metrics]
+def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], colours: Mapping[str, str]) -> Json:
+    """Return the gallery, which has a row for each prompt and a column for each method."""
+    columns = [column for board in boards for column in board.columns]
+    sections = {column.name: metric.section for metric in summary.metrics for column in metric.columns}
     methods = list(dict.fromkeys(line.method for line in boards[0].lines))
-    prompts = list(dict.fromkeys((sample["prompt"], sample["group"], sample["id"]) for sample in contents.samples))
-    rows, columns = ({key: place for place, key in enumerate(keys)} for keys in (prompts, methods))
-    quality = read_signature(contents.summary["signatures"].get("quality", ""))
-    samples: list[dict[str, Any]] = [
-        {"row": rows[own["prompt"], own["group"], own["id"]], "column": columns[own["method"]]}
-        | _results(own, metrics)
-        | _pictures(own, contents)
-        | _sphere(own["metrics"].get("quality", {}), quality.get("scale", ""))
-        | _judgements(own["metrics"])
-        for own in contents.samples
-    ]
-    level = next(
-        (
-            own["metrics"]["quality"]["level"]
-            for own, new in zip(contents.samples, samples, strict=True)
-            if "sphere" in new
-        ),
-        None,
-    )
+    prompts = list(dict.fromkeys(record.sample.prompt for record in contents.samples))
+    row_of = {prompt: index for index, prompt in enumerate(prompts)}
+    samples: list[Json] = []
+    for record, averaged in zip(contents.samples, with_average_rows(contents.samples, summary.metrics), strict=True):
+        position = {"row": row_of[record.sample.prompt], "column": methods.index(record.sample.method)}
+        samples.append(position | _scores(averaged, columns) | _faults(record) | _details(record, contents, summary))
+    levels = [sample["sphere"]["level"] for sample in samples if "sphere" in sample]
     return {
         "metrics": [
-            {"name": name, "higher": column(name).higher_is_better, "of": column(name).metric} for name in metrics
+            {
+                "name": column.name,
+                "title": column.title,
+                "higher": column.higher_is_better,
+                "section": sections.get(column.name, ""),
+            }
+            for column in columns
         ],
-        "deciding": metrics.index(deciding_metric(metrics)),
+        "deciding": columns.index(deciding_column(shown_columns(summary))),
         "methods": [{"name": method, "colour": colours[method]} for method in methods],
-        "prompts": [{"text": text, "group": group} for text, group, _ in prompts],
-        "flags": {flag: FLAGS.get(flag, flag) for sample in samples for flag in sample["flags"]},
-        "views": [] if level is None else _map_of(level),
+        "prompts": [{"text": prompt.text, "group": prompt.group} for prompt in prompts],
+        "flags": {flag: meaning_of(flag) for record in contents.samples for flag in record.flags},
+        "views": _map_of_views(levels[0]) if levels else [],
         "samples": samples,
     }
 
 
-def _results(sample: Record, metrics: Sequence[str]) -> dict[str, Any]:
-    results = sample["metrics"]
-    scores = {name: result["score"] for name, result in results.items()}
-    if AVERAGE in metrics:
-        both = [scores[name] for name in AVERAGED]
-        scores[AVERAGE] = None if None in both else sum(both) / len(both)
-    faults = dict.fromkeys((own["status"], own["reason"]) for own in results.values() if own["status"] != Status.OK)
+def _scores(record: SampleRecord, columns: Sequence[Column]) -> Json:
+    numbers = []
+    texts = []
+    for column in columns:
+        score = record.rows[column.name].score
+        numbers.append(None if score is None else float(f"{score:.6g}"))
+        texts.append("n/a" if score is None else column.format(score))
+    return {"name": record.sample.name, "scores": numbers, "texts": texts}
+
+
+def _faults(record: SampleRecord) -> Json:
+    rows = record.rows.values()
+    faults = dict.fromkeys((row.status, row.reason) for row in rows if row.status != Status.OK)
     return {
-        "name": sample["sample"],
-        "scores": [None if scores[name] is None else float(f"{scores[name]:.6g}") for name in metrics],
-        "spelled": ["n/a" if scores[name] is None else column(name).spelled(scores[name]) for name in metrics],
-        "status": sample_status(result["status"] for result in results.values()),
+        "status": sample_status(row.status for row in rows),
         "faults": [{"status": status, "reason": reason} for status, reason in faults],
-        "flags": list(dict.fromkeys(flag for result in results.values() for flag in result["flags"])),
+        "flags": record.flags,
     }
 
 
-def _pictures(sample: Record, contents: Contents) -> dict[str, Any]:
-    def address(name: str) -> str | None:
+def _details(record: SampleRecord, contents: Contents, summary: Summary) -> Json:
+    """Return the pictures, and what each metric shows of its evidence on the asset's page."""
+
+    def address_of(name: str) -> str | None:
         if contents.embedded is not None:
             return contents.embedded.get(name)
         return f"{FOLDER}/{name}" if contents.attachments.get(name) else None
 
-    pictures, distances = sample.get("pictures"), sample["metrics"].get("chamfer_l1", {})
-    shown: dict[str, Any] = {}
-    if pictures and all(files := [address(pictures[name]) for name in ("thumbnail", "sheet")]):
-        shown["pictures"] = {**pictures, "thumbnail": files[0], "sheet": files[1]}
-    if "files" in distances:
-        shown["errors"] = {
-            "red": distances["red_at"],
-            **{side: address(own) for side, own in distances["files"].items()},
+    details: Json = {}
+    if record.pictures:
+        addresses = {
+            "thumbnail": address_of(record.pictures["thumbnail"]),
+            "sheet": address_of(record.pictures["sheet"]),
         }
-    return shown
+        if all(addresses.values()):
+            details["pictures"] = {**record.pictures, **addresses}
+    for metric in summary.metrics:
+        details |= built_in_class(metric.name).page_details(metric.signature, record.evidence_of(metric), address_of)
+    return details
 
 
-def _sphere(quality: Record, scale: str) -> dict[str, Any]:
-    if "frame_scores" not in quality:
-        return {}
-    slope, offset = map(float, scale.split("x"))
-    table = np.array(quality["frame_scores"], float)
-
-    fields = {"raw": np.fmax.reduce(table, axis=1), "smoothed": np.array(quality["smoothed"])}
-    sphere = {name: with_nulls((slope * raw + offset).round(1)) for name, raw in fields.items()}
-    counts = {"frames": int((~np.isnan(table)).sum()), "of": table.size, "best": quality["best_view"]}
-    return {"sphere": sphere | counts | {"uncertainty": quality.get("search", {}).get("uncertainty")}}
-
-
-def _judgements(results: Record) -> dict[str, Any]:
-    alignment, shown = results.get("alignment", {}), dict[str, Any]()
-    if "view_captions" in alignment:
-        reply = alignment.get("grading", {})
-        chances = (reply.get("probabilities") or {}).items()
-        shown["alignment"] = {
-            "captions": alignment["view_captions"],
-            "fused": alignment.get("caption"),
-            "grade": alignment.get("grade"),
-            "reply": reply.get("text") or ", ".join(f"{option}: {chance:.0%}" for option, chance in chances),
-            "words": [[word, round(grade, 1)] for word, grade in alignment.get("word_grades", {}).items()],
-        }
-    if questions := results.get("vqa", {}).get("questions"):
-        shown["questions"] = [[own["text"], round(own["probability"], 3)] for own in questions]
-    if reasons := results.get("criteria", {}).get("reasons"):
-        shown["reasons"] = list(reasons.items())
-    return shown
-
-
-def _map_of(level: int) -> list[dict[str, float]]:
-    """Each view on Hammer's equal-area map, within [-2, 2] by [-1, 1], with the front in the middle."""
+def _map_of_views(level: int) -> list[dict[str, float]]:
+    """Return each view's place on Hammer's equal-area map, within [-2, 2] by [-1, 1], with the front in the middle."""
     views = []
     for _, (x, y, z) in view_graph(level).nodes(data="position"):
-        around, up = math.atan2(x, -y) if x or y else 0.0, math.asin(z / DISTANCE)
-        shrink = math.sqrt(1 + math.cos(up) * math.cos(around / 2))
-        place = {"x": 2 * math.cos(up) * math.sin(around / 2) / shrink, "y": -math.sin(up) / shrink}
-        angles = {"around": round(math.degrees(around)), "up": round(math.degrees(up))}
-        views.append({key: round(value, 3) for key, value in place.items()} | angles)
+        azimuth = math.atan2(x, -y) if x or y else 0.0
+        elevation = math.asin(z / DISTANCE)
+        shrink = math.sqrt(1 + math.cos(elevation) * math.cos(azimuth / 2))
+        views.append(
+            {
+                "x": round(2 * math.cos(elevation) * math.sin(azimuth / 2) / shrink, 3),
+                "y": round(-math.sin(elevation) / shrink, 3),
+                "around": round(math.degrees(azimuth)),
+                "up": round(math.degrees(elevation)),
+            }
+        )
     return views

@@ -1,29 +1,93 @@
-"""The leaderboard that the terminal and the page both show."""
+"""The leaderboard, which the terminal, the page and the tables for a paper all show."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
-from typing import Any
 
 import networkx as nx
 
-from judge3d.core.columns import column
-from judge3d.core.records import FLAGS, OVERALL, Status
-from judge3d.results.summary import AVERAGE, AVERAGED
+from judge3d.core.columns import Column
+from judge3d.core.records import GENERATOR_FAILURES, OVERALL, Status, meaning_of
+from judge3d.metrics.average import AVERAGE, AVERAGED
+from judge3d.results.summary import Result, Summary
 from judge3d.stats.resampling import MIN_PROMPTS
 
 _MOST_COLUMNS = 5
+_CellKey = tuple[str, str, str]
+"""A group, a column and a method."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One result as a table shows it.
+
+    Attributes:
+        ties: Letters that it shares with the methods from which it cannot be told apart.
+        is_best: Whether it ranks first, and ahead of at least one other method.
+    """
+
+    result: Result
+    column: Column
+    ties: str = ""
+    is_best: bool = False
+
+    @property
+    def mean(self) -> str:
+        return "n/a" if self.result["mean"] is None else self.column.format(self.result["mean"])
+
+    @property
+    def interval(self) -> str:
+        low, high = self.result["low"], self.result["high"]
+        return "" if low is None or high is None else f"[{self.column.format(low)}, {self.column.format(high)}]"
+
+    @property
+    def floor(self) -> str:
+        return self.column.format(self.result["floor"]) if self.result["floor"] else ""
+
+    @property
+    def notes(self) -> list[str]:
+        """The short notes that go beside the mean, which the legend explains."""
+        result = self.result
+        notes = [self.interval] if self.interval else []
+        if self.floor:
+            notes.append(f"floor {self.floor}")
+        if result["left_out"]:
+            notes.append(f"{result['left_out']} left out")
+        if self.mean_without_failures is not None:
+            notes.append(f"found {self.column.format(self.mean_without_failures)}")
+        if result["counts"][Status.UNSCORED]:
+            notes.append(f"{result['counts'][Status.UNSCORED]} unscored")
+        if self.other_ranked_mean is not None:
+            notes.append(f"ranked as {self.column.format(self.other_ranked_mean)} on {result['ranked_on']}")
+        if result["flagged"]:
+            notes.append(f"{result['flagged']} flagged")
+        return notes
+
+    @property
+    def mean_without_failures(self) -> float | None:
+        """The mean of the delivered assets alone, if penalties for missing or invalid ones are in the mean."""
+        has_failures = any(self.result["counts"][status] for status in GENERATOR_FAILURES)
+        return self.result["mean_found"] if has_failures and not self.result["left_out"] else None
+
+    @property
+    def other_ranked_mean(self) -> float | None:
+        """The mean by which the method is ranked, if that is not the mean that is shown."""
+        mean, ranked_mean = self.result["mean"], self.result["ranked_mean"]
+        if mean is None or ranked_mean is None:
+            return None
+        is_the_same = self.result["ranked_on"] >= self.result["prompts"] and math.isclose(ranked_mean, mean)
+        return None if is_the_same else ranked_mean
 
 
 @dataclass(frozen=True)
 class Line:
-    """One method in one group, with its results by metric, and the number of its `samples` by status."""
+    """One method in one group, with a cell for each column, and the number of its `samples` that have each status."""
 
     group: str
     method: str
-    results: dict[str, dict[str, Any]]
+    cells: list[Cell]
     samples: dict[Status, int]
 
     @property
@@ -33,148 +97,143 @@ class Line:
 
 @dataclass(frozen=True)
 class Board:
-    """A table's worth of the metrics. The first board has no title."""
+    """As many of the columns as fit in one table. The first board has no title."""
 
     title: str
-    metrics: list[str]
+    columns: list[Column]
     lines: list[Line]
 
 
-def leaderboard(summary: dict[str, Any]) -> list[Board]:
-    """The mean over the groups first; within a group, the best method first.
+def leaderboard(summary: Summary) -> list[Board]:
+    """Return the tables. In each, the mean over the groups comes first, and within a group the best method."""
+    cells = _cells(summary)
+    columns = shown_columns(summary)
+    deciding = deciding_column(columns).name
+    counts = {(entry["group"], entry["method"]): entry for entry in summary.counts}
+    methods_by_group: dict[str, list[str]] = defaultdict(list)
+    for group, column, method in cells:
+        if column == deciding:
+            methods_by_group[group].append(method)
+    lines = []
+    for group in sorted(methods_by_group, key=lambda group: group != OVERALL):
+        ranks = {method: in_rank_order(cells[group, deciding, method].result) for method in methods_by_group[group]}
+        for method in sorted(ranks, key=ranks.__getitem__):
+            lines.append(Line(group, method, [], {status: counts[group, method][status.value] for status in Status}))
 
-    Each result gains `best`, and `ties`: letters that it shares with the methods from which it cannot be told apart.
-    """
-    ties, ranks = _ties(summary), defaultdict(list)
-    cells: dict[str, dict[str, dict[str, Any]]] = {}
-    for result in summary["results"]:
-        ranks[result["group"], result["metric"]].append(result["rank"])
-    for result in summary["results"]:
-        beats_another = any(rank and rank > 1 for rank in ranks[result["group"], result["metric"]])
-        marked = result | {
-            "ties": ties.get((result["group"], result["metric"], result["method"]), ""),
-            "best": result["rank"] == 1 and beats_another,
-        }
-        cells.setdefault(result["group"], {}).setdefault(result["method"], {})[result["metric"]] = marked
-    counts = {(entry["group"], entry["method"]): {s: entry[s] for s in Status} for entry in summary["counts"]}
-    metrics = list(dict.fromkeys(result["metric"] for result in summary["results"]))
-    if AVERAGE in metrics:  # beside what it is the average of
-        metrics = [*AVERAGED, AVERAGE, *(name for name in metrics if name not in (*AVERAGED, AVERAGE))]
-    deciding = deciding_metric(metrics)
-    ranked = [
-        Line(group, method, results, counts[group, method])
-        for group in sorted(cells, key=lambda group: group != OVERALL)
-        for method, results in sorted(cells[group].items(), key=lambda item: in_rank_order(item[1][deciding]))
-    ]
+    def with_cells(line: Line, shown: Sequence[Column]) -> Line:
+        return replace(line, cells=[cells[line.group, column.name, line.method] for column in shown])
+
     return [
-        Board(title, names, [replace(line, results={name: line.results[name] for name in names}) for line in ranked])
-        for title, names in _boards(metrics)
+        Board(title, shown, [with_cells(line, shown) for line in lines]) for title, shown in _split(summary, columns)
     ]
 
 
-def headlines(metrics: Sequence[str]) -> list[str]:
-    return [name for name in metrics if column(name).headline] or list(metrics)
+def shown_columns(summary: Summary) -> list[Column]:
+    """Return the columns in the order of the tables, where the average stands beside its inputs."""
+    first = [*AVERAGED, AVERAGE.name] if AVERAGE.name in summary.columns else []
+    return [summary.columns[name] for name in dict.fromkeys([*first, *summary.columns])]
 
 
-def deciding_metric(metrics: Sequence[str]) -> str:
-    """The one that methods are ranked by."""
-    return next((name for name in (AVERAGE, "consensus") if name in metrics), headlines(metrics)[0])
+def headlines(columns: Sequence[Column]) -> list[Column]:
+    """Return the columns that stand for their metrics where there is no room for all."""
+    return [column for column in columns if column.headline] or list(columns)
 
 
-def in_rank_order(result: dict[str, Any]) -> float:
-    """The key that sorts results from the best down, with those that have no rank last."""
+def deciding_column(columns: Sequence[Column]) -> Column:
+    """Return the column by which the methods are sorted."""
+    return max(headlines(columns), key=lambda column: column.ranking_priority)
+
+
+def in_rank_order(result: Result) -> float:
+    """Return the key that sorts results from the best down, with those that have no rank last."""
     return float(result["rank"] or math.inf)
 
 
-def _boards(metrics: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    first = list(metrics) if len(metrics) <= _MOST_COLUMNS else headlines(metrics)
-    families: dict[str, list[str]] = {"": first}
-    for name in metrics:
-        if name not in first:
-            families.setdefault("criteria" if name.startswith("criteria_") else column(name).metric, []).append(name)
-    for family, names in families.items():
-        most = math.ceil(len(names) / math.ceil(len(names) / (_MOST_COLUMNS + 1)))
-        for start in range(0, len(names), most):
-            yield (f"{family or 'headline scores'}, continued" if start else family), names[start : start + most]
+def _cells(summary: Summary) -> dict[_CellKey, Cell]:
+    ties = _tie_letters(summary)
+    has_losers = {(result["group"], result["metric"]) for result in summary.results if (result["rank"] or 0) > 1}
+    cells = {}
+    for result in summary.results:
+        key = result["group"], result["metric"], result["method"]
+        is_best = result["rank"] == 1 and (result["group"], result["metric"]) in has_losers
+        cells[key] = Cell(result, summary.columns[result["metric"]], ties.get(key, ""), is_best)
+    return cells
 
 
-def heading(metric: str) -> str:
-    return metric if column(metric).higher_is_better else f"{metric} \u2193"
+def _split(summary: Summary, columns: Sequence[Column]) -> Iterator[tuple[str, list[Column]]]:
+    """Yield the title and the columns of each table: the headlines first, and then each metric's other columns."""
+    first = list(columns) if len(columns) <= _MOST_COLUMNS else headlines(columns)
+    by_title = {"": first}
+    for metric in summary.metrics:
+        others = [column for column in metric.columns if column not in first]
+        if others:
+            by_title[metric.name] = others
+    for title, members in by_title.items():
+        tables = math.ceil(len(members) / (_MOST_COLUMNS + 1))
+        width = math.ceil(len(members) / tables)
+        yield title, members[:width]
+        for start in range(width, len(members), width):
+            yield f"{title or 'headline scores'}, continued", members[start : start + width]
 
 
-def _ties(summary: dict[str, Any]) -> dict[tuple[str, str, str], str]:
-    ranks = {(r["group"], r["metric"], r["method"]): r["rank"] for r in summary["results"] if r["mean"] is not None}
+def _tie_letters(summary: Summary) -> Mapping[_CellKey, str]:
+    """Give one letter to each largest set of methods of which no two can be told apart."""
+    ranks = {
+        (result["group"], result["metric"], result["method"]): result["rank"]
+        for result in summary.results
+        if result["mean"] is not None and result["rank"]
+    }
     undecided: dict[tuple[str, str], nx.Graph] = defaultdict(nx.Graph)
-    for pair in summary["comparisons"]:
-        ends = [(pair["group"], pair["metric"], pair[side]) for side in ("method", "other")]
-        if not pair["distinct"] and all(map(ranks.get, ends)) and not column(pair["metric"]).of_set:
-            undecided[pair["group"], pair["metric"]].add_edge(*ends)
-    letters: dict[tuple[str, str, str], str] = defaultdict(str)
+    for pair in summary.comparisons:
+        group, column = pair["group"], pair["metric"]
+        ends = (group, column, pair["method"]), (group, column, pair["other"])
+        if not pair["distinct"] and all(end in ranks for end in ends) and not summary.columns[column].of_set:
+            undecided[group, column].add_edge(*ends)
+    letters: dict[_CellKey, str] = defaultdict(str)
     for graph in undecided.values():
-        tied = sorted(nx.find_cliques(graph), key=lambda members: sorted((ranks[end], end) for end in members))
-        for index, members in enumerate(tied):
-            for end in members:
-                letters[end] += ascii_lowercase[index % 26] + str(index // 26 or "")
+        tied_sets = sorted(nx.find_cliques(graph), key=lambda members: sorted((ranks[key], key) for key in members))
+        for index, members in enumerate(tied_sets):
+            lap, position = divmod(index, len(ascii_lowercase))
+            for key in members:
+                letters[key] += ascii_lowercase[position] + (str(lap) if lap else "")
     return letters
 
 
-def cell(result: dict[str, Any]) -> tuple[str, list[str]]:
-    """The mean, and the notes that go beside it."""
-    spelled, counts = column(result["metric"]).spelled, result["counts"]
-    notes = [] if result["low"] is None else [f"[{spelled(result['low'])}, {spelled(result['high'])}]"]
-    if result["floor"]:
-        notes.append(f"floor {spelled(result['floor'])}")
-    if result.get("left_out"):
-        notes.append(f"{result['left_out']} left out")
-    elif result["mean_found"] is not None and (counts[Status.MISSING] or counts[Status.INVALID]):
-        notes.append(f"found {spelled(result['mean_found'])}")
-    if counts[Status.UNSCORED]:
-        notes.append(f"{counts[Status.UNSCORED]} unscored")
-    if _is_ranked_on_fewer(result):
-        notes.append(f"ranked as {spelled(result['ranked_mean'])} on {result['ranked_on']}")
-    if result["flagged"]:
-        notes.append(f"{result['flagged']} flagged")
-    return "n/a" if result["mean"] is None else spelled(result["mean"]), notes
-
-
-def _is_ranked_on_fewer(result: dict[str, Any]) -> bool:
-    if result["ranked_mean"] is None or result["mean"] is None:
-        return False
-    return bool(result["ranked_on"] < result["prompts"] or not math.isclose(result["ranked_mean"], result["mean"]))
-
-
 def legend(boards: Sequence[Board]) -> str:
-    results = [result for board in boards for line in board.lines for result in line.results.values()]
-    samples_by_group = defaultdict(set)
-    for line in (line for board in boards for line in board.lines):
-        samples_by_group[line.group].add(sum(line.samples.values()))
-    sentences = {
-        "Brackets hold a 95% bootstrap interval over prompts.": any(result["low"] is not None for result in results),
-        f"An interval takes at least {MIN_PROMPTS} prompts, and scores that vary.": any(
-            result["low"] is None and result["mean"] is not None for result in results
-        ),
-        "Methods that share a letter cannot be told apart on that metric; with under 6 prompts, none can.": any(
-            result["ties"] for result in results
-        ),
-        '"Floor" is what a perfect shape would score, from sampling alone.': any(result["floor"] for result in results),
-        "An arrow down means that lower is better.": any(not column(r["metric"]).higher_is_better for r in results),
-        'Missing and invalid assets count against a method; "found" is the mean without them.': any(
-            note.startswith("found") for result in results for note in cell(result)[1]
-        ),
-        '"Left out" counts missing and invalid assets, which get no such score and lower the rank.': any(
-            result.get("left_out") for result in results
-        ),
-        "Unscored samples are in no mean.": any(result["counts"][Status.UNSCORED] for result in results),
-        'Methods are ranked on the same prompts: those that could be scored for all of them. "Ranked as 40 on 5" '
-        "means a mean of 40 on 5 such prompts. A missing or invalid asset counts on any prompt.": any(
-            map(_is_ranked_on_fewer, results)
-        ),
-        "The methods have different numbers of samples, so check that none left out its worst seeds.": any(
-            len(totals) > 1 for totals in samples_by_group.values()
-        ),
-        "A method is not ranked where too little of it could be scored.": any(not result["rank"] for result in results),
-    }
+    """Return the sentences that explain whatever marks and notes these tables have."""
+    lines = [line for board in boards for line in board.lines]
+    cells = [cell for line in lines for cell in line.cells]
+    results = [cell.result for cell in cells]
+    sentences = []
+    if any(cell.interval for cell in cells):
+        sentences.append("Brackets hold a 95% bootstrap interval over prompts.")
+    if any(result["low"] is None and result["mean"] is not None for result in results):
+        sentences.append(f"An interval takes at least {MIN_PROMPTS} prompts, and scores that vary.")
+    if any(cell.ties for cell in cells):
+        sentences.append(
+            "Methods that share a letter cannot be told apart on that metric; with under 6 prompts, none can."
+        )
+    if any(result["floor"] for result in results):
+        sentences.append('"Floor" is what a perfect shape would score, from sampling alone.')
+    if any(not cell.column.higher_is_better for cell in cells):
+        sentences.append("An arrow down means that lower is better.")
+    if any(cell.mean_without_failures is not None for cell in cells):
+        sentences.append('Missing and invalid assets count against a method; "found" is the mean without them.')
+    if any(result["left_out"] for result in results):
+        sentences.append('"Left out" counts missing and invalid assets, which get no such score and lower the rank.')
+    if any(result["counts"][Status.UNSCORED] for result in results):
+        sentences.append("Unscored samples are in no mean.")
+    if any(cell.other_ranked_mean is not None for cell in cells):
+        sentences.append(
+            'Methods are ranked on the same prompts: those that could be scored for all of them. "Ranked as 40 on 5" '
+            "means a mean of 40 on 5 such prompts. A missing or invalid asset counts on any prompt."
+        )
+    if len({(line.group, sum(line.samples.values())) for line in lines}) > len({line.group for line in lines}):
+        sentences.append("The methods have different numbers of samples, so check that none left out its worst seeds.")
+    if any(not result["rank"] for result in results):
+        sentences.append("A method is not ranked where too little of it could be scored.")
     flags = sorted({flag for result in results for flag in result["flags"]})
-    meanings = "; ".join(f"{flag} ({FLAGS.get(flag, 'see scores.csv')})" for flag in flags)
-    sentences[f'"Flagged" counts the samples whose score is in doubt: {meanings}.'] = bool(flags)
-    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+    if flags:
+        meanings = "; ".join(f"{flag} ({meaning_of(flag)})" for flag in flags)
+        sentences.append(f'"Flagged" counts the samples whose score is in doubt: {meanings}.')
+    return " ".join(sentences)

@@ -6,17 +6,20 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from judge3d import __version__
+from judge3d.core.columns import Column
+from judge3d.core.text import file_name
+from judge3d.metrics.average import AVERAGE
 from judge3d.report import charts, exports
 from judge3d.report.agreement import correlations_table, pairwise_table
 from judge3d.report.contents import Contents
 from judge3d.report.gallery import gallery_data
-from judge3d.report.leaderboard import cell, heading, headlines, leaderboard, legend
+from judge3d.report.leaderboard import Board, headlines, leaderboard, legend
 from judge3d.report.methods import methods_paragraph, scope
-from judge3d.report.standings import standings
+from judge3d.report.standings import Standing, standings
 from judge3d.report.tables import comparisons_table, guidance_table
 from judge3d.report.templates import PALETTE, render_page
 from judge3d.report.verdict import verdict
-from judge3d.results.summary import AVERAGE
+from judge3d.results.summary import Summary
 
 PAGE = "report.html"
 _SCRIPTS = ("elements.js", "sphere.js", "asset.js", "gallery.js")
@@ -27,60 +30,69 @@ def is_report_file(name: str) -> bool:
     return name == PAGE or name.startswith("paper/")
 
 
-def report_file_names(metrics: Sequence[str]) -> list[str]:
-    """All that a run with these metrics may write."""
-    drawn = (f"{name}.svg" for name in ("radar", AVERAGE, "consensus", *headlines(metrics)))
-    return [PAGE, *(f"paper/{name}" for name in (*_TABLES, *drawn))]
+def report_file_names(columns: Sequence[Column]) -> list[str]:
+    """Return every file that the report of a run with these columns may write."""
+    chart_names = ["radar", AVERAGE.name, *(file_name(column.name) for column in headlines(columns))]
+    return [PAGE, *(f"paper/{name}" for name in _TABLES), *(f"paper/{name}.svg" for name in chart_names)]
 
 
 def report_files(contents: Contents) -> dict[str, bytes]:
+    """Return the page and the files for a paper, by their names."""
     summary = contents.summary
     boards = leaderboard(summary) if summary else []
     tournaments = [standings(tournament) for tournament in contents.tournaments]
-    methods = [line.method for line in boards[0].lines] if boards else []
-    methods = list(
-        dict.fromkeys([*methods, *(rated.method for own in tournaments for one in own for rated in one.rated)])
-    )
-    colours = {method: PALETTE[place % len(PALETTE)] for place, method in enumerate(sorted(methods))}
-    drawn = charts.of_leaderboard(boards, colours)
-    elo = {
-        f"elo-{number}": charts.of_standing(standing, colours)
-        for number, standing in enumerate((one for own in tournaments for one in own), 1)
-    }
-    paper = {"methods.txt": methods_paragraph(contents) + "\n"} | {f"{n}.svg": svg for n, svg in (drawn | elo).items()}
-    if boards:
-        paper |= {
-            "leaderboard.tex": exports.latex(boards, scope(summary)),
-            "leaderboard.md": exports.markdown(boards),
-            "leaderboard.csv": exports.spreadsheet(boards),
-        }
-    if summary.get("comparisons"):
-        paper["comparisons.csv"] = exports.pairs_spreadsheet(summary["comparisons"])
+    all_standings = [standing for tournament in tournaments for standing in tournament]
+    colours = _colours(boards, all_standings)
+    score_charts = charts.of_leaderboard(boards, colours)
+    elo_charts = [charts.of_standing(standing, colours) for standing in all_standings]
+
+    paper = {"methods.txt": methods_paragraph(contents) + "\n"}
+    paper |= {f"{name}.svg": svg for name, svg in score_charts.items()}
+    paper |= {f"elo-{number}.svg": svg for number, svg in enumerate(elo_charts, 1)}
+    if summary:
+        paper |= _paper_tables(summary, boards)
     script = "\n".join(files(__package__).joinpath("static", name).read_text("utf-8") for name in _SCRIPTS)
     page = render_page(
         "judge3d.report",
         "page.html",
         contents=contents,
-        version=summary.get("judge3d", __version__),
+        summary=summary,
+        version=summary.version if summary else __version__,
         boards=boards,
-        verdict=verdict(summary, boards) if boards else [],
+        verdict=verdict(summary, boards) if summary else [],
         legend=legend(boards),
         colours=colours,
-        charts=drawn,
-        elo=iter(elo.values()),
+        charts=score_charts,
+        elo=iter(elo_charts),
         tournaments=list(zip(contents.tournaments, tournaments, strict=True)),
-        pairs=comparisons_table(summary.get("comparisons", []), ["group", "metric"]),
-        guidance=guidance_table(summary.get("guidance", [])),
+        pairs=comparisons_table(summary.comparisons, ["group", "metric"], summary.columns) if summary else None,
+        guidance=guidance_table(summary.guidance) if summary else None,
         agreements=[
-            (own, [correlations_table(own["correlations"], own["kind"]), pairwise_table(own["pairwise"])])
-            for own in contents.validations
+            (result, [correlations_table(result["correlations"], result["kind"]), pairwise_table(result["pairwise"])])
+            for result in contents.validations
         ],
-        gallery=gallery_data(contents, boards, colours) if boards else None,
+        gallery=gallery_data(contents, summary, boards, colours) if summary else None,
         paper=paper,
-        cell=cell,
-        heading=heading,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    written = {PAGE: page} | {f"paper/{name}": text for name, text in paper.items()}
-    return {name: text.encode(errors="replace") for name, text in written.items()}
+    texts = {PAGE: page} | {f"paper/{name}": text for name, text in paper.items()}
+    return {name: text.encode(errors="replace") for name, text in texts.items()}
+
+
+def _colours(boards: Sequence[Board], all_standings: Sequence[Standing]) -> dict[str, str]:
+    """Return each method's colour. It goes by the method's name, so it does not change with the method's rank."""
+    methods = {line.method for board in boards for line in board.lines}
+    methods |= {rated.method for standing in all_standings for rated in standing.rated}
+    return {method: PALETTE[index % len(PALETTE)] for index, method in enumerate(sorted(methods))}
+
+
+def _paper_tables(summary: Summary, boards: Sequence[Board]) -> dict[str, str]:
+    tables = {
+        "leaderboard.tex": exports.latex(boards, scope(summary)),
+        "leaderboard.md": exports.markdown(boards),
+        "leaderboard.csv": exports.spreadsheet(boards),
+    }
+    if summary.comparisons:
+        tables["comparisons.csv"] = exports.pairs_spreadsheet(summary.comparisons)
+    return tables

@@ -1,88 +1,123 @@
-"""A report from stored results."""
+"""Making a report from stored results, with no model and no asset."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from judge3d.core.arguments import Names, as_list
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError
-from judge3d.core.settings import Names, as_list
 from judge3d.core.text import file_name
 from judge3d.io.outputs import OutputFolder
-from judge3d.report import PAGE, Contents, is_report_file, report_files
+from judge3d.report.contents import Contents
+from judge3d.report.page import PAGE, is_report_file, report_files
 from judge3d.results.attachments import FOLDER, attachments_of, replacing_attachments
-from judge3d.results.joining import Written, join_runs, rows_of_records
-from judge3d.results.stored import read_json, read_records, scores_digest, validations_in
-from judge3d.results.summary import summarise
+from judge3d.results.joining import join_runs
+from judge3d.results.stored import StoredRun, read_json, read_run, scores_digest, validations_in
+from judge3d.results.summary import Summary, SummaryJson, summarise
 
 MAX_EMBEDDED_BYTES = 100 * 2**20
-_WRITERS = ("run", "compare", "rank")
+_COMMANDS_WITH_REPORTS = ("run", "compare", "rank")
 
 
-def make_report(runs: Names, out: str | Path | None = None) -> dict[str, Any]:
-    """Rebuild one folder's report in place, or write one for several. An `out` that ends in .html is a single file."""
-    roots = list({path.resolve(): path for path in (Path(run).expanduser() for run in as_list(runs))}.values())
+class ReportResult(SummaryJson):
+    """What `make_report` returns: the path of the `report`, the `runs` in it, and their summary."""
+
+    report: str
+    runs: list[str]
+
+
+def make_report(runs: Names, out: str | Path | None = None) -> ReportResult:
+    """Rebuild a folder's report in place, or write one report for several folders, as `judge3d report` does.
+
+    Args:
+        runs: One or several folders of runs, tournaments or validations.
+        out: A folder, or a name that ends in .html for a single file with the pictures inside it. The default is the
+            run's own folder, or for several runs a new folder in runs/.
+
+    Returns:
+        The path of the `report`, and the `signatures`, `results`, `comparisons` and `counts` of the runs together.
+
+    Raises:
+        RunError: A folder holds no results, or the runs were measured in different ways or on different prompts.
+
+    Example:
+        >>> judge3d.make_report(["results", "shapes"], out="both.html")["report"]
+        'both.html'
+    """
+    paths = [Path(run).expanduser() for run in as_list(runs)]
+    roots = list({path.resolve(): path for path in paths}.values())
     if not roots:
         raise RunError("name at least one run folder.")
     contents = _read(roots)
-    place = Path(out).expanduser() if out else roots[0] if len(roots) == 1 else _default_out(roots)
-    if place.suffix.lower() in (".html", ".htm"):
-        page = report_files(replace(contents, embedded=_embedded(contents)))[PAGE]
-        OutputFolder(place.parent, "one-file").write({place.name: page}, keep=lambda name: True)
+    target = Path(out).expanduser() if out else _default_target(roots)
+    if target.suffix.lower() in (".html", ".htm"):
+        page = report_files(replace(contents, embedded=_embedded_pictures(contents)))[PAGE]
+        OutputFolder(target.parent, "one-file").write({target.name: page}, keep=lambda name: True)
+        report = target
     else:
-        writer = next((own for own in _WRITERS if (place / f".judge3d-{own}.json").exists()), "report")
-        in_place = [place.resolve()] == [root.resolve() for root in roots]
-        if not in_place and (writer != "report" or (place / "summary.json").exists()):
-            raise RunError(f"{place} holds results with a report of their own. Name another folder with --out.")
-        output, files = OutputFolder(place, writer), report_files(contents)
-        output.check(files)
-        with replacing_attachments(place, contents.attachments):
-            output.write(files, keep=lambda name: not is_report_file(name))
-        place /= PAGE
-    shown = {key: contents.summary.get(key, []) for key in ("results", "comparisons", "counts", "guidance")}
+        _write_folder(target, roots, contents)
+        report = target / PAGE
+    summary = contents.summary or Summary("", [], [], [], [])
     return {
-        "report": str(place),
-        "runs": list(map(str, roots)),
-        "signatures": contents.summary.get("signatures", {}),
-        **shown,
+        "report": str(report),
+        "runs": [str(root) for root in roots],
+        **summary.to_json(),
+        "guidance": summary.guidance,
     }
 
 
-def _read(roots: list[Path]) -> Contents:
-    runs, tournaments, validations = [], [], []
+def _write_folder(target: Path, roots: Sequence[Path], contents: Contents) -> None:
+    writers = [command for command in _COMMANDS_WITH_REPORTS if (target / f".judge3d-{command}.json").exists()]
+    is_in_place = [target.resolve()] == [root.resolve() for root in roots]
+    if not is_in_place and (writers or (target / "summary.json").exists()):
+        raise RunError(f"{target} holds results with a report of their own. Name another folder with --out.")
+    output = OutputFolder(target, writers[0] if writers else "report")
+    files = report_files(contents)
+    output.check(files)
+    with replacing_attachments(target, contents.attachments):
+        output.write(files, keep=lambda name: not is_report_file(name))
+
+
+def _read(roots: Sequence[Path]) -> Contents:
+    runs = []
+    tournaments = []
+    validations = []
     for root in roots:
-        if (root / "ratings.json").is_file():
+        has_ratings = (root / "ratings.json").is_file()
+        has_validation = (root / "validation.json").is_file()
+        if has_ratings:
             tournaments.append(read_json(root / "ratings.json"))
-        if (root / "validation.json").is_file():
+        if has_validation:
             validations.append(read_json(root / "validation.json"))
-        if (root / "summary.json").is_file() or not any(
-            (root / n).is_file() for n in ("ratings.json", "validation.json")
-        ):
-            runs.append(Written(root, *read_records(root)))
+        if (root / "summary.json").is_file() or not (has_ratings or has_validation):
+            runs.append(read_run(root))
     if not runs:
-        return Contents(
-            ", ".join(root.resolve().name for root in roots), tournaments=tournaments, validations=validations
-        )
-    summary, records = (_summary_of(runs[0]), runs[0].records) if len(runs) == 1 else join_runs(runs)
-    validations += [
-        own for run in runs for own in validations_in(run.root, scores_digest(run.root)) if own not in validations
-    ]
-    attached = {
-        name: next((path for run in runs if (path := run.root / FOLDER / name).is_file()), None)
-        for name in attachments_of(records)
-    }
-    return Contents(summary["suite"].rpartition("/")[0], summary, records, attached, tournaments, validations)
+        title = ", ".join(root.resolve().name for root in roots)
+        return Contents(title, tournaments=tournaments, validations=validations)
+    summary, records = (_summary_of(runs[0]), runs[0].samples) if len(runs) == 1 else join_runs(runs)
+    for run in runs:
+        in_run = validations_in(run.root, scores_digest(run.root))
+        validations += [validation for validation in in_run if validation not in validations]
+    attachments = {name: _find_attachment(name, runs) for name in attachments_of(records)}
+    return Contents(summary.suite_name, summary, records, attachments, tournaments, validations)
 
 
-def _summary_of(run: Written) -> dict[str, Any]:
+def _summary_of(run: StoredRun) -> Summary:
     """Ranks and intervals are worked out again from the scores, so a report follows today's rules for every run."""
-    return run.summary | summarise(rows_of_records(run.records), run.summary["signatures"], run.summary["suite"])
+    return replace(summarise(run.samples, run.metrics, run.suite), orientations=run.orientations, version=run.version)
 
 
-def _embedded(contents: Contents) -> dict[str, str]:
+def _find_attachment(name: str, runs: Sequence[StoredRun]) -> Path | None:
+    candidates = [run.root / FOLDER / name for run in runs]
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _embedded_pictures(contents: Contents) -> dict[str, str]:
     pictures = {name: path for name, path in contents.attachments.items() if path and name.endswith(".jpg")}
-    if (size := sum(path.stat().st_size for path in pictures.values())) > MAX_EMBEDDED_BYTES:
+    size = sum(path.stat().st_size for path in pictures.values())
+    if size > MAX_EMBEDDED_BYTES:
         raise RunError(
             f"the pictures take {size / 2**20:,.0f} MB, and one file holds up to {MAX_EMBEDDED_BYTES // 2**20}. "
             "Name a folder with --out."
@@ -93,6 +128,8 @@ def _embedded(contents: Contents) -> dict[str, str]:
     }
 
 
-def _default_out(roots: list[Path]) -> Path:
+def _default_target(roots: Sequence[Path]) -> Path:
+    if len(roots) == 1:
+        return roots[0]
     names = file_name("+".join(root.resolve().name for root in roots))
     return Path("runs") / f"report-{names}-{digest_json([str(root.resolve()) for root in roots])[:8]}"

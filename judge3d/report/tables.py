@@ -1,10 +1,11 @@
 """Tables of text that both the terminal and the HTML pages show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from judge3d.core.columns import column
+from judge3d.core.columns import Column
+from judge3d.results.guidance import Correlation
 
 Entry = dict[str, Any]
 """An entry is one JSON object from a list of figures in summary.json or validation.json."""
@@ -55,7 +56,7 @@ def format_p_value(p: float | None) -> str:
     return f"{p:.3f}"
 
 
-def with_reasons(note: str, entries: Sequence[Entry]) -> str:
+def with_reasons(note: str, entries: Sequence[Mapping[str, Any]]) -> str:
     """Return a table's note, followed by the reasons why any of its entries have no figure."""
     reasons = list(dict.fromkeys(entry["reason"] for entry in entries if entry["reason"]))
     if not reasons:
@@ -63,20 +64,24 @@ def with_reasons(note: str, entries: Sequence[Entry]) -> str:
     return f"{note} Why figures are n/a: {'; '.join(reasons)}."
 
 
-def _difference_format(metric: str) -> Callable[[Any], str]:
-    """Return the metric's number format, with at least two decimals if it has any, since differences can be small."""
-    score_column = column(metric)
-    if score_column.decimals:
-        score_column = replace(score_column, decimals=max(2, score_column.decimals))
-    return score_column.spelled
+def _difference_format(column: Column) -> Callable[[Any], str]:
+    """Return a column's number format, with at least two decimals if it has any, since differences can be small."""
+    if column.decimals:
+        column = replace(column, decimals=max(2, column.decimals))
+    return column.format
 
 
-def comparisons_table(pairs: Sequence[Entry], keys: Sequence[str]) -> Table:
-    """Return the table of significance tests between methods. `keys` are the fields that label each row."""
+def comparisons_table(
+    pairs: Sequence[Mapping[str, Any]], keys: Sequence[str], columns: Mapping[str, Column] | None = None
+) -> Table:
+    """Return the table of significance tests between methods.
+
+    `keys` are the fields that label each row, and `columns` say how a run's scores are formatted.
+    """
     rows = []
     for pair in pairs:
         labels = [pair[key] for key in keys]
-        format_number = _difference_format(pair.get("metric", ""))
+        format_number = _difference_format(columns[pair["metric"]]) if columns else _two_decimals
         rows.append(
             [
                 *labels,
@@ -99,7 +104,7 @@ def comparisons_table(pairs: Sequence[Entry], keys: Sequence[str]) -> Table:
     )
 
 
-def guidance_table(entries: Sequence[Entry]) -> Table:
+def guidance_table(entries: Sequence[Correlation]) -> Table:
     """Return the table of correlations between the scores of 2D guidance images and each method's 3D quality."""
     rows = [
         [

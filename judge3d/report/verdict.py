@@ -1,53 +1,53 @@
-"""Who won, and whether to believe it, in a few sentences."""
+"""The few sentences at the top of a report, which say who won and whether to believe it."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from judge3d.core.columns import column
-from judge3d.core.records import Status
-from judge3d.report.leaderboard import Board, deciding_metric, in_rank_order
-from judge3d.results.summary import AVERAGE
+from judge3d.core.columns import Column
+from judge3d.core.records import GENERATOR_FAILURES, Status
+from judge3d.report.leaderboard import Board, deciding_column, in_rank_order, shown_columns
+from judge3d.results.comparisons import Comparison
+from judge3d.results.summary import Result, Summary
 from judge3d.stats.resampling import MIN_PROMPTS
 
-Result = dict[str, Any]
 
-
-def verdict(summary: dict[str, Any], boards: Sequence[Board]) -> list[str]:
-    metric, group = deciding_metric([name for board in boards for name in board.metrics]), boards[0].lines[0].group
-    results = [result for result in summary["results"] if (result["metric"], result["group"]) == (metric, group)]
+def verdict(summary: Summary, boards: Sequence[Board]) -> list[str]:
+    """Return sentences about the first group of the leaderboard, which is the mean over all groups if there is one."""
+    column = deciding_column(shown_columns(summary))
+    group = boards[0].lines[0].group
+    results = [result for result in summary.results if (result["metric"], result["group"]) == (column.name, group)]
     ranked = [result for result in sorted(results, key=in_rank_order) if result["rank"]]
-    title = "the average of quality and alignment" if metric == AVERAGE else metric
     if all(result["mean"] is None for result in results):
-        sentences = [f"No method has a mean on {title}."]
+        sentences = [f"No method has a mean on {column.title}."]
     elif not ranked:
-        sentences = [f"The methods cannot be ranked on {title}, since no prompt could be scored for all of them."]
+        sentences = [
+            f"The methods cannot be ranked on {column.title}, since no prompt could be scored for all of them."
+        ]
     elif len(ranked) == 1:
-        sentences = [f"{ranked[0]['method']} scores {_spelled(ranked[0])} on {title}."]
+        sentences = [f"{ranked[0]['method']} scores {_ranked_mean(ranked[0], column)} on {column.title}."]
     else:
-        sentences = _lead(summary, ranked[0], ranked[1], title)
-    for line in (line for line in boards[0].lines if line.group == group):
+        sentences = _lead(summary, ranked[0], ranked[1], column)
+    for line in boards[0].lines:
         faults = [f"{count:,} {status}" for status, count in line.samples.items() if status != Status.OK and count]
-        if faults:
+        if faults and line.group == group:
             sentences.append(f"Of {sum(line.samples.values()):,} samples, {line.method} has {' and '.join(faults)}.")
     return sentences
 
 
-def _spelled(result: Result) -> str:
-    return "n/a" if result["ranked_mean"] is None else column(result["metric"]).spelled(result["ranked_mean"])
+def _ranked_mean(result: Result, column: Column) -> str:
+    return "n/a" if result["ranked_mean"] is None else column.format(result["ranked_mean"])
 
 
-def _lead(summary: dict[str, Any], first: Result, second: Result, title: str) -> list[str]:
-    lead = "is level with" if first["rank"] == second["rank"] else "leads"
-    opening = f"{first['method']} {lead} {second['method']} on {title}"
-    failures = [result["counts"][Status.MISSING] + result["counts"][Status.INVALID] for result in (first, second)]
-    means = first["ranked_mean"], second["ranked_mean"]
-    sign = 1 if column(first["metric"]).higher_is_better else -1
-    left_out = not column(first["metric"]).penalises_failures and failures[1] > failures[0]
-    if first["rank"] < second["rank"] and (left_out or None in means or sign * means[0] <= sign * means[1]):
-        sentences = [f"{opening}, because a missing or invalid asset counts as worse than any delivered one."]
-        sentences.append(f"Their means are {_spelled(first)} and {_spelled(second)}.")
+def _lead(summary: Summary, first: Result, second: Result, column: Column) -> list[str]:
+    is_level = first["rank"] == second["rank"]
+    opening = f"{first['method']} {'is level with' if is_level else 'leads'} {second['method']} on {column.title}"
+    first_mean, second_mean = _ranked_mean(first, column), _ranked_mean(second, column)
+    if not is_level and _leads_by_fewer_failures(first, second, column):
+        sentences = [
+            f"{opening}, because a missing or invalid asset counts as worse than any delivered one.",
+            f"Their means are {first_mean} and {second_mean}.",
+        ]
     else:
-        sentences = [f"{opening}, {_spelled(first)} against {_spelled(second)}.", _belief(summary, first, second)]
+        sentences = [f"{opening}, {first_mean} against {second_mean}.", _belief(summary, first, second, column)]
     if any(result["ranked_on"] < result["prompts"] for result in (first, second)):
         sentences.append(
             f"They are ranked on the {first['ranked_on']:,} prompts that could be scored for every method."
@@ -55,16 +55,36 @@ def _lead(summary: dict[str, Any], first: Result, second: Result, title: str) ->
     return sentences
 
 
-def _belief(summary: dict[str, Any], first: Result, second: Result) -> str:
-    wanted = first["group"], first["metric"], {first["method"], second["method"]}
-    pair = next(
-        (p for p in summary["comparisons"] if (p["group"], p["metric"], {p["method"], p["other"]}) == wanted), None
-    )
+def _leads_by_fewer_failures(first: Result, second: Result, column: Column) -> bool:
+    if not column.penalises_failures and _failures(second) > _failures(first):
+        return True
+    if first["ranked_mean"] is None or second["ranked_mean"] is None:
+        return True
+    return column.sign * first["ranked_mean"] <= column.sign * second["ranked_mean"]
+
+
+def _failures(result: Result) -> int:
+    return sum(result["counts"][status] for status in GENERATOR_FAILURES)
+
+
+def _belief(summary: Summary, first: Result, second: Result, column: Column) -> str:
+    """Return whether the gap between the first two methods could be chance."""
+    pair = _comparison(summary, first, second)
     if not pair or pair["prompts"] < MIN_PROMPTS:
         return f"It takes at least {MIN_PROMPTS} prompts to tell a gap from chance."
-    sign = 1 if (pair["method"] == first["method"]) == column(pair["metric"]).higher_is_better else -1
-    if sign * (pair["difference"] or 0) < -1e-12:
+    lead = column.sign * (pair["difference"] or 0)
+    if pair["method"] != first["method"]:
+        lead = -lead
+    if lead < -1e-12:
         return f"But on the {pair['prompts']:,} prompts that both have, {second['method']} is ahead."
     if pair["distinct"]:
         return f"Over {pair['prompts']:,} prompts, that gap is unlikely to be chance."
     return f"Over {pair['prompts']:,} prompts, the two cannot be told apart."
+
+
+def _comparison(summary: Summary, first: Result, second: Result) -> Comparison | None:
+    for pair in summary.comparisons:
+        is_their_cell = (pair["group"], pair["metric"]) == (first["group"], first["metric"])
+        if is_their_cell and {pair["method"], pair["other"]} == {first["method"], second["method"]}:
+            return pair
+    return None

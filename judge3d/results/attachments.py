@@ -4,31 +4,34 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from judge3d.core.digests import digest_bytes
 from judge3d.io.atomic import write_atomically
 from judge3d.io.cache import FILE_NAME
 from judge3d.io.outputs import writing
 from judge3d.io.parallel import in_order
+from judge3d.results.records import SampleRecord
 
 FOLDER = "attachments"
 _COPIERS = 4
 
 
-def attachments_of(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+def attachments_of(records: Iterable[SampleRecord]) -> list[str]:
+    """Return the names of the pictures and point clouds that the samples refer to."""
+    names = []
     for record in records:
-        named = [record.get("pictures", {}), *(result.get("files", {}) for result in record["metrics"].values())]
-        yield from (
-            name for own in named for name in own.values() if isinstance(name, str) and FILE_NAME.fullmatch(name)
-        )
+        if record.pictures:
+            names += [record.pictures["thumbnail"], record.pictures["sheet"]]
+        for row in record.rows.values():
+            names += row.evidence.get("files", {}).values()
+    return [name for name in names if FILE_NAME.fullmatch(name)]
 
 
 @contextmanager
 def replacing_attachments(root: Path, sources: Mapping[str, Path | None]) -> Iterator[None]:
     """Add these attachments before the files that name them are written, and remove the earlier ones afterwards.
 
-    Another file there goes only if its name is its digest, as ours are.
+    An earlier file is removed only if its name is its digest, which shows that judge3d wrote it.
     """
     folder = root / FOLDER
     present = set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
@@ -36,6 +39,7 @@ def replacing_attachments(root: Path, sources: Mapping[str, Path | None]) -> Ite
     with writing():
         list(in_order(lambda copy: write_atomically(copy[0], copy[1].read_bytes()), absent, _COPIERS))
     yield
-    for path in (folder / name for name in present - sources.keys() if FILE_NAME.fullmatch(name)):
-        if path.is_file() and digest_bytes(path.read_bytes()).startswith(path.stem):
+    for name in present - sources.keys():
+        path = folder / name
+        if FILE_NAME.fullmatch(name) and path.is_file() and digest_bytes(path.read_bytes()).startswith(path.stem):
             path.unlink(missing_ok=True)

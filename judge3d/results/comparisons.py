@@ -1,29 +1,70 @@
-"""Which methods of a run can be told apart."""
+"""Testing which methods of a run can be told apart."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TypedDict, cast
 
 import numpy as np
 
-from judge3d.core.records import OVERALL, Prompt
-from judge3d.stats.significance import compare_paired
+from judge3d.core.columns import Column
+from judge3d.core.records import OVERALL, Prompt, Row
+from judge3d.results.means import prompt_means
 
 
-def compare_methods(
-    metric: str, prompts: Collection[Prompt], scores: Mapping[str, Mapping[Prompt, float]]
-) -> list[dict[str, Any]]:
-    """Every pair of methods, in each group and over the groups. `scores` are by method, from one signature."""
+class Comparison(TypedDict):
+    """The test between two methods in one group and one column. `difference` is `method` minus `other`."""
+
+    group: str
+    metric: str
+    method: str
+    other: str
+    test: str
+    prompts: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    deviation: float | None
+    p: float | None
+    p_holm: float | None
+    distinct: bool
+    cliffs_delta: float | None
+
+
+def compare_methods(rows: Sequence[Row], columns: Mapping[str, Column]) -> list[Comparison]:
+    """Return a test for every pair of methods and every column, in each group and over the groups."""
+    if len({row.sample.method for row in rows}) < 2:
+        return []
+    by_column: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if not columns[row.column].correlated_with:  # such a column is the same for every method
+            by_column[row.column][row.sample.method].append(row)
+    # The prompts are sorted, so that their order in the suite does not move the intervals.
+    prompts = sorted({row.sample.prompt for row in rows}, key=repr)
+    comparisons = []
+    for name, by_method in by_column.items():
+        scores = {method: prompt_means(method_rows) for method, method_rows in by_method.items()}
+        comparisons += _compare_on(columns[name], prompts, scores)
+    return comparisons
+
+
+def _compare_on(
+    column: Column, prompts: Sequence[Prompt], scores: Mapping[str, Mapping[Prompt, float]]
+) -> list[Comparison]:
+    # SciPy's tests take a third of a cached run's time to import, and a run of one method needs none.
+    from judge3d.stats.significance import compare_paired
+
     methods = sorted(scores)
-    groups = defaultdict(list)
-    # Sorted, so that the order of the prompts does not move the intervals.
-    for prompt in sorted(prompts, key=repr):
-        groups[prompt.group].append([scores[method].get(prompt, np.nan) for method in methods])
-    strata = {group: [np.array(rows)] for group, rows in groups.items()}
-    if len(groups) > 1:
-        strata[OVERALL] = [np.array(rows) for rows in groups.values()]
-    return [
-        {"group": group, "metric": metric, **pair}
-        for group, tables in strata.items()
-        for pair in compare_paired(tables, methods)
-    ]
+    tables = defaultdict(list)
+    for prompt in prompts:
+        tables[prompt.group].append([scores[method].get(prompt, np.nan) for method in methods])
+    strata = {group: [np.array(table)] for group, table in tables.items()}
+    if len(tables) > 1:
+        strata[OVERALL] = [np.array(table) for table in tables.values()]
+    comparisons = []
+    for group, arrays in strata.items():
+        for pair in compare_paired(arrays, methods):
+            comparison = cast(Comparison, {"group": group, "metric": column.name, **pair})
+            if column.of_set:  # its prompts are not independent, so neither an interval nor a test holds
+                comparison.update({"low": None, "high": None, "p": None, "p_holm": None, "distinct": False})
+            comparisons.append(comparison)
+    return comparisons

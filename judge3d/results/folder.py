@@ -1,4 +1,4 @@
-"""The files of a run folder."""
+"""The text of a run folder's own files: scores.csv, samples.jsonl and summary.json."""
 
 import csv
 import io
@@ -6,11 +6,29 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from judge3d.core.records import Row
+from judge3d.core.records import Orientation, Row
 from judge3d.core.text import one_line, spreadsheet_cell
+from judge3d.results.records import SampleRecord
+from judge3d.results.summary import SummaryJson
 
 FORMAT = 1
 FILES = ("scores.csv", "samples.jsonl", "summary.json")
+
+
+class RunSummary(SummaryJson):
+    """What summary.json holds. docs/outputs.md describes each key."""
+
+    format: int
+    judge3d: str
+    assets: str
+    settings: dict[str, object]
+    orientations: list[Orientation]
+    representations: dict[str, dict[str, int]]
+    flags: dict[str, int]
+    unscored: int
+    usage: dict[str, int] | None
+    unmatched: list[str]
+    passed_over: list[str]
 
 
 def scores_csv(rows: Sequence[Row]) -> str:
@@ -19,49 +37,57 @@ def scores_csv(rows: Sequence[Row]) -> str:
     writer.writerow(["method", "group", "prompt", "sample", "metric", "score", "status", "reason", "flags"])
     for row in rows:
         sample = row.sample
-        keys = map(spreadsheet_cell, (sample.method, sample.prompt.group, sample.prompt.text, sample.name))
-        score = "" if row.score is None else _spelled(row.score)
-        reason, flags = spreadsheet_cell(one_line(row.reason)), " ".join(dict.fromkeys(row.flags))
-        writer.writerow([*keys, row.metric, score, row.status, reason, flags])
+        names = map(spreadsheet_cell, (sample.method, sample.prompt.group, sample.prompt.text, sample.name))
+        reason = spreadsheet_cell(one_line(row.reason))
+        flags = " ".join(dict.fromkeys(row.flags))
+        writer.writerow([*names, row.column, _score_cell(row.score), row.status, reason, flags])
     return text.getvalue()
 
 
-def _spelled(score: float) -> str:
-    """A squared distance would lose its digits to six decimals."""
-    return f"{score:.6f}" if abs(score) >= 1 or not score else f"{score:.7g}"
+def _score_cell(score: float | None) -> str:
+    if score is None:
+        return ""
+    if 0 < abs(score) < 1:  # a squared distance would lose its digits to six decimals
+        return f"{score:.7g}"
+    return f"{score:.6f}"
 
 
-def sample_records(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    """One record a sample, with each metric's result and evidence."""
-    records: dict[object, dict[str, Any]] = {}
-    for row in rows:
-        sample = row.sample
-        record = records.setdefault(
-            sample,
-            {
-                "format": FORMAT,
-                "method": sample.method,
-                "group": sample.prompt.group,
-                "prompt": sample.prompt.text,
-                "id": sample.prompt.id,
-                "sample": sample.name,
-                "path": str(sample.path.absolute()) if sample.path else None,
-                "up": sample.up,
-                **({"reference": str(sample.reference.absolute())} if sample.reference else {}),
-                "digest": row.asset_digest,
-                "representation": None,
-                **row.asset_facts,
-                "metrics": {},
-            },
-        )
-        result = {"score": row.score, "status": row.status.value, "reason": row.reason, "flags": list(row.flags)}
-        record["metrics"][row.metric] = result | row.evidence
-    return list(records.values())
+def row_json(row: Row) -> dict[str, Any]:
+    """Return a sample's result in one column, with its metric's evidence beside it."""
+    return {
+        "score": row.score,
+        "status": row.status.value,
+        "reason": row.reason,
+        "flags": list(row.flags),
+        **row.evidence,
+    }
 
 
-def samples_jsonl(records: Sequence[dict[str, Any]]) -> str:
-    return "".join(json.dumps(record, allow_nan=False) + "\n" for record in records)
+def samples_jsonl(records: Sequence[SampleRecord]) -> str:
+    return "".join(json.dumps(_sample_json(record), allow_nan=False) + "\n" for record in records)
 
 
-def summary_json(summary: dict[str, Any]) -> str:
+def _sample_json(record: SampleRecord) -> dict[str, Any]:
+    sample = record.sample
+    written: dict[str, Any] = {
+        "format": FORMAT,
+        "method": sample.method,
+        "group": sample.prompt.group,
+        "prompt": sample.prompt.text,
+        "id": sample.prompt.id,
+        "sample": sample.name,
+        "path": str(sample.path.absolute()) if sample.path else None,
+        "up": sample.up,
+    }
+    if sample.reference:
+        written["reference"] = str(sample.reference.absolute())
+    written |= {"digest": record.digest, "representation": None, **record.facts}
+    if record.pictures:
+        written["pictures"] = record.pictures
+    written["contents"] = record.contents
+    written["metrics"] = {name: row_json(row) for name, row in record.rows.items()}
+    return written
+
+
+def summary_json(summary: RunSummary) -> str:
     return json.dumps(summary, indent=2, allow_nan=False) + "\n"

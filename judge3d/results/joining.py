@@ -1,124 +1,122 @@
-"""Several runs as one. Scores are pooled only where their signatures, and their methods' prompts, are the same."""
+"""Joining several runs into one. Scores are pooled only where their signatures and their prompts are the same."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from judge3d.core.digests import SHORT, digest_json
+from judge3d.core.digests import counted_digest
 from judge3d.core.errors import RunError
-from judge3d.core.records import Prompt, Row, Sample, Status
-from judge3d.inputs.guidance import guidance_correlations
-from judge3d.results.summary import summarise
-
-Record = dict[str, Any]
-_NOT_RUN: Record = {"score": None, "status": "unscored", "reason": "none of these runs measured it", "flags": []}
+from judge3d.core.records import Prompt, Row, Status
+from judge3d.results.records import MetricRecord, SampleRecord, columns_of
+from judge3d.results.stored import StoredRun
+from judge3d.results.summary import Summary, summarise
 
 
-@dataclass(frozen=True)
-class Written:
-    root: Path
-    summary: dict[str, Any]
-    records: list[Record]
-
-
-def join_runs(runs: Sequence[Written]) -> tuple[dict[str, Any], list[Record]]:
-    """The summary and the samples that one run of them all would have had."""
-    signatures = _signatures(runs)
-    samples: dict[tuple[str, ...], Record] = {}
+def join_runs(runs: Sequence[StoredRun]) -> tuple[Summary, list[SampleRecord]]:
+    """Return the summary and the samples that one run of them all would have had."""
+    metrics = _joined_metrics(runs)
     renamed = _methods_that_differ(runs)
+    versions: dict[tuple[str, Prompt, str], list[SampleRecord]] = defaultdict(list)
     for run, label in zip(runs, _labels([run.root for run in runs]), strict=True):
-        for record in run.records:
-            method = f"{record['method']} ({label})" if record["method"] in renamed else record["method"]
-            known = samples.setdefault((method, *_place(record)), record | {"method": method, "metrics": {}})
-            # The sheet that goes with quality has its best and worst views.
-            if "pictures" in record and ("pictures" not in known or "quality" in record["metrics"]):
-                known["pictures"] = record["pictures"]
-            for name, result in record["metrics"].items():
-                if known["metrics"].get(name, _NOT_RUN)["status"] == Status.UNSCORED:
-                    known["metrics"][name] = result
-    records = list(samples.values())
-    for record in records:
-        record["metrics"] = {name: record["metrics"].get(name, _NOT_RUN) for name in signatures}
-    prompts = _shared_prompts(records)
-    names = "+".join(dict.fromkeys(run.summary["suite"].rpartition("/")[0] for run in runs))
-    suite = f"{names}/{len(prompts)}@{digest_json(sorted(prompts))[:SHORT]}"
-    rows = rows_of_records(records)
-    guidance = {"guidance": guidance_correlations(rows)} if "guidance" in signatures else {}
-    orientations = [found for run in runs for found in run.summary.get("orientations", [])]
-    summary = {"suite": suite, "signatures": signatures, **summarise(rows, signatures, suite), **guidance}
-    versions = ", ".join(dict.fromkeys(run.summary["judge3d"] for run in runs))
-    return summary | {"judge3d": versions, "orientations": orientations}, records
+        for record in run.samples:
+            sample = record.sample
+            method = f"{sample.method} ({label})" if sample.method in renamed else sample.method
+            versions[method, sample.prompt, sample.name].append(record)
+    columns = list(columns_of(metrics))
+    records = [_joined_sample(method, of_sample, columns) for (method, _, _), of_sample in versions.items()]
+
+    names = "+".join(dict.fromkeys(run.suite.rpartition("/")[0] for run in runs))
+    prompts = sorted((prompt.group, prompt.text) for prompt in _shared_prompts(records))
+    summary = replace(
+        summarise(records, metrics, f"{names}/{counted_digest(prompts)}"),
+        orientations=[orientation for run in runs for orientation in run.orientations],
+        version=", ".join(dict.fromkeys(run.version for run in runs)),
+    )
+    return summary, records
 
 
-def _signatures(runs: Sequence[Written]) -> dict[str, str]:
-    first: dict[str, Written] = {}
+def _joined_metrics(runs: Sequence[StoredRun]) -> list[MetricRecord]:
+    """Return each metric once, with every column that any of the runs has."""
+    metrics: dict[str, MetricRecord] = {}
+    first_with_column: dict[str, tuple[Path, MetricRecord]] = {}
+    first_with_name: dict[str, tuple[Path, MetricRecord]] = {}
     for run in runs:
-        for name, signature in run.summary["signatures"].items():
-            other = first.setdefault(name, run)
-            if (theirs := other.summary["signatures"][name]) != signature:
-                sides = ((own.split("|"), rest.split("|")) for own, rest in ((theirs, signature), (signature, theirs)))
-                one, another = ("|".join(f for f in own if f not in rest) or "no such field" for own, rest in sides)
-                raise RunError(
-                    f"{name} was measured in another way in {other.root} ({one}) than in {run.root} ({another}), so "
-                    "their scores do not compare. Run both with the same settings."
-                )
-    return {name: run.summary["signatures"][name] for name, run in first.items()}
+        for metric in run.metrics:
+            earlier = [first_with_column.setdefault(column.name, (run.root, metric)) for column in metric.columns]
+            earlier.append(first_with_name.setdefault(metric.name, (run.root, metric)))
+            for root, other in earlier:
+                if root != run.root:
+                    _require_comparable(other, root, metric, run.root)
+            known = metrics.get(metric.name, metric)
+            metrics[metric.name] = replace(known, columns=tuple(columns_of([known, metric]).values()))
+    return list(metrics.values())
 
 
-def _place(record: Record) -> tuple[str, ...]:
-    return record["group"], record["prompt"], record["id"] or "", record["sample"]
+def _require_comparable(first: MetricRecord, first_root: Path, second: MetricRecord, second_root: Path) -> None:
+    if first.signature != second.signature:
+        only_first = str(first.signature.without_fields_of(second.signature)) or "no such field"
+        only_second = str(second.signature.without_fields_of(first.signature)) or "no such field"
+        raise RunError(
+            f"{second.name} was measured in another way in {first_root} ({only_first}) than in {second_root} "
+            f"({only_second}), so their scores do not compare. Run both with the same settings."
+        )
+    if not first.signature.is_complete:
+        raise RunError(
+            f"{second.name} in {first_root} and {second_root} comes from a model or a metric that states no "
+            "fingerprint, so nothing shows that their scores compare. Give it a fingerprint, or score all the methods "
+            "in one run."
+        )
 
 
-def _methods_that_differ(runs: Sequence[Written]) -> set[str]:
-    """Those with other assets for a prompt in one run than in another, such as two versions of `ours`."""
-    seen: dict[tuple[str, ...], set[frozenset[object]]] = defaultdict(set)
-    # A digest also changes with the axis that the scorer chose, and not every run checks that.
-    known_by = "contents" if all("contents" in run.records[0] for run in runs) else "digest"
+def _joined_sample(method: str, records: Sequence[SampleRecord], columns: Sequence[str]) -> SampleRecord:
+    """Return one sample from its records in several runs. In each column, the first run that scored it counts."""
+    sample = replace(records[0].sample, method=method)
+    rows = {name: Row(sample, name, None, Status.UNSCORED, "none of these runs measured it") for name in columns}
+    pictures = None
+    for record in records:
+        for name, row in record.rows.items():
+            if rows[name].status == Status.UNSCORED:
+                rows[name] = replace(row, sample=sample)
+        # Pictures that include the best and the worst view are preferred.
+        if record.pictures and (pictures is None or record.pictures["extremes"]):
+            pictures = record.pictures
+    return replace(records[0], sample=sample, rows=rows, pictures=pictures)
+
+
+def _methods_that_differ(runs: Sequence[StoredRun]) -> set[str]:
+    """Return the methods whose assets for a prompt differ between the runs, as two versions of one method do."""
+    # A digest also changes with the up axis, which not every run checks. But version 0.1.0 stored nothing else.
+    have_contents = all(record.contents or not record.digest for run in runs for record in run.samples)
+    versions: dict[tuple[str, Prompt], set[frozenset[object]]] = defaultdict(set)
     for run in runs:
         assets = defaultdict(set)
-        for record in run.records:
-            assets[record["method"], *_place(record)[:-1]].add((record["sample"], record[known_by]))
-        for key, own in assets.items():
-            seen[key].add(frozenset(own))
-    return {method for (method, *_), versions in seen.items() if len(versions) > 1}
+        for record in run.samples:
+            identity = record.contents if have_contents else record.digest
+            assets[record.sample.method, record.sample.prompt].add((record.sample.name, identity))
+        for method_and_prompt, identities in assets.items():
+            versions[method_and_prompt].add(frozenset(identities))
+    return {method for (method, _), distinct in versions.items() if len(distinct) > 1}
 
 
 def _labels(roots: Sequence[Path]) -> list[str]:
+    """Return a name for each run: its folder's name, or its whole path if two folders have the same name."""
     names = [root.resolve().name for root in roots]
-    return names if len(set(names)) == len(names) else list(map(str, roots))
+    return names if len(set(names)) == len(names) else [str(root) for root in roots]
 
 
-def _shared_prompts(records: Sequence[Record]) -> list[tuple[str, str]]:
-    by_method = defaultdict(set)
+def _shared_prompts(records: Sequence[SampleRecord]) -> set[Prompt]:
+    """Return the prompts of the joined runs. Raise RunError unless every method was run on all of them."""
+    by_method: dict[str, set[Prompt]] = defaultdict(set)
     for record in records:
-        by_method[record["method"]].add(_place(record)[:-1])
-    every = set().union(*by_method.values())
-    for method, own in by_method.items():
-        if lacking := every - own:
+        by_method[record.sample.method].add(record.sample.prompt)
+    all_prompts = {record.sample.prompt for record in records}
+    for method, prompts in by_method.items():
+        lacking = all_prompts - prompts
+        if lacking:
+            example = min(lacking, key=lambda prompt: (prompt.group, prompt.text)).text
             raise RunError(
-                f"{method} was not run on {len(lacking):,} of these runs' prompts, such as {min(lacking)[1]!r}, so its "
-                "means would not compare. Run every method on the same suite, groups and --limit."
+                f"{method} was not run on {len(lacking):,} of these runs' prompts, such as {example!r}, so its means "
+                "would not compare. Run every method on the same suite, groups and --limit."
             )
-    return [(group, text) for group, text, _ in every]
-
-
-def rows_of_records(records: Sequence[Record]) -> list[Row]:
-    """Return the rows from which these records of samples.jsonl were made, as far as a summary needs them."""
-    rows = []
-    for record in records:
-        sample = Sample(record["method"], Prompt(record["prompt"], record["group"], record["id"]), record["sample"])
-        rows += [
-            Row(
-                sample,
-                name,
-                result["score"],
-                Status(result["status"]),
-                result["reason"],
-                tuple(result["flags"]),
-                result,
-            )
-            for name, result in record["metrics"].items()
-        ]
-    return rows
+    return all_prompts

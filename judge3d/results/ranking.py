@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from judge3d.core.columns import Column
-from judge3d.core.records import Prompt, Row, Status
+from judge3d.core.records import GENERATOR_FAILURES, Prompt, Row
+from judge3d.results.means import unscored_groups
 
-_FAILED = (Status.MISSING, Status.INVALID)
 _ByPrompt = dict[Prompt, list[Row]]
 _Value = Callable[[Row], float | None]
 
 
 @dataclass(frozen=True)
 class Place:
-    """`rank` starts at 1, and equals share it. `mean` takes its scores from the `prompts` that all methods share."""
+    """A method's place in the order. The best `rank` is 1, and equal methods share a rank.
+
+    `mean` is the mean by which it was ranked, over the number of `prompts` that could be scored for all methods.
+    """
 
     rank: int | None = None
     mean: float | None = None
@@ -31,20 +34,14 @@ def places(rows_by_method: Mapping[str, Sequence[Row]], column: Column) -> dict[
     ranked = {method: _by_prompt(rows) for method, rows in rows_by_method.items() if not unscored_groups(rows)}
     scored = [{prompt for prompt, rows in prompts.items() if not unscored_groups(rows)} for prompts in ranked.values()]
     shared = set.intersection(*scored) if scored else set()
-    found = dict.fromkeys(rows_by_method, Place())
+    standings = dict.fromkeys(rows_by_method, Place())
     if not shared:
-        return found
+        return standings
     merits = {method: _merit(prompts, shared, column) for method, prompts in ranked.items()}
     for method, prompts in ranked.items():
         rank = 1 + sum(other > merits[method] for other in merits.values())
-        found[method] = Place(rank, _fair_mean(prompts, shared, lambda row: row.score), len(shared))
-    return found
-
-
-def unscored_groups(rows: Sequence[Row]) -> set[str]:
-    """Return the groups in which nothing that was delivered could be scored. A mean there is of penalties alone."""
-    statuses = {(row.sample.prompt.group, row.status) for row in rows}
-    return {group for group, status in statuses if status == Status.UNSCORED and (group, Status.OK) not in statuses}
+        standings[method] = Place(rank, _fair_mean(prompts, shared, lambda row: row.score), len(shared))
+    return standings
 
 
 def _by_prompt(rows: Sequence[Row]) -> _ByPrompt:
@@ -59,9 +56,8 @@ def _merit(prompts: _ByPrompt, shared: Collection[Prompt], column: Column) -> tu
 
     A penalty must not depend on the data: with the worst observed value, a method would gain by dropping that one.
     """
-    sign = 1 if column.higher_is_better else -1
-    failures = _overall(_group_means(prompts, lambda row: row.status in _FAILED)) or 0.0
-    mean = sign * (_fair_mean(prompts, shared, lambda row: row.score) or 0.0)
+    failures = _overall(_group_means(prompts, lambda row: row.status in GENERATOR_FAILURES)) or 0.0
+    mean = column.sign * (_fair_mean(prompts, shared, lambda row: row.score) or 0.0)
     if not column.penalises_failures:  # no distance or count is bad enough, so fewer failures come first
         return _rounded(-failures, mean)
     # A failure scores 0, so a delivered asset must not count for less.
@@ -70,7 +66,7 @@ def _merit(prompts: _ByPrompt, shared: Collection[Prompt], column: Column) -> tu
 
 
 def _rounded(*values: float) -> tuple[float, ...]:
-    """Equal means can differ in their last digits."""
+    """Return the values with ten significant digits, because equal means can differ in their last digits."""
     return tuple(float(f"{value:.10g}") for value in values)
 
 
@@ -84,7 +80,7 @@ def _fair_mean(prompts: _ByPrompt, shared: Collection[Prompt], value: _Value) ->
     overall = _overall(on_shared)
 
     def fair_value(row: Row) -> float | None:
-        if row.sample.prompt in shared or row.status in _FAILED:
+        if row.sample.prompt in shared or row.status in GENERATOR_FAILURES:
             return value(row)
         return on_shared.get(row.sample.prompt.group, overall)
 
@@ -95,7 +91,8 @@ def _group_means(prompts: _ByPrompt, value: _Value) -> dict[str, float]:
     """Average over each prompt's samples, and then over each group's prompts."""
     groups = defaultdict(list)
     for prompt, rows in prompts.items():
-        if values := [found for found in map(value, rows) if found is not None]:
+        values = [number for number in map(value, rows) if number is not None]
+        if values:
             groups[prompt.group].append(fmean(values))
     return {group: fmean(means) for group, means in groups.items()}
 

@@ -13,20 +13,44 @@ from judge3d.assets import AssetFile
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.notices import warn_of
-from judge3d.core.records import Status
+from judge3d.core.records import Orientation, Prompt, Row, Sample, Status
 from judge3d.results.folder import FORMAT
+from judge3d.results.migrations import metrics_from_signatures
+from judge3d.results.records import MetricRecord, SampleRecord, columns_of, metrics_from_json
+
+_FACTS = ("representation", "grid_level", "declared_up")
 
 
-class StoredResult(BaseModel):
-    """The metric's evidence is in `model_extra`."""
+class _WrittenFormat(BaseModel):
+    format: int
+
+
+class _WrittenSettings(BaseModel):
+    protocol: str
+    grid_level: float | None
+
+
+class _WrittenSummary(BaseModel):
+    judge3d: str
+    suite: str
+    assets: Path
+    settings: _WrittenSettings
+    signatures: dict[str, str]
+    orientations: list[Any]
+
+
+class _WrittenRow(BaseModel):
+    """Every further key is the metric's evidence."""
 
     model_config = ConfigDict(extra="allow")
 
     score: float | None
     status: Status
+    reason: str
+    flags: tuple[str, ...]
 
 
-class StoredSample(BaseModel):
+class _WrittenSample(BaseModel):
     method: str
     group: str
     prompt: str
@@ -35,80 +59,95 @@ class StoredSample(BaseModel):
     path: Path | None
     up: str | None
     digest: str | None
-    metrics: dict[str, StoredResult]
-
-    @property
-    def label(self) -> str:
-        return " / ".join(filter(None, (self.method, self.prompt, self.sample)))
-
-
-class _Format(BaseModel):
-    format: int
-
-
-class _Summary(BaseModel):
-    settings: dict[str, Any]
-    signatures: dict[str, str]
-    assets: Path | None = None
+    contents: str | None = None
+    metrics: dict[str, _WrittenRow]
 
 
 @dataclass(frozen=True)
 class StoredRun:
-    """`assets` is where the assets were when they were scored, and `moved_to` where they are now, if elsewhere."""
+    """A run folder as it was read.
+
+    Attributes:
+        version: The version of judge3d that wrote it.
+        assets: Where the assets were when they were scored.
+        moved_to: Where the assets are now, if the user said that they have moved.
+    """
 
     root: Path
+    version: str
+    suite: str
     protocol: str
     grid_level: float | None
-    signatures: dict[str, str]
-    samples: list[StoredSample]
-    assets: Path | None
+    metrics: list[MetricRecord]
+    samples: list[SampleRecord]
+    orientations: list[Orientation]
+    assets: Path
     moved_to: Path | None
 
-    def asset(self, sample: StoredSample) -> AssetFile:
-        """The very asset that was scored. Raises SampleError if it is gone or has changed."""
-        if sample.path is None or sample.digest is None:
+    def asset(self, record: SampleRecord) -> AssetFile:
+        """Return the very asset that was scored. Raise SampleError if it is gone or has changed."""
+        path = record.sample.path
+        if path is None or record.digest is None:
             raise Unscorable("the run could not read this asset")
-        path = sample.path
-        if self.moved_to and self.assets and path.is_relative_to(self.assets):
+        if self.moved_to and path.is_relative_to(self.assets):
             path = self.moved_to / path.relative_to(self.assets)
         if not path.exists():
             raise Unscorable(f"there is no file {path}; if the assets have moved, name their folder with --assets")
-        asset = AssetFile(path, sample.up, self.moved_to or self.assets, self.grid_level)
-        if asset.digest != sample.digest:
+        asset = AssetFile(path, record.sample.up, self.moved_to or self.assets, self.grid_level)
+        if asset.digest != record.digest:
             raise Unscorable(f"{path} has changed since it was scored; run again")
         return asset
 
 
 def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
-    summary, samples = _checked(root, *_written(root))
-    protocol, level = summary.settings["protocol"], summary.settings.get("grid_level")
-    return StoredRun(root, protocol, level, summary.signatures, samples, summary.assets, moved_to)
-
-
-def read_records(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """The summary and the samples, as they were written."""
-    summary, records = _written(root)
-    _checked(root, summary, records)
-    return summary, records
-
-
-def _checked(root: Path, summary: object, records: list[dict[str, Any]]) -> tuple[_Summary, list[StoredSample]]:
+    """Return the run in a folder. Raise RunError if the folder holds none, or is damaged."""
+    _require_summary(root)
+    tree = read_json(root / "summary.json")
     with _undamaged(root / "summary.json"):
-        about = _Summary.model_validate(summary)
-    with _undamaged(root / "samples.jsonl"):
-        return about, list(map(StoredSample.model_validate, records))
-
-
-def _written(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    if (root / ".judge3d-report.json").is_file() and not (root / "summary.json").is_file():
-        raise RunError(f"{root} holds only a report. Name the runs that it was made from.")
-    if (root / ".judge3d-run.json").is_file() and not (root / "summary.json").is_file():
-        raise RunError(f"{root} is not whole: its run was stopped while it wrote there. Run again: scores are cached.")
-    if not (root / "summary.json").is_file():
-        raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
-    summary = read_json(root / "summary.json")
+        summary = _WrittenSummary.model_validate(tree)
+        metrics = (
+            metrics_from_json(tree["metrics"]) if "metrics" in tree else metrics_from_signatures(summary.signatures)
+        )
     with _undamaged(root / "samples.jsonl"), (root / "samples.jsonl").open("rb") as lines:
-        return summary, [json.loads(line) for line in lines if line.strip()]
+        samples = [_sample_record(json.loads(line)) for line in lines if line.strip()]
+        columns = columns_of(metrics).keys()
+        if not samples or any(record.rows.keys() != columns for record in samples):
+            raise ValueError("its scores are not those that summary.json lists")
+    return StoredRun(
+        root=root,
+        version=summary.judge3d,
+        suite=summary.suite,
+        protocol=summary.settings.protocol,
+        grid_level=summary.settings.grid_level,
+        metrics=metrics,
+        samples=samples,
+        orientations=summary.orientations,
+        assets=summary.assets,
+        moved_to=moved_to,
+    )
+
+
+def _require_summary(root: Path) -> None:
+    if (root / "summary.json").is_file():
+        return
+    if (root / ".judge3d-report.json").is_file():
+        raise RunError(f"{root} holds only a report. Name the runs that it was made from.")
+    if (root / ".judge3d-run.json").is_file():
+        raise RunError(f"{root} is not whole: its run was stopped while it wrote there. Run again: scores are cached.")
+    raise RunError(f"{root} is not a run folder: it has no summary.json. `judge3d run --out DIR` makes one.")
+
+
+def _sample_record(tree: Any) -> SampleRecord:
+    written = _WrittenSample.model_validate(tree)
+    sample = Sample(
+        written.method, Prompt(written.prompt, written.group, written.id), written.sample, written.path, written.up
+    )
+    rows = {
+        name: Row(sample, name, row.score, row.status, row.reason, row.flags, row.model_extra or {})
+        for name, row in written.metrics.items()
+    }
+    facts = {key: tree[key] for key in _FACTS if tree.get(key) is not None}
+    return SampleRecord(sample, rows, written.digest, written.contents, facts, tree.get("pictures"))
 
 
 @contextmanager
@@ -121,27 +160,29 @@ def _undamaged(path: Path) -> Iterator[None]:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """A run's summary.json, a tournament's ratings.json, or a validation.json."""
+    """Return a run's summary.json, a tournament's ratings.json or a validation.json, after checking its format."""
     with _undamaged(path):
         tree: dict[str, Any] = json.loads(path.read_bytes())
-        if (written := _Format.model_validate(tree).format) != FORMAT:
-            raise RunError(f"{path} has format {written}, and this judge3d reads format {FORMAT}. Upgrade it.")
+        written_format = _WrittenFormat.model_validate(tree).format
+    if written_format != FORMAT:
+        raise RunError(f"{path} has format {written_format}, and this judge3d reads format {FORMAT}. Upgrade it.")
     return tree
 
 
 def scores_digest(root: Path) -> str | None:
+    """Return the digest by which a validation knows the scores that it measured."""
     return digest_bytes((root / "scores.csv").read_bytes()) if (root / "scores.csv").is_file() else None
 
 
 def validations_in(root: Path, digest: str | None) -> list[dict[str, Any]]:
-    """Those of a run folder that measured the scores with this digest: a later run there may have changed them."""
-    found = []
+    """Return the validations in a run folder that measured the scores with this digest, and not an earlier run's."""
+    validations = []
     for path in sorted(root.glob("validation-*/validation.json")):
         try:
-            result = read_json(path)
+            validation = read_json(path)
         except RunError as error:
             warn_of("Not in the report", [str(error)])
             continue
-        if digest and digest in result.get("scores_digests", ()):
-            found.append(result)
-    return found
+        if digest and digest in validation["scores_digests"]:
+            validations.append(validation)
+    return validations

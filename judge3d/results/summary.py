@@ -1,160 +1,231 @@
-"""Rows to means, intervals, counts and comparisons."""
+"""Summarising a run: each method's means, intervals and ranks, its counts of samples, and the tests between methods."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
-from typing import Any
+from typing import Any, NotRequired, Self, TypedDict
 
-from judge3d.core.columns import Column, column
-from judge3d.core.errors import RunError
-from judge3d.core.records import DESCRIPTIVE_FLAGS, OVERALL, Prompt, Row, Sample, Status, sample_status
-from judge3d.results.ranking import places, unscored_groups
+from judge3d import __version__
+from judge3d.core.columns import Column
+from judge3d.core.digests import Fingerprint
+from judge3d.core.records import DESCRIPTIVE_FLAGS, OVERALL, Orientation, Row, Status, sample_status
+from judge3d.core.signatures import Signature
+from judge3d.metrics.average import AVERAGE
+from judge3d.results.averaging import with_average_rows
+from judge3d.results.comparisons import Comparison, compare_methods
+from judge3d.results.guidance import Correlation, guidance_correlations
+from judge3d.results.means import prompt_means
+from judge3d.results.ranking import places
+from judge3d.results.records import (
+    MetricRecord,
+    SampleRecord,
+    columns_of,
+    metrics_from_json,
+    metrics_to_json,
+    rows_of,
+    signatures_of,
+    with_average,
+)
 from judge3d.stats.resampling import RESAMPLES, SEED, mean_interval
 
-AVERAGE = "average"
-AVERAGED = ("quality", "alignment")
+
+class _Estimate(TypedDict):
+    mean: float | None
+    low: float | None
+    high: float | None
+    prompts: int
+    mean_found: float | None
+    left_out: int
+    counts: dict[str, int]
+    floor: float | None
+    flagged: int
+    flags: dict[str, int]
 
 
-def prompt_means(rows: Iterable[Row]) -> dict[Prompt, float]:
-    """A prompt weighs the same however many samples it has. Unscored rows take no part.
+class Result(_Estimate):
+    """One method's result in one group and one column, which `metric` names. docs/outputs.md describes each key."""
 
-    Nor does a group in which nothing that was delivered could be scored: its mean would be of penalties alone.
+    method: str
+    group: str
+    metric: str
+    higher_is_better: bool
+    signature: str
+    rank: int | None
+    ranked_mean: float | None
+    ranked_on: int
+
+
+class Counts(TypedDict):
+    """How many of a method's samples in one group have each status."""
+
+    method: str
+    group: str
+    ok: int
+    missing: int
+    invalid: int
+    unscored: int
+
+
+class SummaryJson(TypedDict):
+    """A summary as it is written and returned."""
+
+    suite: str
+    signatures: dict[str, str]
+    metrics: list[dict[str, Any]]
+    results: list[Result]
+    comparisons: list[Comparison]
+    counts: list[Counts]
+    guidance: NotRequired[list[Correlation]]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The figures of a run, or of several that were joined.
+
+    Attributes:
+        suite: The suite's name, size and digest, such as `t3bench/300@4f2a9c01b7de`.
+        version: The version of judge3d that computed the scores.
     """
-    rows = list(rows)
-    blind = unscored_groups(rows)
-    scores = defaultdict(list)
-    for row in rows:
-        if row.score is not None and row.sample.prompt.group not in blind:
-            scores[row.sample.prompt].append(row.score)
-    return {prompt: fmean(values) for prompt, values in scores.items()}
+
+    suite: str
+    metrics: list[MetricRecord]
+    results: list[Result]
+    comparisons: list[Comparison]
+    counts: list[Counts]
+    guidance: list[Correlation] = field(default_factory=list)
+    orientations: Sequence[Orientation] = ()
+    version: str = __version__
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Every column that has results, with the average."""
+        return columns_of(with_average(self.metrics))
+
+    @property
+    def suite_name(self) -> str:
+        return self.suite.rpartition("/")[0]
+
+    def to_json(self) -> SummaryJson:
+        written: SummaryJson = {
+            "suite": self.suite,
+            "signatures": signatures_of(self.metrics),
+            "metrics": metrics_to_json(self.metrics),
+            "results": self.results,
+            "comparisons": self.comparisons,
+            "counts": self.counts,
+        }
+        if self.guidance:
+            written["guidance"] = self.guidance
+        return written
+
+    @classmethod
+    def from_json(cls, written: SummaryJson) -> Self:
+        metrics = metrics_from_json(written["metrics"])
+        figures = written["results"], written["comparisons"], written["counts"], written.get("guidance", [])
+        return cls(written["suite"], metrics, *figures)
 
 
-def with_answering_models(signature: str, evidence: Iterable[Mapping[str, Any]], several: int = 1) -> str:
-    """Adds what only the replies can tell: which model answered, and which parameters it refused."""
-    replies = [
-        reply
-        for item in evidence
-        for reply in (*item.get("replies", ()), item.get("fusion"), item.get("grading"))
-        if reply
-    ]
-    told = {
-        "answered": sorted({reply["model"] for reply in replies if reply.get("model")}),
-        "dropped": sorted({name for reply in replies for name in reply.get("dropped", ())}),
-    }
-    if len(told["answered"]) > several:
-        raise RunError(
-            f"the cached replies are from several models ({', '.join(told['answered'])}), and are not pooled. "
-            "Run `judge3d cache prune --all --stage NAME` for fusions, grades, looks and games, to ask again."
-        )
-    return signature + "".join(f"|{key}:{'+'.join(values)}" for key, values in told.items() if values)
+def summarise(records: Sequence[SampleRecord], metrics: Sequence[MetricRecord], suite: str) -> Summary:
+    """Return the figures for the samples of a run."""
+    rows = rows_of(with_average_rows(records, metrics))
+    rows.sort(key=lambda row: row.column == AVERAGE.name)  # the average's results come after all others
+    all_metrics = with_average(metrics)
+    columns = columns_of(all_metrics)
+    guidance = []
+    for column in columns.values():
+        if column.correlated_with:
+            guidance += guidance_correlations(rows, column.name, column.correlated_with)
+    results = _results(rows, all_metrics, suite)
+    return Summary(suite, list(metrics), results, compare_methods(rows, columns), _counts(records), guidance)
 
 
-def with_average(signatures: Mapping[str, str]) -> dict[str, str]:
-    """Adds the average's signature, where both of its metrics have one."""
-    if not signatures.keys() >= set(AVERAGED):
-        return dict(signatures)
-    return {**signatures, AVERAGE: "|".join(signatures[metric] for metric in AVERAGED)}
-
-
-def summarise(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> dict[str, list[dict[str, Any]]]:
-    """The `results` of each method, and the `comparisons` of each pair, by group and metric; and `counts`."""
-    signatures = with_average(signatures)
-    if AVERAGE in signatures:
-        rows = [*rows, *_averages(rows)]
-    return {"results": _results(rows, signatures, suite), "comparisons": _comparisons(rows), "counts": _counts(rows)}
-
-
-def _counts(rows: Sequence[Row]) -> list[dict[str, Any]]:
+def _counts(records: Sequence[SampleRecord]) -> list[Counts]:
     """Count each method's samples by their one status, in each group and over the groups."""
-    statuses: dict[Sample, set[Status]] = defaultdict(set)
-    for row in rows:
-        statuses[row.sample].add(row.status)
-    counts: dict[tuple[str, str], Counter[Status]] = defaultdict(Counter)
-    for sample, found in statuses.items():
-        for group in dict.fromkeys((sample.prompt.group, OVERALL)):
-            counts[sample.method, group][sample_status(found)] += 1
+    tallies: dict[tuple[str, str], Counter[Status]] = defaultdict(Counter)
+    for record in records:
+        status = sample_status(row.status for row in record.rows.values())
+        for group in dict.fromkeys((record.sample.prompt.group, OVERALL)):
+            tallies[record.sample.method, group][status] += 1
     return [
-        {"method": method, "group": group, **{status.value: tally[status] for status in Status}}
-        for (method, group), tally in counts.items()
+        Counts(
+            method=method,
+            group=group,
+            ok=tally[Status.OK],
+            missing=tally[Status.MISSING],
+            invalid=tally[Status.INVALID],
+            unscored=tally[Status.UNSCORED],
+        )
+        for (method, group), tally in tallies.items()
     ]
 
 
-def _comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    if len({row.sample.method for row in rows}) < 2:
-        return []
-    from judge3d.results.comparisons import (
-        compare_methods,  # SciPy's tests take a third of a cached run's time to import
-    )
+def _results(rows: Sequence[Row], metrics: Sequence[MetricRecord], suite: str) -> list[Result]:
+    """Return a result for each method, column and group, and one over the groups where there are several."""
+    columns = columns_of(metrics)
+    interval: Fingerprint = {"bootstrap": RESAMPLES, "kind": "studentised", "seed": SEED}
+    of_a_mean = Signature.of({"suite": suite, "interval": interval})
+    signatures = {column.name: str(metric.signature + of_a_mean) for metric in metrics for column in metric.columns}
 
-    cells: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in (row for row in rows if row.metric != "guidance"):  # which is the same for every method
-        cells[row.metric][row.sample.method].append(row)
-    prompts = {row.sample.prompt for row in rows}
-    pairs: list[dict[str, Any]] = []
-    for metric, methods in cells.items():
-        found = compare_methods(metric, prompts, {method: prompt_means(own) for method, own in methods.items()})
-        # Such a score's prompts are not independent, so neither an interval nor a test holds.
-        unfounded = dict.fromkeys(("low", "high", "p", "p_holm")) | {"distinct": False}
-        pairs += [pair | unfounded for pair in found] if column(metric).of_set else found
-    return pairs
+    cells = _cells(rows)
+    rivals: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(dict)
+    for (method, column, group), strata in cells.items():
+        rivals[column, group][method] = [row for stratum in strata for row in stratum]
+    standings = {(column, group): places(by_method, columns[column]) for (column, group), by_method in rivals.items()}
 
-
-def _results(rows: Sequence[Row], signatures: Mapping[str, str], suite: str) -> list[dict[str, Any]]:
-    """One for each method, group and metric, and one over the groups where there are several."""
-    cells: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        cells[row.sample.method, row.metric][row.sample.prompt.group].append(row)
-    results = []
-    ranked: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(dict)
-    for (method, metric), groups in cells.items():
-        strata = {group: [members] for group, members in groups.items()}
-        if len(groups) > 1:
-            strata[OVERALL] = list(groups.values())
-        signature = f"{signatures[metric]}|suite:{suite}|interval:bootstrap={RESAMPLES},kind=studentised,seed={SEED}"
-        told = {"higher_is_better": column(metric).higher_is_better, "signature": signature}
-        for group, members in strata.items():
-            ranked[group, metric][method] = [row for rows_of_group in members for row in rows_of_group]
-            estimate = _estimate(members, column(metric))
-            results.append({"method": method, "group": group, "metric": metric, **estimate, **told})
-    found = {(group, metric): places(methods, column(metric)) for (group, metric), methods in ranked.items()}
-    for result in results:
-        place = found[result["group"], result["metric"]][result["method"]]
-        result |= {"rank": place.rank, "ranked_mean": place.mean, "ranked_on": place.prompts}
+    results: list[Result] = []
+    for (method, column, group), strata in cells.items():
+        place = standings[column, group][method]
+        results.append(
+            {
+                "method": method,
+                "group": group,
+                "metric": column,
+                **_estimate(strata, columns[column]),
+                "higher_is_better": columns[column].higher_is_better,
+                "signature": signatures[column],
+                "rank": place.rank,
+                "ranked_mean": place.mean,
+                "ranked_on": place.prompts,
+            }
+        )
     return results
 
 
-def _averages(rows: Sequence[Row]) -> list[Row]:
-    pairs: dict[Sample, list[Row]] = defaultdict(list)
+def _cells(rows: Sequence[Row]) -> Mapping[tuple[str, str, str], list[list[Row]]]:
+    """Return the rows for each method, column and group, as one list for each group that the result covers."""
+    by_group: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        if row.metric in AVERAGED:
-            pairs[row.sample].append(row)
-    return [
-        replace(first, metric=AVERAGE, score=None, status=Status.UNSCORED)
-        if first.score is None or second.score is None
-        else replace(first, metric=AVERAGE, score=(first.score + second.score) / 2, flags=first.flags + second.flags)
-        for first, second in pairs.values()
-    ]
+        by_group[row.sample.method, row.column][row.sample.prompt.group].append(row)
+    cells = {}
+    for (method, column), groups in by_group.items():
+        for group, members in groups.items():
+            cells[method, column, group] = [members]
+        if len(groups) > 1:
+            cells[method, column, OVERALL] = list(groups.values())
+    return cells
 
 
-def _estimate(groups: list[list[Row]], kind: Column) -> dict[str, Any]:
-    scores = [list(prompt_means(rows).values()) for rows in groups]
-    found = [prompt_means(row for row in rows if row.status == Status.OK).values() for rows in groups]
-    counts = Counter(row.status for rows in groups for row in rows)
-    interval = None if kind.of_set else mean_interval(scores)
-    low, high = (max(interval[0], kind.bounds[0]), min(interval[1], kind.bounds[1])) if interval else (None, None)
-    floors = [floor for rows in groups for row in rows if (floor := row.evidence.get("floor")) is not None]
-    doubts = [set(row.flags) - DESCRIPTIVE_FLAGS for rows in groups for row in rows if row.score is not None]
+def _estimate(groups: Sequence[Sequence[Row]], column: Column) -> _Estimate:
+    """Return the mean of the groups' means, with its interval and its counts."""
+    rows = [row for group in groups for row in group]
+    scores = [list(prompt_means(group).values()) for group in groups]
+    delivered = [prompt_means(row for row in group if row.status == Status.OK).values() for group in groups]
+    statuses = Counter(row.status for row in rows)
+    interval = None if column.of_set else mean_interval(scores)
+    floors = [row.evidence["floor"] for row in rows if "floor" in row.evidence]
+    doubts = [set(row.flags) - DESCRIPTIVE_FLAGS for row in rows if row.score is not None]
     return {
         # A mean that lacks a whole group would not compare with the other methods'.
         "mean": fmean(map(fmean, scores)) if all(scores) else None,
-        "low": low,
-        "high": high,
+        "low": column.within_bounds(interval[0]) if interval else None,
+        "high": column.within_bounds(interval[1]) if interval else None,
         "prompts": sum(map(len, scores)),
-        "mean_found": fmean(fmean(values) for values in found if values) if any(found) else None,
-        "left_out": sum(row.score is None and row.status != Status.UNSCORED for rows in groups for row in rows),
-        "counts": {status.value: counts[status] for status in Status},
+        "mean_found": fmean(fmean(values) for values in delivered if values) if any(delivered) else None,
+        "left_out": sum(row.score is None and row.status != Status.UNSCORED for row in rows),
+        "counts": {status.value: statuses[status] for status in Status},
         "floor": fmean(floors) if floors else None,
-        "flagged": sum(map(bool, doubts)),
+        "flagged": sum(1 for flags in doubts if flags),
         "flags": dict(sorted(Counter(flag for flags in doubts for flag in flags).items())),
     }

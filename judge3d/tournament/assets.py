@@ -1,59 +1,115 @@
-"""A tournament between the methods in an assets folder, whose views are drawn here."""
+"""The field of a tournament between the methods in an assets folder, whose views judge3d draws itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from PIL.Image import Image
 
-from judge3d.assets import AssetFile
+from judge3d.core.arguments import Names
+from judge3d.core.contracts import Asset
+from judge3d.core.errors import Failure
 from judge3d.core.notices import warn_of
-from judge3d.core.records import Status
-from judge3d.inputs.suites import Suite
-from judge3d.judging.criteria import CriteriaRubric
+from judge3d.core.records import GENERATOR_FAILURES, Status
+from judge3d.core.settings import is_api
+from judge3d.judging.criteria import load_criteria_rubric
 from judge3d.judging.questions import Picture
 from judge3d.judging.view_grids import Layout, ViewGrids
+from judge3d.pipeline.job import Job, find_inputs
 from judge3d.pipeline.loading import Case
+from judge3d.pipeline.recording import Evaluation
+from judge3d.pipeline.run import Task
+from judge3d.pipeline.toolkit import Toolkit
 from judge3d.tournament.field import Ensemble, Entry, Field, square_layout
 
 
 @dataclass(frozen=True)
-class _Drawn:
-    asset: AssetFile
-    sheets: ViewGrids
+class Entrants:
+    """Who plays, with the toolkit that has the judge, and a line for each asset that cannot play."""
+
+    field: Field
+    toolkit: Toolkit
+    unplayed: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class _DrawnEntry:
+    asset: Asset
+    grids: ViewGrids
 
     def picture(self, layout: Layout) -> Picture:
-        return self.sheets.picture(self.asset, layout)
+        return self.grids.picture(self.asset, layout)
 
     def draw(self, layout: Layout) -> tuple[Image, tuple[str, ...]]:
-        return self.sheets.draw(self.asset, layout)
+        return self.grids.draw(self.asset, layout)
 
 
-def cannot_play(case: Case) -> str:
-    """Why, through no fault of its method, an asset takes no part."""
+@dataclass(kw_only=True)
+class EntrantsTask(Task[Entrants]):
+    """Loads and orients the assets as a run does. It has no metrics, since the games that follow do the scoring."""
+
+    prompts: str | Path
+    assets: str | Path
+    method: Names
+    group: Names
+    limit: int | None
+    rubric: str | Path | None
+    views: int
+    budget: int
+    dry_run: bool
+    settings: Mapping[str, Any]
+
+    def set_up(self) -> Job:
+        self._inputs = find_inputs(self.prompts, self.assets, self.method, self.group, self.limit, self.settings)
+        toolkit, found = self._inputs.toolkit, self._inputs.found
+        default = "compare-reasoned" if is_api(toolkit.settings.vision_judge) else "compare-sides"
+        self._rubric = load_criteria_rubric(str(self.rubric or default), "compare")
+        toolkit.vlm.meter.budget = self.budget
+        return Job(
+            toolkit=toolkit,
+            samples=found.samples,
+            root=found.root,
+            methods=found.methods,
+            dry_run=self.dry_run,
+            later_tools=[toolkit.vlm],
+        )
+
+    def write(self, evaluation: Evaluation) -> Entrants:
+        """Return the field. Files are written only after its games."""
+        suite, toolkit = self._inputs.suite, self._inputs.toolkit
+        grids = ViewGrids(toolkit.direct_renderer, toolkit.reading)
+        prompt_index = {prompt: index for index, prompt in enumerate(suite.prompts)}
+        entries: dict[str, dict[int, list[Entry | None]]] = {}
+        unplayed = []
+        forfeits = []
+        for case in evaluation.cases:
+            label = f"{case.sample.method} / {case.sample.prompt.text}"
+            by_prompt = entries.setdefault(case.sample.method, {})
+            obstacle = _obstacle(case)
+            if obstacle:
+                unplayed.append(f"{label}: {obstacle.reason}")
+                continue
+            if case.status in GENERATOR_FAILURES:
+                forfeits.append(f"{label}: {case.reason}")
+            entry = _DrawnEntry(case.asset, grids) if case.asset else None
+            by_prompt.setdefault(prompt_index[case.sample.prompt], []).append(entry)
+        warn_of("Missing or invalid, and so lost", forfeits, shown=3)
+        layout = square_layout(self.views, ("rgb", "normal"))
+        criteria = list(self._rubric.criteria)
+        field = Field(
+            suite.name,
+            [prompt.text for prompt in suite.prompts],
+            {method: dict(by_prompt) for method, by_prompt in entries.items()},
+            criteria,
+            [Ensemble(layout, criteria, self._rubric, self._rubric.questions)],
+            {"render": grids.fingerprint, "views": layout.label, "rubric": self._rubric.label},
+        )
+        return Entrants(field, toolkit, unplayed)
+
+
+def _obstacle(case: Case) -> Failure | None:
+    """Return why an asset cannot play through no fault of its method, if it cannot."""
     if case.asset and case.asset.pre_rendered:
-        return "pre-rendered views have no surface normals; lay them out as a --tournament folder"
-    return case.reason if case.status == Status.UNSCORED else ""
-
-
-def field_of(suite: Suite, cases: Sequence[Case], sheets: ViewGrids, rubric: CriteriaRubric, views: int) -> Field:
-    number = {prompt: place for place, prompt in enumerate(suite.prompts)}
-    entries: dict[str, dict[int, list[Entry | None]]] = {}
-    for case in cases:
-        own = entries.setdefault(case.sample.method, {})
-        if not cannot_play(case):
-            own.setdefault(number[case.sample.prompt], []).append(_Drawn(case.asset, sheets) if case.asset else None)
-    failed = (case for case in cases if case.status in (Status.MISSING, Status.INVALID))
-    warn_of(
-        "Missing or invalid, and so lost",
-        (f"{c.sample.method} / {c.sample.prompt.text}: {c.reason}" for c in failed),
-        3,
-    )
-    layout = square_layout(views, ("rgb", "normal"))
-    return Field(
-        suite.name,
-        [prompt.text for prompt in suite.prompts],
-        {method: dict(own) for method, own in entries.items()},
-        list(rubric.criteria),
-        [Ensemble(layout, list(rubric.criteria), rubric, rubric.questions)],
-        {"render": sheets.fingerprint, "views": layout.label, "rubric": rubric.label},
-    )
+        return Failure("pre-rendered views have no surface normals; lay them out as a --tournament folder")
+    return Failure(case.reason) if case.status == Status.UNSCORED else None

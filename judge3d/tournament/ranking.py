@@ -11,9 +11,9 @@ from judge3d.answers.answers_file import holds_answers, read_answers
 from judge3d.answers.observations import method_key
 from judge3d.answers.tables import parse_named_columns, read_role_table, table_of
 from judge3d.answers.votes import read_votes
+from judge3d.core.arguments import Names, as_list
 from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
-from judge3d.core.settings import Names, as_list
 from judge3d.core.text import id_key, text_key
 from judge3d.io.outputs import OutputFolder
 from judge3d.report import Contents, report_files
@@ -92,7 +92,7 @@ def rank(
     notes = stored.note(None) if stored else []
     for note in notes:
         log.warning("%s", note)
-    result = described(ratings, votes, rules) | {"notes": notes}
+    result = ratings_summary(ratings, votes, rules) | {"notes": notes}
     if out:
         _write_results(Path(out).expanduser(), path.name, result)
     return result | {"out": str(out) if out else None}
@@ -109,7 +109,7 @@ def parse_rules(ties: str, prior: bool, anchor: str | None, online: bool, stored
     return Rules(tie_rule, prior, anchor, online)
 
 
-def described(ratings: Mapping[str, Any], votes: files.Votes, rules: Rules) -> dict[str, Any]:
+def ratings_summary(ratings: Mapping[str, Any], votes: files.Votes, rules: Rules) -> dict[str, Any]:
     """Return the part of ratings.json that `rank` and `compare` share: the ratings, their rules and the wins."""
     return {
         "format": files.FORMAT,

@@ -33,10 +33,10 @@ def view_variants(scores: pd.DataFrame, item_count: int) -> dict[str, Floats]:
     variants = np.full((item_count, len(_VARIANTS)), np.nan)
     # Scores that come from a table have no `stored` sample.
     run_rows = scores.reindex(columns=["item", "metric", "sign", "stored"]).dropna()
-    for item, metric, sign, (_run, sample) in run_rows.to_numpy():
-        if metric not in sample.metrics:
+    for item, metric, sign, (_run, record) in run_rows.to_numpy():
+        if metric not in record.rows:
             continue
-        evidence = sample.metrics[metric].model_extra
+        evidence = record.rows[metric].evidence
         if "frame_scores" not in evidence:
             continue
         # The frame scores have shape (views, fields of view), and a view scores as its best frame.

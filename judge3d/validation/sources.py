@@ -12,9 +12,9 @@ from judge3d.answers.observations import Observations, completed, joined_up, met
 from judge3d.answers.screening import refuse_stray_ratings, without_rater_groups
 from judge3d.answers.tables import RoleTable, read_role_table, table_of, without_turk_prefix
 from judge3d.answers.votes import read_votes
-from judge3d.core.columns import column
 from judge3d.core.errors import RunError, choose, unknown
 from judge3d.core.text import name_key, text_key
+from judge3d.metrics.selection import built_in_column
 from judge3d.results.stored import StoredRun, read_run
 from judge3d.validation.scores import combined, run_scores
 
@@ -116,8 +116,8 @@ def _known_names(runs: Sequence[StoredRun], tables: Sequence[RoleTable]) -> tupl
     methods: set[str] = set()
     prompts: set[str] = set()
     for run in runs:
-        methods.update(sample.method for sample in run.samples)
-        prompts.update(sample.prompt for sample in run.samples)
+        methods.update(record.sample.method for record in run.samples)
+        prompts.update(record.sample.prompt.text for record in run.samples)
     for table in tables:
         methods.update(table.names("method"))
         prompts.update(table.names("prompt"))
@@ -186,7 +186,7 @@ def _negate_where_lower_is_better(scores: Observations | None, people: Observati
     names = list(named)
     frames = []
     if scores is not None:
-        names += _built_in_lower_is_better(scores)
+        names += _declared_lower_is_better(scores)
         frames.append(scores.frame)
     if not people.holds_votes:
         frames.append(people.frame)
@@ -203,7 +203,17 @@ def _negate_where_lower_is_better(scores: Observations | None, people: Observati
         remaining = {name for name in remaining if name_key(name) not in negated_keys}
 
 
-def _built_in_lower_is_better(scores: Observations) -> list[str]:
-    """Return the metrics, such as chamfer_l1, that judge3d knows by name to be better when lower, in a table too."""
-    names = scores.frame[["criterion", "metric"]].drop_duplicates("criterion")
-    return [row.criterion for row in names.itertuples() if not column(row.metric).higher_is_better]
+def _declared_lower_is_better(scores: Observations) -> list[str]:
+    """Return the metrics that are known to be better when lower.
+
+    A run folder says so for each of its columns. In a table, only judge3d's own names, such as chamfer_l1, are known.
+    """
+    metrics = scores.frame.reindex(columns=["criterion", "metric", "better"]).drop_duplicates("criterion")
+    names = []
+    for criterion, metric, better in metrics.to_numpy():
+        if pd.isna(better):
+            column = built_in_column(metric)
+            better = column.better if column else "higher"
+        if better == "lower":
+            names.append(criterion)
+    return names

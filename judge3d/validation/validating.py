@@ -9,11 +9,11 @@ from typing import Any
 from judge3d import __version__
 from judge3d.answers.screening import parse_scale
 from judge3d.answers.tables import parse_named_columns
+from judge3d.core.arguments import Names, as_list, split_list
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
-from judge3d.core.settings import Names, as_list, split_list
 from judge3d.core.text import file_name
 from judge3d.io.outputs import OutputFolder
 from judge3d.report.rebuilding import make_report

@@ -28,9 +28,9 @@ from hypothesis import strategies as st
 
 from judge3d.assets import AssetFile, isolation, obj_geometry
 from judge3d.assets.polygons import triangulate
+from judge3d.core.arguments import AXES
 from judge3d.core.cameras import cameras
 from judge3d.core.errors import InvalidAsset, Unscorable
-from judge3d.core.settings import AXES
 
 FOUR = (RED, GREEN, BLUE, WHITE)
 GREY = (128, 128, 128)

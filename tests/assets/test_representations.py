@@ -367,7 +367,7 @@ def test_views_are_captioned_and_quality_does_not_apply(cli, fakes):
     alignment = viewed["metrics"]["alignment"]
     assert (viewed["representation"], alignment["flags"]) == ("views", ["pre_rendered"])
     assert alignment["view_captions"] == ["a red ball"] * 3
-    assert judge3d.score("assets/nerf/A red ball", "A red ball")["scores"] == {
+    assert judge3d.score("assets/nerf/A red ball", "A red ball", **fakes.in_every_role)["scores"] == {
         "quality": None,
         "alignment": alignment["score"],
     }

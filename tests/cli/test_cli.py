@@ -17,7 +17,7 @@ from judge3d.core.bundled import bundled
         (["--metrics", "qualty"], "--metrics: unknown metric 'qualty'. Did you mean 'quality'?"),
         (["--scorer", "siglp"], "Did you mean 'siglip'?"),
         (["--judge", "opnai:gpt"], "Did you mean 'openai:gpt'?"),
-        (["--judge", "openai:m", "--base-url", "http://me:pw@localhost/v1"], "no password"),
+        (["--judge", "openai:m", "--base-url", "http://me:pw@localhost/v1"], "must not contain a password"),
         (["--base-url", "http://localhost/v1"], "needs --judge openai:MODEL"),
         (["--grade-rubric", "grade-recal"], "Did you mean 'grade-recall'?"),
         (["--group", "none"], "unknown group"),

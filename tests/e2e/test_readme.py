@@ -3,12 +3,14 @@
 import json
 import re
 import shlex
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
+from types import SimpleNamespace
 
 from builders import BLUE, GREEN, RED, ball, write
 
-from judge3d.core.contracts import Reply
+import judge3d
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text("utf-8")
@@ -39,16 +41,16 @@ def test_the_examples_run(cli, fakes, monkeypatch):
     def written(question, image=None, fuse=fakes.write):
         if "a red ball" in question or question.count(" ball") > 1:
             return fuse(question)
-        return Reply("".join(f"{line}. A w{n} x{n} y{n}\n" for line, n in enumerate(islice(serial, 5), 1)))
+        return "".join(f"{line}. A w{n} x{n} y{n}\n" for line, n in enumerate(islice(serial, 5), 1))
 
     def weighed(question, options, image=None, weigh=fakes.weigh):
         if "left" not in options:
             return weigh(question, options, image)
-        return Reply("", probabilities=dict.fromkeys(options, 1 / len(options)))
+        return dict.fromkeys(options, 1 / len(options))
 
     monkeypatch.setattr("waitress.server.BaseWSGIServer.run", rated)
-    monkeypatch.setattr(fakes, "write", written)
-    monkeypatch.setattr(fakes, "weigh", weighed)
+    fakes.write = written
+    fakes.weigh = weighed
     blocks = "".join(re.findall(r"(?s)```sh\n.*?```|`judge3d [^`]+` \|", README))
     commands = re.findall(r"judge3d [^`#\n]+", blocks)
     assert len(commands) >= 15
@@ -56,7 +58,11 @@ def test_the_examples_run(cli, fakes, monkeypatch):
         result = cli(*shlex.split(command.replace("judge3d rate", "judge3d rate --port 0"))[1:])
         assert result.status == 0, f"{command}\n{result.err}"
     (python,) = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
-    exec(python, names := {})
+    with_fakes = {
+        name: partial(getattr(judge3d, name), **fakes.in_every_role) for name in ("evaluate", "score", "Evaluator")
+    }
+    names = {"judge3d": SimpleNamespace(**with_fakes)}
+    exec(python.replace("import judge3d\n", ""), names)
     assert names["summary"]["results"] and names["scores"]["quality"] > 0
 
 

@@ -149,11 +149,11 @@ def test_a_flag_overrides_the_suite(cli):
 
 def test_a_killed_run_goes_on_where_it_was(cli, fakes):
     script = f"""
-import os, pytest, fakes, judge3d.cli
-models = fakes.Fakes().install(pytest.MonkeyPatch().setattr)
+import os, judge3d.cli
+from fakes import models, with_fake_models
 score = models.score
 models.score = lambda *batch: os.kill(os.getpid(), 9) if models.calls["frames"] >= 24 else score(*batch)
-judge3d.cli.execute({RUN})
+judge3d.cli.execute(with_fake_models({RUN}))
 """
     killed = subprocess.run(
         [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1] / "support")}
@@ -197,8 +197,8 @@ def test_a_rerun_replaces_only_its_own_unedited_files(cli):
     assert cli(*RUN).status == 2
 
 
-def test_default_run_folders_do_not_replace_each_other():
-    quick = {"level": 0, "metrics": ["quality"], "pictures": False, "up": "z"}
+def test_default_run_folders_do_not_replace_each_other(fakes):
+    quick = {"scorer": fakes, "level": 0, "metrics": ["quality"], "pictures": False, "up": "z"}
     folders = [judge3d.evaluate("suite.txt", "assets", fov=fov, **quick)["out"] for fov in (60, 45, 60)]
     assert folders[0] == folders[2] != folders[1]
 
@@ -216,16 +216,22 @@ def test_users_text_stays_text(cli):
     assert cli("grade", captions, "--json").json["items"][0]["prompt"] == samples_of("out")[0]["prompt"]
 
 
-def test_scoring_one_file_agrees_with_a_run(cli):
+def test_scoring_one_file_agrees_with_a_run(cli, fakes):
     summary = cli(*RUN, "--json").json
     alone = cli("score", "assets/good/a-green-ball.ply", "A green ball", *QUICK, "--cache", "other", "--json").json
     assert alone["scores"] == {metric: result["score"] for metric, result in samples_of("out")[1]["metrics"].items()}
     assert alone["signatures"] == summary["signatures"]
     assert alone == judge3d.score(
-        "assets/good/a-green-ball.ply", "A green ball", level=0, fov=60, caption_views=2, up="format"
+        "assets/good/a-green-ball.ply",
+        "A green ball",
+        level=0,
+        fov=60,
+        caption_views=2,
+        up="format",
+        **fakes.in_every_role,
     )
 
 
-def test_one_corrupt_file_gets_an_error_and_no_number():
+def test_one_corrupt_file_gets_an_error_and_no_number(fakes):
     with pytest.raises(judge3d.RunError, match="corrupt"):
-        judge3d.score(write("a.glb", "junk"), "A ball")
+        judge3d.score(write("a.glb", "junk"), "A ball", **fakes.in_every_role)

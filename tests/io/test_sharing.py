@@ -19,8 +19,8 @@ RUN = ["run", "--prompts", "suite.txt", "--assets", "assets", *QUICK_RUN, "--wor
 ASSETS = 6
 # No process scores a frame until two have one to score, so both take part however slowly either starts.
 WORKER = """
-import os, pathlib, sys, time, pytest, fakes, judge3d.cli
-models = fakes.Fakes().install(pytest.MonkeyPatch().setattr)
+import os, pathlib, sys, time, judge3d.cli
+from fakes import models, with_fake_models
 score = models.score
 def logged(prompt, images):
     pathlib.Path(f"here-{os.getpid()}").touch()
@@ -32,7 +32,7 @@ def logged(prompt, images):
         log.write(f"{os.getpid()} {prompt}\\n")
     return score(prompt, images)
 models.score = logged
-judge3d.cli.main()
+sys.exit(judge3d.cli.execute(with_fake_models(sys.argv[1:])))
 """
 
 

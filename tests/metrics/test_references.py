@@ -45,7 +45,7 @@ def test_a_lower_distance_ranks_first_and_no_model_is_asked(cli, fakes):
         False,
         True,
     ]
-    assert "<b>near leads far on chamfer_l1" in Path("out/report.html").read_text()
+    assert "<b>near leads far on Chamfer-L1 distance" in Path("out/report.html").read_text()
     assert (result.status, fakes.calls) == (0, {})
     alone = judge3d.geometry("assets/far/A red ball.ply", "truth/a_red_ball.ply", emd_points=64, points=1000, cache="c")
     first = samples_of("out")[0]["metrics"]
@@ -207,19 +207,20 @@ def test_validate_knows_that_a_lower_distance_is_better(cli):
     assert (found["lower_is_better"], found["correlations"][0]["spearman"] > 0.8) == (["chamfer_l1"], True)
 
 
-def test_references_stand_up_as_the_samples_do(fakes, monkeypatch):
-    def tops(images):
-        return np.array([np.asarray(image)[150, 256] / 255 for image in images])
-
-    monkeypatch.setattr(fakes, "embed_text", lambda text: np.array([float("front" in text), 0, 0]))
-    monkeypatch.setattr(
-        fakes, "embed_images", lambda images: tops(images) / np.linalg.norm(tops(images), axis=1)[:, None]
-    )
+def test_references_stand_up_as_the_samples_do(fakes):
+    fakes.embed_text = lambda text: [1, 0, 0, 0] if "front" in text else [0, 0, 0, 1]
+    fakes.embed_images = lambda images: [[*np.asarray(image)[150, 256], 0] for image in images]
     for seed in range(4):
         for place in ("lying/ours", "lying/truth"):
             painted_ball(f"{place}/A red ball/{seed}.ply", (255, 10 * seed, 0), towards=(0, 1, 0))
     summary = judge3d.evaluate(
-        "suite.txt", "lying", limit=1, metrics="diversity", references="lying/truth", pictures=False
+        "suite.txt",
+        "lying",
+        limit=1,
+        metrics="diversity",
+        references="lying/truth",
+        pictures=False,
+        **fakes.in_every_role,
     )
     assert {found["method"]: found["up"] for found in summary["orientations"]} == {"ours": "+y", "the references": "+y"}
     assert {key: result["mean"] for key, result in results(summary, "coverage").items()} == {("ours", "all"): 1}
@@ -234,7 +235,7 @@ def test_a_method_that_gains_by_failing_is_not_called_the_better(cli):
     saved("assets/near/A blue ball.ply", egg(4))
     cli(*GEOMETRY, "--references", "truth")
     assert (
-        "near leads far on chamfer_l1, because a missing or invalid asset counts as worse"
+        "near leads far on Chamfer-L1 distance, because a missing or invalid asset counts as worse"
         in Path("out/report.html").read_text()
     )
     assert "| far | **" not in Path("out/paper/leaderboard.md").read_text().split("\n\n")[0]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from builders import QUICK, RED, ball, write
-from fakes import Fakes, completion, failure
+from fakes import completion, failure
 
 KEY = "secret-key-12345"
 
@@ -64,20 +64,16 @@ def test_a_reminder_rescues_a_reply(grade, endpoint):
         (failure(500), "failed a test request"),
     ],
 )
-def test_a_bad_endpoint_stops_a_run_before_any_rendering(cli, endpoint, monkeypatch, response, message):
-    models = Fakes()
-    monkeypatch.setattr("judge3d.pipeline.toolkit.make_scorer", lambda *arguments: models)
-    monkeypatch.setattr("judge3d.pipeline.toolkit.make_captioner", lambda *arguments: models)
+def test_a_bad_endpoint_stops_a_run_before_any_rendering(cli, endpoint, fakes, monkeypatch, response, message):
     monkeypatch.setenv("JUDGE3D_API_KEY", KEY)
     endpoint.preflight = lambda body: response
     result = cli("score", ball("a.ply", RED), "A ball", *QUICK, "--judge", "openai:served", "--base-url", endpoint.url)
-    assert (result.status, models.calls) == (2, {})
+    assert (result.status, fakes.calls) == (2, {})
     assert message in result.err
     assert KEY not in result.err
 
 
-def test_the_fusing_judge_never_sees_the_prompt(cli, endpoint, monkeypatch):
-    monkeypatch.setattr("judge3d.pipeline.toolkit.make_captioner", lambda *arguments: Fakes())
+def test_the_fusing_judge_never_sees_the_prompt(cli, endpoint, fakes):
     endpoint.respond = lambda body: completion("Grade: 3" if len(endpoint.requests) > 1 else "A crimson sphere")
     api = ("--judge", "openai:served", "--base-url", endpoint.url)
     result = cli("score", ball("a.ply", RED), "A tomato", *QUICK, *api, "--metrics", "alignment", "--json")

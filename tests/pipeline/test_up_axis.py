@@ -8,7 +8,6 @@ import pytest
 import trimesh
 from builders import BLUE, RED, rows, write
 
-from judge3d.core.errors import ModelUnavailable
 from judge3d.core.geometry import UPRIGHT
 from judge3d.pipeline.up_axis import verdict
 
@@ -24,13 +23,14 @@ def buoy(path, up):
 
 
 @pytest.fixture(autouse=True)
-def study(workplace, fakes, monkeypatch):
+def study(workplace, fakes):
     def embed_images(images):
         fakes.calls["embeddings"] += len(images)
-        return np.array([[np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255] for image in images])
+        red_on_top = [np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255 for image in images]
+        return [[red, np.sqrt(1 - red**2), 0] for red in red_on_top]
 
-    monkeypatch.setattr(fakes, "embed_images", embed_images)
-    monkeypatch.setattr(fakes, "embed_text", lambda text: np.array([float("front" in text)]))
+    fakes.embed_images = embed_images
+    fakes.embed_text = lambda text: [1, 0, 0] if "front" in text else [0, 0, 1]
     write("suite.txt", "A buoy\nA float\n")
     for prompt in ("A buoy", "A float"):
         buoy(f"assets/lying/{prompt}.ply", "+y")
@@ -99,12 +99,9 @@ def test_one_file_is_checked_too(cli):
     assert [cli(*render, *more).json["orientation"] is None for more in ([], ["--prompt", "A buoy"])] == [True, False]
 
 
-def test_alignment_alone_goes_on_without_siglip_and_says_so(cli, monkeypatch):
-    def unavailable(*arguments):
-        raise ModelUnavailable("no weights")
-
-    monkeypatch.setattr("judge3d.pipeline.up_axis.UprightCheck.is_cached", unavailable)
-    result = cli(*RUN, "--metrics", "alignment")
+def test_alignment_alone_goes_on_without_siglip_and_says_so(cli):
+    write("no_weights/config.json", "{}")
+    result = cli(*RUN, "--metrics", "alignment", "--up-model", "no_weights")
     assert (result.status, result.json["flags"]) == (0, {"up_unchecked": 4})
 
 

@@ -15,8 +15,9 @@ from builders import GREEN, ball, write
 from playwright.sync_api import expect
 
 import judge3d
+from judge3d.core.records import Prompt, Sample
 from judge3d.rating.trials import Schedule
-from judge3d.results.stored import StoredSample
+from judge3d.results.records import SampleRecord
 
 METHODS = ("careful", "sloppy")
 
@@ -239,12 +240,14 @@ def test_a_line_cut_by_a_crash_is_asked_again_and_other_files_are_left_alone(ser
 
 
 def test_order_and_side_are_seeded_even_and_differ_by_rater():
-    fields = {"group": "all", "id": None, "sample": "", "path": None, "up": None, "digest": "d", "metrics": {}}
-    samples = [StoredSample(method=method, prompt=str(n), **fields) for method in "abc" for n in range(100)]
+    samples = [SampleRecord(Sample(method, Prompt(str(n))), {}, "digest") for method in "abc" for n in range(100)]
 
     def shown(rater, seed=0, samples=samples):
         trials = Schedule(samples, "pair", seed, None).for_rater(rater)
-        return [(trial.samples[0].prompt, *(sample.method for sample in trial.samples)) for trial in trials]
+        return [
+            (trial.samples[0].sample.prompt.text, *(record.sample.method for record in trial.samples))
+            for trial in trials
+        ]
 
     assert shown("one") == shown("one", samples=samples[::-1])
     assert shown("one") != shown("two")

@@ -24,7 +24,6 @@ def stored(tmp_path_factory):
     """A run with every kind of evidence. Its assets and cache are gone afterwards."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(root := tmp_path_factory.mktemp("stored"))
-        Fakes().install(patch.setattr)
         write("suite.csv", SUITE)
         for prompt, colour in {"A red ball": RED, "A green ball": GREEN, "A blue ball": BLUE}.items():
             painted_ball(f"assets/ours/{prompt}.ply", colour)
@@ -33,6 +32,7 @@ def stored(tmp_path_factory):
         rival = [f"{NASTY},{prompt},red.ply\n" for prompt in ("A red ball", "A green ball")]
         write("assets/manifest.csv", "method,prompt,path\n" + "".join(rival))
         options = {"fov": "60,45", "up": "z", "emd_points": 64, "points": 2000, "references": "truth"}
+        options |= Fakes().in_every_role
         judge3d.evaluate("suite.csv", "assets", "out", metrics="quality,alignment,vqa,geometry,health", **options)
         for folder in ("assets", "truth", "cache"):
             shutil.rmtree(folder)
@@ -90,7 +90,7 @@ def test_an_assets_page_shows_its_evidence(stored, new_page):
     assert dialog.locator(".smoothed g").count() == 162
     assert dialog.locator(".raw .scored").count() == np.isfinite(table).any(axis=1).sum() < 162
     assert dialog.locator(".captions figcaption").all_text_contents() == ["a red ball"] * 12
-    assert dialog.locator(".reply").text_content() == "yes: 10%, no: 90%"
+    assert dialog.locator(".reply").text_content() == "no: 90%, yes: 10%"
     assert "Not seen: a green ball (20%)" in dialog.locator(".questions .fault").all_text_contents()
     assert (dialog.locator(".errors .tile").count(), dialog.locator(".pair .tile").count()) == (8, 2)
     assert "watertight1" in dialog.text_content()
@@ -253,8 +253,8 @@ def test_diagnosis(cli, fakes):
     assert found == {**{flag: [flag] for flag in shapes}, "sound": []}
 
 
-def test_one_lucky_view_is_flagged(fakes, monkeypatch):
-    options = {"metrics": "quality", "fov": 60, "protocol": "t3bench", "batch_size": 162}
+def test_one_lucky_view_is_flagged(fakes):
+    options = {"scorer": fakes, "metrics": "quality", "fov": 60, "protocol": "t3bench", "batch_size": 162}
     for luck, flags in ((0.1, []), (0.5, ["lucky_view"])):
-        monkeypatch.setattr(fakes, "score", lambda prompt, images, luck=luck: [luck] + [0.0] * (len(images) - 1))
+        fakes.score = lambda prompt, images, luck=luck: [luck] + [0.0] * (len(images) - 1)
         assert judge3d.score(ball("a.ply", RED), f"A ball {luck}", **options)["details"]["quality"]["flags"] == flags

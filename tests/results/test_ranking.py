@@ -15,7 +15,10 @@ from scipy import stats
 
 import judge3d
 from judge3d.core.records import Prompt, Row, Sample, Status
+from judge3d.core.signatures import Signature
+from judge3d.metrics.selection import built_in_column
 from judge3d.report.leaderboard import leaderboard
+from judge3d.results.records import MetricRecord, SampleRecord
 from judge3d.results.summary import summarise
 from judge3d.stats.resampling import mean_interval
 
@@ -36,11 +39,13 @@ def summary_of(table, metric):
         return Row(sample, metric, score, Status.OK)
 
     listed = [row(method, number, score) for method, scores in table.items() for number, score in enumerate(scores)]
-    return summarise(listed, {metric: "signature"}, "suite")
+    records = [SampleRecord(scored.sample, {metric: scored}) for scored in listed]
+    declared = MetricRecord(metric, Signature.of({metric: 1}), (built_in_column(metric),))
+    return summarise(records, [declared], "suite")
 
 
 def ranks(table, metric):
-    return {(result["method"], result["group"]): result["rank"] for result in summary_of(table, metric)["results"]}
+    return {(result["method"], result["group"]): result["rank"] for result in summary_of(table, metric).results}
 
 
 @given(TABLES, st.sampled_from(list(PENALTY)), st.sets(st.integers(0, 3), min_size=1), st.none() | st.integers(0, 3))
@@ -64,7 +69,7 @@ def test_a_failure_is_worse_than_any_delivered_asset(metric, awful, failure):
 def test_renaming_a_method_changes_no_figure(table, metric):
     longer = {method: scores * 4 for method, scores in table.items()}
     renamed = {"z" if method == "a" else method: scores for method, scores in reversed(longer.items())}
-    before, after = (results(summary_of(one, metric), metric) for one in (longer, renamed))
+    before, after = (results(summary_of(one, metric).to_json(), metric) for one in (longer, renamed))
     for (method, group), result in before.items():
         assert after["z" if method == "a" else method, group] | {"method": method} == result
 
@@ -94,7 +99,7 @@ def test_a_failure_counts_on_a_prompt_that_could_not_be_scored_for_another_metho
 def test_without_a_shared_prompt_nobody_is_best():
     summary = summary_of({"a": [1.0, 9.0, "unscored"], "b": [1.0, "unscored", 2.0]}, "quality")
     lines = [line for line in leaderboard(summary)[0].lines if line.group == "second"]
-    assert [(line.results["quality"]["rank"], line.results["quality"]["best"]) for line in lines] == [(None, False)] * 2
+    assert [(line.cells[0].result["rank"], line.cells[0].is_best) for line in lines] == [(None, False)] * 2
 
 
 def test_a_lost_texture_wins_nothing_and_the_tables_say_so(cli, fakes):

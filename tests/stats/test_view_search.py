@@ -56,25 +56,27 @@ def test_few_frames_are_all_scored():
 
 def test_an_exhaustive_run_scores_only_the_rest_and_moves_no_search(fakes, cli):
     asset = painted_ball("a.ply", RED)
-    adaptive = judge3d.score(asset, "A red ball", **QUICK)
+    adaptive = judge3d.score(asset, "A red ball", scorer=fakes, **QUICK)
     told, spent = adaptive["details"]["quality"]["search"], fakes.taken()["frames"]
     assert told["frames"] == spent < 126
     assert np.isfinite(np.array(adaptive["details"]["quality"]["frame_scores"], float)).sum() == spent
 
-    exhaustive = judge3d.score(asset, "A red ball", search="exhaustive", **QUICK)
+    exhaustive = judge3d.score(asset, "A red ball", scorer=fakes, search="exhaustive", **QUICK)
     assert fakes.taken()["frames"] == 126 - spent
     assert 0 < told["uncertainty"] <= 0.5
     assert adaptive["scores"]["quality"] == pytest.approx(exhaustive["scores"]["quality"], abs=0.75)
     assert "search:adaptive" in adaptive["signatures"]["quality"] != exhaustive["signatures"]["quality"]
 
     assert cli("cache", "prune", "--all", "--stage", "searches").status == 0
-    assert (judge3d.score(asset, "A red ball", **QUICK), fakes.taken()) == (adaptive, {})
+    assert (judge3d.score(asset, "A red ball", scorer=fakes, **QUICK), fakes.taken()) == (adaptive, {})
 
 
 def test_the_order_of_the_focal_lengths_does_not_matter(fakes):
     asset = painted_ball("a.ply", RED)
     typed = ("60,45,30", "45,30,60")
-    first, second = (judge3d.score(asset, "A red ball", **QUICK | {"fov": fov}, cache=fov) for fov in typed)
+    first, second = (
+        judge3d.score(asset, "A red ball", scorer=fakes, **QUICK | {"fov": fov}, cache=fov) for fov in typed
+    )
     assert (first["scores"], first["signatures"]) == (second["scores"], second["signatures"])
     assert [row[0] for row in first["details"]["quality"]["frame_scores"]] == [
         row[2] for row in second["details"]["quality"]["frame_scores"]
@@ -83,5 +85,5 @@ def test_the_order_of_the_focal_lengths_does_not_matter(fakes):
 
 @pytest.mark.parametrize(("more", "all_scored"), [({}, True), ({"search": "adaptive"}, False)])
 def test_t3bench_scores_every_frame_unless_asked(fakes, more, all_scored):
-    judge3d.score(painted_ball("a.ply", RED), "A red ball", protocol="t3bench", **QUICK, **more)
+    judge3d.score(painted_ball("a.ply", RED), "A red ball", scorer=fakes, protocol="t3bench", **QUICK, **more)
     assert (fakes.taken()["frames"] == 126) == all_scored

@@ -1,4 +1,8 @@
-"""Stand-ins for models, for tests of everything around them. They judge colours, and count their work."""
+"""Stand-ins for models, for tests of everything around them. They judge colours, and count their work.
+
+They come in as any user's models do: as an object in Python, and on the command line as the plug-in `fake`, which
+the .dist-info folder beside this file registers.
+"""
 
 import base64
 import io
@@ -10,53 +14,48 @@ from http.server import BaseHTTPRequestHandler
 import numpy as np
 from PIL import Image
 
-from judge3d.core.contracts import Reply
-from judge3d.core.meter import Meter
-
 COLOURS = ("red", "green", "blue")
+ROLES = ("scorer", "embedder", "captioner", "judge", "up_model")
+_ROLES_OF_COMMAND = {
+    **dict.fromkeys(("demo", "run", "score", "doctor"), ROLES),
+    "compare": ("judge", "up_model"),
+    "render": ("up_model",),
+    "grade": ("judge",),
+    "generate": ("judge",),
+    "check": ("scorer",),
+}
+
+
+def with_fake_models(arguments):
+    """Return a command line that names the plug-in for each of the command's models that it does not name itself."""
+    command = arguments[1] if arguments[0] == "prompts" else arguments[0]
+    flags = ["--" + role.replace("_", "-") for role in _ROLES_OF_COMMAND.get(command, ())]
+    return [*arguments, *(f"{flag}=fake" for flag in flags if flag not in arguments)]
 
 
 def _channels(image):
     return np.asarray(image.reduce(16), dtype=float).mean(axis=(0, 1)) / 255
 
 
-def _unit(vector):
-    return vector / np.linalg.norm(vector)
-
-
 class Fakes:
+    fingerprint = "1"
     scale = (100.0, 10.0)
-    answering = None
-    concurrency = 1
 
     def __init__(self):
-        self.calls, self.meter = Counter(), Meter()
-        self.fingerprint = {"model": "fake"}
+        self.calls = Counter()
 
-    def install(self, setattr):
-        for role in ("scorer", "embedder", "captioner", "judge"):
-            setattr(f"judge3d.pipeline.toolkit.make_{role}", lambda *arguments: self)
-        return self
+    @property
+    def in_every_role(self):
+        """The keywords that have judge3d's functions use this object in place of every real model."""
+        return dict.fromkeys(ROLES, self)
 
     def taken(self):
-        """The work done since the last call."""
+        """Return the work that was done since the last call."""
         calls, self.calls = self.calls, Counter()
         return {name: count for name, count in calls.items() if name != "prepare"}
 
-    def check(self):
-        pass
-
-    def prepare(self):
+    def prepare(self, device):
         self.calls["prepare"] += 1
-
-    def set_aside(self):
-        pass
-
-    def release(self):
-        pass
-
-    def prompt_flags(self, prompt):
-        return ()
 
     def score(self, prompt, images):
         self.calls["frames"] += len(images)
@@ -65,11 +64,11 @@ class Fakes:
 
     def embed_text(self, text):
         self.calls["texts"] += 1
-        return _unit(np.array([*(colour in text.lower() for colour in COLOURS), 0.1]))
+        return [*(colour in text.lower() for colour in COLOURS), 0.1]
 
     def embed_images(self, images):
         self.calls["embeddings"] += len(images)
-        return np.array([_unit(np.append(own - own.min(), 0.01)) for own in map(_channels, images)])
+        return [np.append(channels - channels.min(), 0.01) for channels in map(_channels, images)]
 
     def caption(self, images):
         self.calls["captions"] += len(images)
@@ -77,16 +76,20 @@ class Fakes:
 
     def write(self, question, image=None):
         self.calls["fusions"] += 1
-        return Reply(f"a {max(COLOURS, key=question.count)} ball")
+        return f"a {max(COLOURS, key=question.count)} ball"
 
     def weigh(self, question, options, image=None):
         if image:
             self.calls["looks"] += 1
             yes = 0.9 if COLOURS[_channels(image).argmax()] in question else 0.2
-            return Reply("", probabilities={"yes": yes, "no": 1 - yes})
+            return {"yes": yes, "no": 1 - yes}
         self.calls["grades"] += 1
         yes = 0.9 if any(question.count(word) > 1 for word in (*COLOURS, '"ball"')) else 0.1
-        return Reply("", probabilities={"yes": yes, "no": 1 - yes})
+        return {"yes": yes, "no": 1 - yes}
+
+
+models = Fakes()
+"""The object that the plug-in stands for."""
 
 
 def picture_in(body):

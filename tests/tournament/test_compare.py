@@ -256,6 +256,6 @@ def test_consensus_is_the_mean_of_its_three_parts_whatever_else_is_in_the_run(cl
     assert [row["metric"] for row in rows("out")[:4]] == ["quality", "vqa", "alignment", "consensus"]
     assert (consensus, rows("out")[-1]["score"]) == (pytest.approx(np.mean(parts)), "0.000000")
     ball("assets/b/A red ball.ply", BLUE)
-    monkeypatch.setattr(fakes, "score", lambda prompt, images: [float("nan")] * len(images))
+    fakes.score = lambda prompt, images: [float("nan")] * len(images)
     cli(*run)
     assert [row["score"] for row in rows("out") if row["metric"] == "consensus"][::2] == [f"{consensus:.6f}", ""]

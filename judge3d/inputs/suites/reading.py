@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from judge3d.core import registry
 from judge3d.core.bundled import bundled
 from judge3d.core.errors import RunError, choose, nearest, unknown
 from judge3d.core.records import OVERALL
-from judge3d.core.settings import Settings
+from judge3d.core.settings import Settings, is_api
 from judge3d.core.text import id_key, name_key, one_line, text_key
 from judge3d.inputs.suites.lists import Entry, from_items, from_table, from_text_file
 from judge3d.inputs.suites.sources import from_source
@@ -158,10 +159,12 @@ def _settings(fields: dict[str, Node], folder: Path) -> dict[str, Any]:
         if path.exists():
             settings[key] = str(path)
     for key in ("judge", "vlm"):
-        if str(settings.get(key, "")).lower().startswith("openai:"):
+        judge = str(settings.get(key, ""))
+        if is_api(judge) or (judge and registry.find_plug_in(registry.MODELS_GROUP, judge)):
             # Suites are shared between people, so a suite must not be able to spend money with its reader's API key.
+            # A plug-in judge may send requests too.
             raise fields[key].error(
-                f"a suite cannot choose an API. Remove this line, and pass --{key} {settings[key]}."
+                f"a suite cannot choose an API or a plug-in judge. Remove this line, and pass --{key} {settings[key]}."
             )
     Settings.parse(settings, lambda key: fields[key].place)
     return settings

@@ -17,16 +17,28 @@ function turntable(pictures) {
   const frames = pictures.tiles.turntable;
   const view = tile(pictures, frames[0], "turntable");
   const slider = html("input", { type: "range", min: 0, max: frames.length - 1, value: 0, "aria-label": "Turn" });
-  const turn = (place) => view.show(frames[(slider.value = (place + 100 * frames.length) % frames.length)]);
+  const turn = (place) => {
+    slider.value = (place + 100 * frames.length) % frames.length;
+    view.show(frames[slider.value]);
+  };
   let spinning = !matchMedia("(prefers-reduced-motion)").matches;
   let grip = null;
-  const timer = setInterval(() => (view.isConnected ? spinning && turn(+slider.value + 1) : clearInterval(timer)), 250);
-  slider.oninput = () => ((spinning = false), turn(+slider.value));
+  const timer = setInterval(() => {
+    if (!view.isConnected) clearInterval(timer);
+    else if (spinning) turn(+slider.value + 1);
+  }, 250);
+  slider.oninput = () => {
+    spinning = false;
+    turn(+slider.value);
+  };
   view.onpointerdown = (event) => {
-    [spinning, grip] = [false, { x: event.clientX, place: +slider.value }];
+    spinning = false;
+    grip = { x: event.clientX, place: +slider.value };
     view.setPointerCapture(event.pointerId);
   };
-  view.onpointermove = (event) => grip && turn(grip.place - Math.round((event.clientX - grip.x) / 16));
+  view.onpointermove = (event) => {
+    if (grip) turn(grip.place - Math.round((event.clientX - grip.x) / 16));
+  };
   view.onlostpointercapture = () => (grip = null);
   return html("div", { class: "turntable" }, html("h3", {}, "Turntable"), view, slider);
 }
@@ -44,12 +56,15 @@ function extremes({ pictures, sphere }) {
   return html("div", {}, html("h3", {}, title), html("div", { class: "tiles pair" }, figures));
 }
 
-const facts = (pairs) =>
-  html("dl", { class: "facts" }, pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
-
-function scoresOf(sample, title, wanted) {
-  const pairs = data.metrics.map((metric, place) => wanted(metric.of) && [metric.name, sample.spelled[place]]);
-  return pairs.some(Boolean) && [html("h3", {}, title), facts(pairs.filter(Boolean))];
+// Returns the sample's scores in the columns of one section. Most metrics name no section, and come under "Scores".
+function scoresSection(sample, section) {
+  const entries = [];
+  data.metrics.forEach((metric, index) => {
+    if (metric.section !== section) return;
+    entries.push(html("div", {}, html("dt", { title: metric.title }, metric.name), html("dd", {}, sample.texts[index])));
+  });
+  if (!entries.length) return null;
+  return [html("h3", {}, section || "Scores"), html("dl", { class: "facts" }, entries)];
 }
 
 function alignmentSection({ alignment, pictures }) {
@@ -92,6 +107,7 @@ function errorsSection({ errors, pictures }) {
       html("div", { class: "tiles four" }, pictures?.tiles[name]?.map((index) => tile(pictures, index, title))),
     );
   return [
+    html("h3", {}, "Where the asset and its reference differ"),
     html("div", { class: "columns" }, Object.entries(sides).map(side)),
     html("p", { class: "note" }, `Blue is no error, and red ${errors.red} or more.`),
   ];
@@ -105,7 +121,7 @@ function showAsset(number) {
     const link = { href: `#asset-${place}`, "aria-current": place === number ? "true" : null };
     return other.row === sample.row && html("a", link, methodName(data.methods[other.column]), other.name && ` ${other.name}`);
   });
-  const own = ["geometry", "health"];
+  const namedSections = [...new Set(data.metrics.map((metric) => metric.section))].filter(Boolean);
   dialog.style.setProperty("--sheet", sample.pictures ? `url("${sample.pictures.sheet}")` : "none");
   dialog.replaceChildren();
   filled(dialog, {}, [
@@ -113,14 +129,13 @@ function showAsset(number) {
     html("nav", {}, rivals),
     sample.faults.map(({ status, reason }) => html("p", { class: "fault" }, html("b", {}, status), `: ${reason}`)),
     sample.flags.map((flag) => html("p", { class: "fault" }, html("b", {}, flagName(flag)), `: ${data.flags[flag]}`)),
-    scoresOf(sample, "Scores", (metric) => !own.includes(metric)),
+    scoresSection(sample, ""),
     sample.pictures && html("div", { class: "columns" }, turntable(sample.pictures), extremes(sample)),
     sample.sphere && sphereSection(sample.sphere),
     alignmentSection(sample),
     questionsSection(sample),
-    scoresOf(sample, "Against the reference", (metric) => metric === "geometry"),
+    namedSections.map((section) => scoresSection(sample, section)),
     errorsSection(sample),
-    scoresOf(sample, "Mesh health", (metric) => metric === "health"),
   ]);
   if (!dialog.open) dialog.showModal();
 }

@@ -146,7 +146,7 @@ function refreshGallery() {
     fragment.append(rowElement(row));
     row.gapLabel.textContent = selection.sort === "gap" ? gapText(row.sortKey) : "";
     for (const sample of row.cells.flat()) {
-      sample.scoreLabel.textContent = sample.spelled[selection.metric];
+      sample.scoreLabel.textContent = sample.texts[selection.metric];
       sample.card.classList.toggle("dim", !matchesStatus(sample, selection.status));
     }
   }

@@ -1,0 +1,111 @@
+"""An asset that a Python caller holds in memory: a trimesh mesh, point cloud or scene, or a list of PIL images.
+
+It is exported to a temporary file and read back. That way it gets the same checks, limits and colours as a file does.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from PIL.Image import Image
+
+from judge3d.assets.asset import AssetFile
+from judge3d.core.digests import digest_json
+from judge3d.core.errors import InvalidAsset, RunError, Unscorable, brief
+from judge3d.core.geometry import Material, Mesh, Shape, Views, declared_up, moved
+
+
+@dataclass(frozen=True)
+class AssetInMemory:
+    """Has the same interface as an AssetFile.
+
+    Attributes:
+        shape: The shape in the caller's own coordinates.
+        contents_digest: A digest of the exported bytes.
+        up: The axis that points up in those coordinates, if the user or the up-axis check gave one.
+        bare: Whether its materials are left out.
+    """
+
+    shape: Shape
+    contents_digest: str
+    up: str | None = None
+    bare: bool = False
+    format_up = None
+    """No file format says which way is up."""
+
+    @classmethod
+    def of(cls, given: object, up: str | None, *, bare: bool) -> Self:
+        """Return the asset for a caller's object. Raise SampleError if it holds nothing that can be scored."""
+        with TemporaryDirectory(prefix="judge3d-") as folder:
+            file = AssetFile(_exported(given, Path(folder)), up="+z")
+            shape = file.load()
+            contents_digest = file.contents_digest
+        if isinstance(shape, Mesh):
+            shape = replace(shape, declared_up="+y" if _was_loaded_from_gltf(given) else None)
+        return cls(shape, contents_digest, up, bare)
+
+    @property
+    def digest(self) -> str:
+        return digest_json(["in memory", self.contents_digest, self.axis or declared_up(self.shape), self.bare])
+
+    @property
+    def pre_rendered(self) -> bool:
+        return isinstance(self.shape, Views)
+
+    @property
+    def axis(self) -> str | None:
+        return self.up or ("+z" if self.pre_rendered else None)
+
+    def without_materials(self) -> Self:
+        return replace(self, bare=True)
+
+    def load(self) -> Shape:
+        shape = self.shape
+        if self.bare and isinstance(shape, Mesh):
+            shape = replace(shape, parts=[replace(part, material=Material()) for part in shape.parts])
+        up = self.axis or declared_up(shape)
+        return shape if up == "+z" else moved(shape, up=up)
+
+
+def require_asset_object(given: object, role: str) -> None:
+    """Raise RunError unless an object is of a kind that can be an asset. `role` is "asset" or "reference"."""
+    import trimesh
+
+    if isinstance(given, trimesh.Trimesh | trimesh.PointCloud | trimesh.Scene | Image):
+        return
+    if isinstance(given, list | tuple) and given and all(isinstance(item, Image) for item in given):
+        return
+    raise RunError(
+        f"the {role} must be a path, a trimesh mesh, point cloud or scene, or a list of PIL images, and it is "
+        f"{given!r:.80}."
+    )
+
+
+def _exported(given: Any, folder: Path) -> Path:
+    """Write the object into the folder, and return the path to read it from."""
+    if isinstance(given, Image | list | tuple):
+        views = folder / "views"
+        views.mkdir()
+        for index, image in enumerate([given] if isinstance(given, Image) else given):
+            _as_png_can_hold(image).save(views / f"{index}.png", compress_level=1)
+        return views
+    if given.is_empty or (hasattr(given, "vertices") and not len(given.vertices)):
+        raise InvalidAsset("it has no vertices")
+    # PLY keeps vertex colours exactly as they are, but holds neither textures nor a scene's graph.
+    is_plain = hasattr(given, "visual") and given.visual.kind != "texture"
+    path = folder / ("asset.ply" if is_plain else "asset.glb")
+    try:
+        given.export(path)
+    except Exception as error:  # trimesh raises whatever NumPy or Pillow make of odd arrays
+        raise Unscorable(f"trimesh cannot export it ({type(error).__name__}: {brief(error)})") from error
+    return path
+
+
+def _as_png_can_hold(image: Image) -> Image:
+    return image if image.mode in ("RGB", "RGBA", "L", "LA", "P", "I;16") else image.convert("RGBA")
+
+
+def _was_loaded_from_gltf(given: Any) -> bool:
+    """trimesh keeps a file's coordinates, and glTF's have +Y up."""
+    return getattr(getattr(given, "source", None), "file_type", None) in ("glb", "gltf")

@@ -1,0 +1,35 @@
+"""The leaderboard in the terminal."""
+
+import textwrap
+
+from judge3d.cli.terminal import say, show_table
+from judge3d.report.leaderboard import Cell, leaderboard, legend
+from judge3d.report.tables import guidance_table
+from judge3d.results.summary import Summary, SummaryJson
+
+
+def show_leaderboard(written: SummaryJson) -> None:
+    """Print the first table for every group, and the others for the mean over the groups. The report has the rest."""
+    summary = Summary.from_json(written)
+    boards = leaderboard(summary)
+    main, *further = boards
+    headings = [column.heading for column in main.columns]
+    rows = [
+        [line.group, line.method, *map(_cell_text, line.cells), line.counts.replace(", ", "\n")] for line in main.lines
+    ]
+    show_table(["group", "method", *headings, "samples"], rows, numeric=headings)
+    for board in further:
+        headings = [column.heading for column in board.columns]
+        lines = [line for line in board.lines if line.group == main.lines[0].group]
+        say("")
+        show_table(["method", *headings], [[line.method, *map(_cell_text, line.cells)] for line in lines], headings)
+    if summary.guidance:
+        table = guidance_table(summary.guidance)
+        say(f"\n{table.title}", "bold")
+        show_table(table.columns, table.rows, table.numeric)
+    signatures = [str(metric.signature) for metric in summary.metrics]
+    say("\n".join(["", textwrap.fill(legend(boards), 79), *signatures]), "dim")
+
+
+def _cell_text(cell: Cell) -> str:
+    return "\n".join([f"{cell.mean} {cell.ties}".strip(), *cell.notes])

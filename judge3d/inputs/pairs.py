@@ -1,0 +1,73 @@
+"""Pairing predicted shapes with their references by name, for `judge3d geometry`."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from judge3d.assets import SUFFIXES
+from judge3d.assets.formats import PREFERENCE
+from judge3d.core.errors import RunError
+from judge3d.core.notices import warn_of
+from judge3d.core.records import Prompt, Sample
+from judge3d.core.text import id_key, one_line
+from judge3d.inputs.discovery import asset_files
+
+_GENERIC_STEM = re.compile(
+    r"(raw|textured)?_?(model|mesh|shape|scene|points?_?(cloud)?|output|result|pred|gt)(_normalized)?"
+)
+
+
+@dataclass(frozen=True)
+class _NamedFile:
+    name: str
+    path: Path
+
+
+def find_pairs(predicted: Path, reference: Path) -> list[Sample]:
+    """Return one sample for two files, or one for each name that is in either of two folders."""
+    for path in (predicted, reference):
+        if not path.exists():
+            raise RunError(f"there is no file or folder {path}.")
+    if predicted.is_dir() != reference.is_dir():
+        raise RunError(f"of {predicted} and {reference}, one is a folder. Name two files, or two folders.")
+    if not predicted.is_dir():
+        return [Sample("", Prompt(one_line(predicted.stem)), path=predicted, reference=reference)]
+    predictions = _files_by_name(predicted)
+    references = _files_by_name(reference)
+    if predictions.keys().isdisjoint(references):
+        examples = [min(file.name for file in side.values()) for side in (predictions, references)]
+        raise RunError(
+            f"no shape in {predicted} has the name of one in {reference}; "
+            f"they have {examples[0]!r} and {examples[1]!r}."
+        )
+    method = one_line(predicted.resolve().name)
+    samples = []
+    for key, file in sorted((predictions | references).items()):
+        shape = predictions[key].path if key in predictions else None
+        truth = references[key].path if key in references else None
+        samples.append(Sample(method, Prompt(file.name), path=shape, reference=truth))
+    return samples
+
+
+def _files_by_name(root: Path) -> dict[str, _NamedFile]:
+    """Return each shape by the key of its name. `chair/model.obj` is named `chair` if it is alone in its folder."""
+    paths = [path for path in asset_files(root) if not path.is_dir()]
+    stems_in = defaultdict(set)
+    for path in paths:
+        stems_in[path.parent].add(path.stem)
+    files: dict[str, _NamedFile] = {}
+    for path in sorted(paths, key=lambda path: PREFERENCE.index(path.suffix.lower())):
+        has_no_name = _GENERIC_STEM.fullmatch(path.stem.lower()) or path.stem == path.parent.name
+        is_named_by_folder = has_no_name and path.parent != root and len(stems_in[path.parent]) == 1
+        name = one_line((path.parent if is_named_by_folder else path.with_suffix("")).relative_to(root).as_posix())
+        first = files.setdefault(id_key(name), _NamedFile(name, path))
+        if first.name != name:
+            raise RunError(
+                f"{first.path} and {path} have the same name but for case, punctuation or zeros. Rename one."
+            )
+    if not files:
+        raise RunError(f"{root} holds no shape. These are read: {', '.join(SUFFIXES)}.")
+    passed_over = set(paths) - {file.path for file in files.values()}
+    warn_of("Passed over for another format", map(str, sorted(passed_over)))
+    return files

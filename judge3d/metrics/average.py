@@ -1,0 +1,30 @@
+"""T3Bench's headline number: the mean of quality and alignment.
+
+It is not a metric that a user asks for, and is not in scores.csv. Summaries add it wherever a run has both inputs.
+"""
+
+from collections.abc import Collection, Sequence
+
+from judge3d.core.columns import Column
+
+AVERAGED = ("quality", "alignment")
+AVERAGE = Column(
+    "average",
+    "higher",
+    title="the average of quality and alignment",
+    decimals=1,
+    headline=True,
+    penalises_failures=True,
+    ranking_priority=2,
+)
+SENTENCE = "The average is the mean of quality and alignment."
+
+
+def can_average(columns: Collection[str]) -> bool:
+    return all(name in columns for name in AVERAGED)
+
+
+def average_of(scores: Sequence[float | None]) -> float | None:
+    """Return the mean of a sample's scores, or None if it lacks one."""
+    present = [score for score in scores if score is not None]
+    return sum(present) / len(present) if len(present) == len(scores) else None

@@ -1,0 +1,97 @@
+"""What a run gives its metrics to work with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from judge3d.core.contracts import (
+    Captioner,
+    Embedder,
+    ImageDistance,
+    ImageFile,
+    ImageScorer,
+    Judge,
+    References,
+    Renderer,
+    Tool,
+)
+from judge3d.core.digests import Fingerprint
+from judge3d.core.protocols import RenderProtocol
+from judge3d.core.records import Prompt
+from judge3d.core.settings import Settings
+from judge3d.core.signatures import Signature
+from judge3d.io.cache import Cache
+from judge3d.judging.captions import Fuser, Grader
+
+
+class Tools(Protocol):
+    """The settings, the cache, the renderer and the models of a run. No model is loaded before it is used."""
+
+    settings: Settings
+    protocol: RenderProtocol
+    cache: Cache
+    reader: str
+    """The version of the code that reads assets, for cache keys."""
+
+    @property
+    def reading(self) -> Fingerprint:
+        """How assets are read and stood upright, for the signature of a metric that needs them upright."""
+
+    @property
+    def unchecked_reading(self) -> Fingerprint:
+        """The same, for a metric to which the up axis makes no difference."""
+
+    @property
+    def renderer(self) -> Renderer:
+        """The renderer for passes that draw several assets at once."""
+
+    @property
+    def direct_renderer(self) -> Renderer:
+        """The renderer that draws the same frames in the caller's own thread."""
+
+    @property
+    def scorer(self) -> ImageScorer: ...
+
+    @property
+    def searches_adaptively(self) -> bool:
+        """Whether quality scores only the frames that its search asks for."""
+
+    @property
+    def embedder(self) -> Embedder: ...
+
+    @property
+    def captioner(self) -> Captioner: ...
+
+    @property
+    def judge(self) -> Judge: ...
+
+    @property
+    def vlm(self) -> Judge: ...
+
+    @property
+    def lpips(self) -> ImageDistance: ...
+
+    def fuser(self) -> Fuser: ...
+
+    def grader(self) -> Grader: ...
+
+    def release(self, tool: Tool) -> None:
+        """Free a model's memory, unless the caller asked for models to stay loaded."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """Everything that a metric may use, apart from the samples themselves.
+
+    Attributes:
+        prompts: All the prompts of the suite, even those that --limit leaves out.
+        references: The true shapes, if the run has any.
+        images: The 2D images of each prompt, from --guidance.
+        signatures: The signatures of the metrics that were set up before this one.
+    """
+
+    tools: Tools
+    prompts: Sequence[str] = ()
+    references: References | None = None
+    images: Mapping[Prompt, Sequence[ImageFile]] = field(default_factory=dict)
+    signatures: Mapping[str, Signature] = field(default_factory=dict)

@@ -1,0 +1,112 @@
+"""An asset as a PerAssetMetric is given it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from PIL.Image import Image
+
+from judge3d.core.cameras import turntable_cameras
+from judge3d.core.contracts import Subject
+from judge3d.core.errors import RunError, Unscorable
+from judge3d.core.geometry import Mesh, Shape, Views, merged
+from judge3d.metrics.base import Metric
+from judge3d.metrics.pairing import Pair, Pairing
+
+if TYPE_CHECKING:
+    from trimesh import Trimesh
+
+_SHAPE_FLAGS = ("nan_dropped", "loose_points_ignored")
+"""The readers' flags that concern a shape, and not its colours."""
+
+
+def shape_flags(*shapes: Shape) -> tuple[str, ...]:
+    return tuple(flag for flag in _SHAPE_FLAGS if any(flag in shape.flags for shape in shapes))
+
+
+class LoadedAsset:
+    """One asset, for a metric to measure. It gives only what the metric's `needs` declare.
+
+    That rule keeps the cache right: a result is stored under the inputs that were declared, so it must use no others.
+
+    Attributes:
+        flags: The flags that reading and drawing the asset have raised so far. They are added to the metric's outcome.
+    """
+
+    def __init__(self, metric: Metric, subject: Subject) -> None:
+        assert subject.asset
+        self._metric = metric
+        self._subject = subject
+        self._asset = subject.asset if metric.needs.colour else subject.asset.without_materials()
+        self.flags: list[str] = []
+
+    @property
+    def prompt(self) -> str:
+        """The text from which the asset was generated."""
+        self._require("prompt")
+        return self._subject.prompt
+
+    @cached_property
+    def shape(self) -> Shape:
+        """The asset as a Mesh, Points, Splats or Views, with +Z up and in the units of its file.
+
+        For a metric that needs references, it has been moved into its reference's frame as the run's settings say.
+        """
+        if self._metric.needs.references:
+            return self.pair.placement.of_shape(self.pair.predicted)
+        shape = self._asset.load()
+        self._add_flags_of(shape)
+        return shape
+
+    @property
+    def reference(self) -> Shape:
+        """The true shape of this asset, in the same frame as `shape`."""
+        return self.pair.reference
+
+    def mesh(self) -> "Trimesh":
+        """Return the asset as one trimesh mesh without colours, or raise Unscorable if it is not a mesh."""
+        return self._as_trimesh(self.shape, "the asset")
+
+    def reference_mesh(self) -> "Trimesh":
+        """Return the reference as one trimesh mesh without colours, or raise Unscorable if it is not a mesh."""
+        return self._as_trimesh(self.reference, "the reference")
+
+    def views(self, count: int = 8, *, normals: bool = False) -> list[Image]:
+        """Return RGB frames of 512 by 512 pixels from evenly round the asset, drawn under the run's protocol.
+
+        Args:
+            count: How many frames to draw. An asset that is a set of pictures gives at most as many as it has.
+            normals: Whether to draw the surface's normals in place of its colours.
+        """
+        self._require("views")
+        if isinstance(self.shape, Views):
+            count = min(count, len(self.shape.images))
+        with self._metric.context.tools.direct_renderer.open(self.shape, normals=normals) as scene:
+            self.flags += [flag for flag in scene.flags if flag != "no_colour" or self._metric.needs.colour]
+            return list(scene.draw(turntable_cameras(scene.radius, count)))
+
+    @cached_property
+    def pair(self) -> Pair:
+        """The asset beside its reference, with points sampled from both."""
+        self._require("references")
+        pair = Pairing.of(self._metric.context).load(self._subject, bare=not self._metric.needs.colour)
+        self.flags += pair.flags
+        self._add_flags_of(pair.predicted, pair.reference)
+        return pair
+
+    def _add_flags_of(self, *shapes: Shape) -> None:
+        if not self._metric.needs.colour:
+            self.flags += shape_flags(*shapes)
+        elif not self._metric.needs.views:  # otherwise the renderer reports them, as far as they hold for its frames
+            self.flags += [flag for shape in shapes for flag in shape.flags]
+
+    def _require(self, need: str) -> None:
+        if not getattr(self._metric.needs, need):
+            raise RunError(f"the metric {self._metric.name} uses the {need}, so it must declare Needs({need}=True).")
+
+    def _as_trimesh(self, shape: Shape, what: str) -> "Trimesh":
+        from trimesh import Trimesh
+
+        if not isinstance(shape, Mesh):
+            raise Unscorable(f"{self._metric.name} needs a mesh, and {what} is made of {type(shape).__name__.lower()}")
+        surface = merged(shape)
+        return Trimesh(surface.vertices, surface.faces)

@@ -1,0 +1,119 @@
+"""Turning the user's choice of metrics, by name or as objects, into the list that a run computes."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from judge3d.core import registry
+from judge3d.core.columns import Column
+from judge3d.core.errors import RunError, blamed_on, unknown
+from judge3d.core.settings import Settings, name_of
+from judge3d.metrics.average import AVERAGE
+from judge3d.metrics.base import ROLES, Metric, Needs
+from judge3d.metrics.per_asset import PerAssetMetric
+
+# A column's name becomes part of a file's name, such as paper/volume.svg.
+_VALID_NAME = re.compile(r"[a-z][a-z0-9_@.-]{0,63}")
+_RESERVED_COLUMNS = (AVERAGE.name, "radar")
+
+
+def choose_metrics(settings: Settings) -> list[Metric]:
+    """Return the metrics of a run, each after those that it needs. Metrics that only combine others come last."""
+    implied = [
+        entry.name
+        for entry in registry.BUILT_IN_METRICS.values()
+        if entry.implied_by and getattr(settings, entry.implied_by)
+    ]
+    chosen: dict[str, Metric] = {}
+    started: set[str] = set()
+
+    def add(choice: object) -> None:
+        if isinstance(choice, str) and choice in started:
+            return
+        metric = _by_name(choice) if isinstance(choice, str) else _from_outside(choice, f"the metric {name_of(choice)}")
+        if metric.name in started:
+            raise RunError(f"two of the metrics are named {metric.name!r}. Give each a name of its own.")
+        started.add(metric.name)
+        for name in metric.needs.metrics:
+            add(name)
+        chosen[metric.name] = metric
+
+    for choice in (*settings.metrics, *implied):
+        add(choice)
+    return sorted(chosen.values(), key=lambda metric: metric.combines)
+
+
+@cache
+def built_in_class(name: str) -> type[Metric]:
+    """Return the class of one of judge3d's own metrics. Any other name gives the base class, which adds nothing.
+
+    Reports use this, so that reading a run folder never imports a plug-in.
+    """
+    entry = registry.BUILT_IN_METRICS.get(name)
+    metric_class: type[Metric] = entry.load() if entry else Metric
+    return metric_class
+
+
+def built_in_column(name: str) -> Column | None:
+    """Return the column of this name that one of judge3d's own metrics reports, if there is one."""
+    entry = registry.built_in_metric_with_column(name)
+    return built_in_class(entry.name).column_named(name) if entry else None
+
+
+def refuse_shared_columns(metrics: Sequence[Metric]) -> None:
+    """Raise RunError if two metrics report a column of the same name."""
+    reporters: dict[str, Metric] = {}
+    for metric in metrics:
+        for column in metric.columns:
+            if column.name in reporters:
+                raise RunError(
+                    f"the column {column.name!r} is declared by the metric {reporters[column.name].name}, and again by "
+                    f"{metric.name}. Rename one of the two."
+                )
+            reporters[column.name] = metric
+
+
+def _by_name(name: str) -> Metric:
+    entry = registry.find_metric(name)
+    if entry is None:
+        raise RunError(unknown("metric", name, [known.name for known in registry.all_metrics()]))
+    if entry.package is None:
+        built_in: Metric = entry.load()()
+        return built_in
+    metric = _from_outside(entry.load(), entry.label)
+    if metric.name != name:
+        raise RunError(f"{entry.label} has the name {metric.name!r}. It must be the same as in the entry point.")
+    return metric
+
+
+def _from_outside(choice: object, label: str) -> Metric:
+    """Return a user's metric, which may be given as its class, after checking what it declares."""
+    if isinstance(choice, type):
+        with blamed_on(f"creating {label}"):
+            choice = choice()
+    if not isinstance(choice, PerAssetMetric):
+        raise RunError(f"{label} is not a metric. It must be a subclass of judge3d.plugins.PerAssetMetric.")
+    _check_declarations(choice, label)
+    return choice
+
+
+def _check_declarations(metric: Metric, label: str) -> None:
+    rule = "lower-case letters, digits and underscores, and start with a letter"
+    name = getattr(metric, "name", None)
+    if not isinstance(name, str) or not _VALID_NAME.fullmatch(name):
+        raise RunError(f"{label} needs a `name`, which must be made of {rule}.")
+    if name in registry.BUILT_IN_METRICS:
+        raise RunError(f"{label} has the name of judge3d's own metric {name!r}. Give it another name.")
+    columns = getattr(metric, "columns", None)
+    if not isinstance(columns, list | tuple) or not columns or not all(isinstance(item, Column) for item in columns):
+        raise RunError(f"{label} needs `columns`, which is a list such as [Column({name!r}, better='higher')].")
+    for column in columns:
+        if not _VALID_NAME.fullmatch(column.name):
+            raise RunError(f"{label} has a column named {column.name!r}. A name must be made of {rule}.")
+        if column.name in _RESERVED_COLUMNS:
+            raise RunError(f"{label} has a column named {column.name!r}, which the report uses itself. Rename it.")
+    if not isinstance(metric.needs, Needs):
+        raise RunError(f"the `needs` of {label} must be made with judge3d.plugins.Needs.")
+    for role in metric.needs.models:
+        if role not in ROLES:
+            raise RunError(f"{label}: {unknown('model role', role, ROLES)}")

@@ -1,0 +1,131 @@
+"""The first step of a run: finding its samples, and setting up its metrics."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from judge3d.core import registry
+from judge3d.core.arguments import Names, as_list
+from judge3d.core.contracts import Tool
+from judge3d.core.errors import RunError
+from judge3d.core.notices import warn_of
+from judge3d.core.records import Prompt, Sample
+from judge3d.core.settings import Settings, given_only
+from judge3d.core.signatures import Signature
+from judge3d.inputs.discovery import Found, find_samples
+from judge3d.inputs.guidance import find_images
+from judge3d.inputs.references import ReferenceSet, find_references
+from judge3d.inputs.suites import Suite, load_suite
+from judge3d.io.cache import Cache
+from judge3d.metrics.base import Metric
+from judge3d.metrics.context import Context
+from judge3d.metrics.selection import built_in_class, refuse_shared_columns
+from judge3d.pipeline.toolkit import Toolkit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Everything that the steps of a run work on.
+
+    Attributes:
+        metrics: The metrics, set up for this run. There are none where a command only wants the assets.
+        root: The assets folder, outside which no texture is read.
+        methods: The names of all the methods in that folder, even those that --method leaves out.
+        checks_up: Whether the up axis is checked where nothing gives it.
+        pictures: Whether pictures are drawn for a report.
+        dry_run: Whether to load no model and compute nothing, and only check that the run could start.
+        later_tools: Tools that the command uses after these steps. They are tried before any time is spent.
+    """
+
+    toolkit: Toolkit
+    samples: Sequence[Sample]
+    metrics: Sequence[Metric] = ()
+    references: ReferenceSet | None = None
+    root: Path | None = None
+    methods: Sequence[str] = ()
+    checks_up: bool = True
+    pictures: bool = False
+    dry_run: bool = False
+    later_tools: Sequence[Tool] = ()
+
+
+@dataclass(frozen=True)
+class SuiteInputs:
+    """A suite, and the assets that were found for it. `all_prompts` also holds those that --limit leaves out."""
+
+    suite: Suite
+    all_prompts: list[Prompt]
+    found: Found
+    toolkit: Toolkit
+
+
+def find_inputs(
+    prompts: str | Path, assets: str | Path, method: Names, group: Names, limit: int | None, given: Mapping[str, Any]
+) -> SuiteInputs:
+    """Read a suite and find its assets. The `given` settings override those of the suite."""
+    whole_suite = load_suite(prompts, Cache(Settings.parse(given).cache), as_list(group))
+    settings = Settings.parse(whole_suite.settings | given_only(given))
+    # Unless methods are named, a folder of references or images within the assets folder must not be taken for one.
+    other_folders = [folder.expanduser() for folder in (settings.references, settings.guidance) if folder]
+    not_methods = [] if method else other_folders
+    # Files are matched against the whole suite, so that assets past the limit are not reported as strays.
+    found = find_samples(Path(assets).expanduser(), whole_suite.prompts, as_list(method), not_methods, settings.files)
+    suite = whole_suite.limited(limit)
+    found = found.only(suite.prompts)
+    warn_of("Files that match no prompt", found.unmatched)
+    warn_of("Files passed over for a later stage, another format, --files or the manifest", found.passed_over)
+    samples_per_prompt = Counter((sample.method, sample.prompt) for sample in found.samples)
+    seeds = [sample.label for sample in found.samples if samples_per_prompt[sample.method, sample.prompt] > 1]
+    warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
+    return SuiteInputs(suite, whole_suite.prompts, found, Toolkit(settings))
+
+
+def scoring_job(
+    toolkit: Toolkit, samples: Sequence[Sample], prompts: Sequence[Prompt], references: Sequence[Sample] = ()
+) -> Job:
+    """Return the job that scores samples on the toolkit's metrics.
+
+    Args:
+        prompts: All the prompts of the suite.
+        references: References that the caller has, beside those of the settings and of the samples themselves.
+    """
+    settings = toolkit.settings
+    reference_set = _reference_set(toolkit, samples, prompts, references)
+    images = find_images(settings.guidance.expanduser(), prompts) if settings.guidance else {}
+    signatures: dict[str, Signature] = {}
+    context = Context(toolkit, [prompt.text for prompt in prompts], reference_set, images, signatures)
+    for metric in toolkit.metrics:
+        metric.set_up(context)
+        signatures[metric.name] = metric.signature
+    refuse_shared_columns(toolkit.metrics)
+    return Job(
+        toolkit=toolkit,
+        samples=samples,
+        metrics=toolkit.metrics,
+        references=reference_set,
+        checks_up=any(metric.needs.upright for metric in toolkit.metrics),
+    )
+
+
+def _reference_set(
+    toolkit: Toolkit, samples: Sequence[Sample], prompts: Sequence[Prompt], given: Sequence[Sample]
+) -> ReferenceSet | None:
+    folder = toolkit.settings.references and toolkit.settings.references.expanduser()
+    found = list(given)
+    if folder:
+        found += find_references(folder, prompts)
+        if not any(map(_uses_references, toolkit.metrics)):
+            names = [name for name in registry.BUILT_IN_METRICS if _uses_references(built_in_class(name))]
+            raise RunError(
+                f"--references is for the metrics {', '.join(names[:-1])} and {names[-1]}, and for plug-ins that "
+                "declare Needs(references=True). Add one to --metrics."
+            )
+    if not found and not any(sample.reference for sample in samples):
+        return None
+    return ReferenceSet(samples, found, folder, toolkit.settings, toolkit.cache)
+
+
+def _uses_references(metric: Metric | type[Metric]) -> bool:
+    return metric.needs.references or metric.needs.reference_set

@@ -1,0 +1,102 @@
+"""Turning the outcomes of a run into the records that its command writes or returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from judge3d.core.columns import Column
+from judge3d.core.notices import warn_of
+from judge3d.core.records import FLAGS, Orientation, Outcome, Row, Status, meaning_of
+from judge3d.judging.answering import with_answering_models
+from judge3d.metrics.base import Metric
+from judge3d.pipeline.job import Job
+from judge3d.pipeline.loading import Case
+from judge3d.results.records import MetricRecord, SampleRecord, rows_of
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What the steps of a run leave for its command to write."""
+
+    job: Job
+    cases: Sequence[Case]
+    orientations: list[Orientation]
+
+    @cached_property
+    def metrics(self) -> list[MetricRecord]:
+        return [self._metric_record(metric) for metric in self.job.metrics]
+
+    @cached_property
+    def samples(self) -> list[SampleRecord]:
+        return [self._sample_record(case) for case in self.cases]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return rows_of(self.samples)
+
+    @property
+    def unscored(self) -> int:
+        """The number of rows that judge3d could not score."""
+        return sum(row.status == Status.UNSCORED for row in self.rows)
+
+    def warn_of_faults(self) -> None:
+        """Log which samples are invalid, unscored, missing or flagged."""
+        for status, title in ((Status.INVALID, "Invalid"), (Status.UNSCORED, "Unscored")):
+            faulty = [row for row in self.rows if row.status == status]
+            if any(row.score is not None for row in faulty):
+                title += ", counted against the method"
+            warn_of(title, [f"{row.sample.label}: {row.reason}" for row in faulty])
+        warn_of("Missing", [row.reason for row in self.rows if row.status == Status.MISSING and row.sample.path])
+        flagged = [row for row in self.rows if row.flags]
+        for flag in dict.fromkeys([*FLAGS, *(flag for row in flagged for flag in row.flags)]):
+            warn_of(f"{flag} ({meaning_of(flag)})", [row.sample.label for row in flagged if flag in row.flags])
+
+    def _metric_record(self, metric: Metric) -> MetricRecord:
+        judged = metric.needs.metrics if metric.combines else (metric.name,)
+        evidence = [case.outcomes[name].evidence for case in self.cases for name in judged]
+        signature = with_answering_models(metric.signature, evidence, most_models=len(judged))
+        columns = _columns_that_apply(metric, [case.outcomes[metric.name] for case in self.cases])
+        return MetricRecord(metric.name, signature, columns, metric.sentence, metric.section)
+
+    def _sample_record(self, case: Case) -> SampleRecord:
+        rows = {}
+        for metric, record in zip(self.job.metrics, self.metrics, strict=True):
+            for name, outcome in _by_column(record, case.outcomes[metric.name]).items():
+                rows[name] = _row(case.for_metric(metric), name, outcome)
+        asset = case.in_colour.asset
+        # A run folder knows an asset by the same digest, whether or not its materials were read.
+        whole_asset = replace(asset, bare=False) if asset and asset.bare else asset
+        digest = whole_asset.digest if whole_asset else None
+        return SampleRecord(case.sample, rows, digest, case.contents, case.facts, case.pictures)
+
+
+def _columns_that_apply(metric: Metric, outcomes: Sequence[Outcome]) -> tuple[Column, ...]:
+    measured = {name for outcome in outcomes for name in outcome.parts}
+    unused = [column for column in metric.columns if column.optional and measured and column.name not in measured]
+    warn_of("Left out, since no asset of this run can have them", [column.name for column in unused])
+    return tuple(column for column in metric.columns if column not in unused)
+
+
+def _by_column(metric: MetricRecord, outcome: Outcome) -> dict[str, Outcome]:
+    """Split a metric's outcome into one for each column.
+
+    The evidence is kept once, with the metric's main column. Each of its `floors` goes to the column that it is for.
+    """
+    evidence = dict(outcome.evidence)
+    floors = evidence.pop("floors", {})
+    by_column = {}
+    for column in metric.columns:
+        score = outcome.score if column.name == metric.name else outcome.parts.get(column.name)
+        column_evidence = dict(evidence) if column.name == metric.main_column else {}
+        if column.name in floors:
+            column_evidence["floor"] = floors[column.name]
+        by_column[column.name] = Outcome(score, outcome.reason, outcome.flags, column_evidence)
+    return by_column
+
+
+def _row(case: Case, column: str, outcome: Outcome) -> Row:
+    status, reason = case.status, case.reason
+    if outcome.score is None and outcome.reason:
+        status, reason = Status.UNSCORED, outcome.reason
+    assert outcome.score is not None or status != Status.OK, f"{column} has neither a score nor a reason"
+    return Row(case.sample, column, outcome.score, status, reason, case.flags + outcome.flags, outcome.evidence)

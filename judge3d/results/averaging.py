@@ -1,0 +1,23 @@
+"""Adding the average of quality and alignment to a sample's results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from judge3d.core.records import Row, Status
+from judge3d.metrics.average import AVERAGE, AVERAGED, average_of, can_average
+from judge3d.results.records import MetricRecord, SampleRecord
+
+
+def with_average_rows(records: Sequence[SampleRecord], metrics: Sequence[MetricRecord]) -> list[SampleRecord]:
+    """Return the samples, each with a row for the average if the run has both of its inputs."""
+    if not can_average([metric.name for metric in metrics]):
+        return list(records)
+    return [replace(record, rows={**record.rows, AVERAGE.name: _average_row(record)}) for record in records]
+
+
+def _average_row(record: SampleRecord) -> Row:
+    first, second = (record.rows[name] for name in AVERAGED)
+    score = average_of([first.score, second.score])
+    if score is None:
+        return Row(record.sample, AVERAGE.name, None, Status.UNSCORED, flags=first.flags)
+    return Row(record.sample, AVERAGE.name, score, first.status, flags=first.flags + second.flags)

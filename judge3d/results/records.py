@@ -1,0 +1,97 @@
+"""The records of a run folder: one for each metric, and one for each sample."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from judge3d.core.columns import Column
+from judge3d.core.records import Evidence, Pictures, Row, Sample
+from judge3d.core.signatures import Signature
+from judge3d.metrics import average
+
+
+@dataclass(frozen=True)
+class MetricRecord:
+    """What a run folder knows of a metric, which is enough to report on it without the metric's code."""
+
+    name: str
+    signature: Signature
+    columns: tuple[Column, ...]
+    sentence: str = ""
+    section: str = ""
+
+    @property
+    def main_column(self) -> str:
+        """The column that holds the metric's evidence: the one with the metric's own name, or else the first."""
+        names = [column.name for column in self.columns]
+        return self.name if self.name in names else names[0]
+
+
+@dataclass(frozen=True)
+class SampleRecord:
+    """One sample with all its results, which is a line of samples.jsonl.
+
+    Attributes:
+        rows: The result in each column, by the column's name.
+        digest: A digest of the asset as it was scored, if it could be read.
+        contents: A digest of the asset's files alone. Run folders of version 0.1.0 have none.
+        facts: What reading the asset showed, such as its `representation`.
+    """
+
+    sample: Sample
+    rows: Mapping[str, Row]
+    digest: str | None = None
+    contents: str | None = None
+    facts: Mapping[str, str | float] = field(default_factory=dict)
+    pictures: Pictures | None = None
+
+    @property
+    def representation(self) -> str | None:
+        """Whether the asset is a mesh, points, splats, a grid or views."""
+        return str(self.facts["representation"]) if "representation" in self.facts else None
+
+    @property
+    def flags(self) -> list[str]:
+        return list(dict.fromkeys(flag for row in self.rows.values() for flag in row.flags))
+
+    def evidence_of(self, metric: MetricRecord) -> Evidence:
+        return self.rows[metric.main_column].evidence
+
+
+def rows_of(records: Iterable[SampleRecord]) -> list[Row]:
+    return [row for record in records for row in record.rows.values()]
+
+
+def columns_of(metrics: Iterable[MetricRecord]) -> dict[str, Column]:
+    return {column.name: column for metric in metrics for column in metric.columns}
+
+
+def signatures_of(metrics: Iterable[MetricRecord]) -> dict[str, str]:
+    """Return the signature of each column, as the text that users quote."""
+    return {column.name: str(metric.signature) for metric in metrics for column in metric.columns}
+
+
+def with_average(metrics: Sequence[MetricRecord]) -> list[MetricRecord]:
+    """Return the metrics, and after them the average, if both of its inputs are among them."""
+    signatures = {metric.name: metric.signature for metric in metrics}
+    if not average.can_average(signatures):
+        return list(metrics)
+    first, second = (signatures[name] for name in average.AVERAGED)
+    return [*metrics, MetricRecord(average.AVERAGE.name, first + second, (average.AVERAGE,), average.SENTENCE)]
+
+
+def metrics_to_json(metrics: Sequence[MetricRecord]) -> list[dict[str, Any]]:
+    return list(_adapter().dump_python(list(metrics), mode="json"))
+
+
+def metrics_from_json(written: object) -> list[MetricRecord]:
+    """Return the records that `metrics_to_json` wrote. Raise ValueError if they are damaged."""
+    return _adapter().validate_python(written)
+
+
+@cache
+def _adapter() -> TypeAdapter[list[MetricRecord]]:
+    return TypeAdapter(list[MetricRecord])

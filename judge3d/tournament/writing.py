@@ -1,0 +1,94 @@
+"""Turning the games of a tournament into its ratings and its files."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from judge3d.core.errors import RunError
+from judge3d.core.signatures import Signature
+from judge3d.io.outputs import OutputFolder
+from judge3d.report import Contents, report_files
+from judge3d.tournament import files
+from judge3d.tournament.diagnostics import diagnose
+from judge3d.tournament.elo import Rules, Vote, ratings_of
+from judge3d.tournament.field import Field
+from judge3d.tournament.ranking import ratings_summary
+from judge3d.tournament.referee import Result
+
+FILES = ("ratings.json", "comparisons.json", "scores.json", "games.jsonl")
+
+
+def summarise_games(
+    field: Field, results: Sequence[Result], rules: Rules, stored: files.Stored | None, signature: Signature
+) -> dict[str, Any]:
+    """Return the ratings, with the checks on the judge and whatever a reader must know before trusting them."""
+    votes = _votes(results, field.criteria)
+    ratings = {}
+    unrated = {}
+    for index, (criterion, criterion_votes) in enumerate(votes.items()):
+        try:
+            frozen = stored.of(criterion, index) if stored else {}
+            ratings[criterion] = ratings_of(criterion_votes, rules, frozen, list(field.entries))
+        except RunError as error:
+            unrated[criterion] = str(error)
+    checks = {criterion: diagnose(results, criterion) for criterion in field.criteria}
+    # A judge that states no fingerprint may be another one under the same signature.
+    notes = stored.note(str(signature) if signature.is_complete else None) if stored else []
+    notes += [f"No ratings for {criterion}: {reason}" for criterion, reason in unrated.items()]
+    guessed = [criterion for criterion, check in checks.items() if check["games"] and not check["beats_chance"]]
+    if guessed:
+        where = "any criterion" if len(guessed) == len(checks) else ", ".join(guessed)
+        notes.append(
+            f"The judge does no better than chance on {where}: in these games, its answers in the two orders agree "
+            "no more often than guesses could. Do not rely on those ratings."
+        )
+    unscored = [result for result in results if result.reason]
+    return ratings_summary(ratings, votes, rules) | {
+        "signature": str(signature),
+        "signature_fields": signature.to_json(),
+        "games": sum(1 for result in results if result.leans),
+        "forfeits": sum(1 for result in results if result.game.is_forfeit),
+        "judge": checks,
+        "unrated": unrated,
+        "unscored": [f"{' against '.join(item.game.methods)} / {item.game.prompt}: {item.reason}" for item in unscored],
+        "notes": notes,
+    }
+
+
+def write_tournament(output: OutputFolder, field: Field, results: Sequence[Result], summary: Mapping[str, Any]) -> None:
+    """Write the ratings, the votes in GPTEval3D's form, every game with its replies, and the report."""
+    texts = {
+        "ratings.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
+        "comparisons.json": files.comparisons_json(_votes(results, field.criteria)),
+        "scores.json": files.scores_json(summary["ratings"], field.criteria),
+        "games.jsonl": "".join(json.dumps(_game_json(result)) + "\n" for result in results),
+    }
+    report = output.if_free(report_files(Contents(field.name, tournaments=[summary])))
+    output.write({**{name: text.encode() for name, text in texts.items()}, **report}, last="ratings.json")
+
+
+def _votes(results: Sequence[Result], criteria: Sequence[str]) -> files.Votes:
+    """Return the votes as the judge saw them, so the second vote of a game has the methods the other way round."""
+    votes: files.Votes = {criterion: [] for criterion in criteria}
+    for result in results:
+        first, second = result.game.methods
+        for criterion, (in_order, in_reverse) in result.shares().items():
+            votes[criterion].append(Vote(first, second, in_order, result.game.prompt))
+            votes[criterion].append(Vote(second, first, 1 - in_reverse, result.game.prompt))
+    return votes
+
+
+def _game_json(result: Result) -> dict[str, Any]:
+    game = result.game
+    status = "forfeit" if game.is_forfeit else "ok"
+    return {
+        "format": files.FORMAT,
+        "methods": game.methods,
+        "prompt": game.prompt,
+        "views": game.ensemble.layout.label,
+        "status": "unscored" if result.reason else status,
+        "reason": result.reason,
+        "left": result.leans,
+        "shares": result.shares(),
+        "replies": result.replies,
+    }
