@@ -63,6 +63,7 @@ def cli(capsys, request):
 @pytest.fixture
 def fakes():
     """The stand-in models, which have done no work yet. What a test sets on them is undone afterwards."""
+    models.calls.clear()
     yield models
     vars(models).clear()
     models.__init__()

@@ -14,6 +14,9 @@ from judge3d.assets.asset import AssetFile
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import InvalidAsset, RunError, Unscorable, brief
 from judge3d.core.geometry import Material, Mesh, Shape, Views, declared_up, moved
+from judge3d.shapes.trimesh_colours import with_trimesh_colours_mended
+
+_TRIMESH_GREY = (100, 100, 100)
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,19 @@ class AssetInMemory:
     """No file format says which way is up."""
 
     @classmethod
-    def of(cls, given: object, up: str | None, *, bare: bool) -> Self:
+    def of(cls, given: Any, up: str | None, *, bare: bool) -> Self:
         """Return the asset for a caller's object. Raise SampleError if it holds nothing that can be scored."""
         with TemporaryDirectory(prefix="judge3d-") as folder:
             file = AssetFile(_exported(given, Path(folder)), up="+z")
             shape = file.load()
             contents_digest = file.contents_digest
+        if not isinstance(shape, Views):
+            shape = with_trimesh_colours_mended(shape)  # under any protocol, since the caller chose no GLB file
         if isinstance(shape, Mesh):
-            shape = replace(shape, declared_up="+y" if _was_loaded_from_gltf(given) else None)
+            meshes = list(given.geometry.values()) if hasattr(given, "geometry") else [given]
+            if any(map(_has_uv_without_texture, meshes)):
+                shape = replace(shape, flags=(*shape.flags, "texture_absent"))
+            shape = replace(shape, declared_up="+y" if any(map(_was_loaded_from_gltf, meshes)) else None)
         return cls(shape, contents_digest, up, bare)
 
     @property
@@ -106,6 +114,16 @@ def _as_png_can_hold(image: Image) -> Image:
     return image if image.mode in ("RGB", "RGBA", "L", "LA", "P", "I;16") else image.convert("RGBA")
 
 
-def _was_loaded_from_gltf(given: Any) -> bool:
-    """trimesh keeps a file's coordinates, and glTF's have +Y up."""
-    return getattr(getattr(given, "source", None), "file_type", None) in ("glb", "gltf")
+def _has_uv_without_texture(mesh: Any) -> bool:
+    """Return whether a mesh may have lost its texture. trimesh then loads it with none, or with 2 by 2 grey pixels."""
+    visual = getattr(mesh, "visual", None)
+    if getattr(visual, "uv", None) is None:
+        return False
+    material = getattr(visual, "material", None)
+    image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
+    return image is None or (image.size == (2, 2) and image.convert("RGB").getcolors() == [(4, _TRIMESH_GREY)])
+
+
+def _was_loaded_from_gltf(mesh: Any) -> bool:
+    """Return whether trimesh read a mesh from a glTF file, whose coordinates have +Y up."""
+    return "from_gltf_primitive" in mesh.metadata

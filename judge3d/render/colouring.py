@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from judge3d.core.cameras import world_to_camera
-from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part, Points, Solid
+from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
 from judge3d.core.protocols import RenderProtocol
 
 CLAY = (0.92, 0.86, 0.78)
@@ -40,29 +40,6 @@ def normal_colours(normals: Floats, rays: Floats, camera: Camera) -> Floats:
     faces_away = np.einsum("ni,ni->n", normals, rays) > 0
     facing_camera = np.where(faces_away[:, None], -normals, normals)
     return np.asarray(0.5 + 0.5 * facing_camera @ world_to_camera(camera)[:3, :3].T)
-
-
-def with_trimesh_colours_mended(shape: Solid) -> Solid:
-    """Return the shape with the vertex colours that its file stores, if trimesh wrote that file.
-
-    The glTF reader converts vertex colours from linear light to sRGB, but those that trimesh writes are sRGB already.
-    """
-    if "trimesh_colours" not in shape.flags:
-        return shape
-    flags = tuple(flag for flag in shape.flags if flag != "trimesh_colours")
-    if isinstance(shape, Mesh):
-        parts = [replace(part, colours=_as_stored(part.colours)) for part in shape.parts]
-        return replace(shape, parts=parts, flags=flags)
-    return Points(shape.positions, _as_stored(shape.colours), flags)
-
-
-def _as_stored(colours: Floats | None) -> Floats | None:
-    """Undo the conversion of (n, 4) colours from linear light to sRGB."""
-    if colours is None:
-        return None
-    rgb = colours[:, :3]
-    stored_rgb = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
-    return np.column_stack([stored_rgb, colours[:, 3]])
 
 
 def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, Look]:

@@ -12,11 +12,12 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Mesh, Points, Shape, Solid, Views, moved
 from judge3d.core.protocols import FRAME_SIZE, RenderProtocol
-from judge3d.render.colouring import Look, coloured, with_trimesh_colours_mended
+from judge3d.render.colouring import Look, coloured
 from judge3d.render.framing import framing_of
 from judge3d.render.opengl import OpenGL
 from judge3d.render.raycast import Embree
 from judge3d.render.sprites import Sprites, as_normals, from_points, from_splats
+from judge3d.shapes.trimesh_colours import with_trimesh_colours_mended
 
 log = logging.getLogger(__name__)
 
