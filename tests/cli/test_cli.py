@@ -9,6 +9,8 @@ from builders import RED, ball, write
 
 import judge3d
 from judge3d.core.bundled import bundled
+from judge3d.core.registry import BUILT_IN_METRICS
+from judge3d.core.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,33 @@ def test_help_imports_nothing_heavy():
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "judge3d.cli" in loaded
     assert not loaded & {"torch", "transformers", "numpy", "trimesh", "openai"}
+
+
+def test_the_first_help_does_not_wait_for_the_settings():
+    script = "import sys, judge3d.cli; judge3d.cli.execute(['--help']); print(*sys.modules)"
+    assert "pydantic" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+
+@pytest.mark.parametrize("command", ["", "run", "score", "compare", "cache", "prompts", "prompts check"])
+def test_help_shows_no_type_beside_a_switch(cli, command):
+    shown = cli(*command.split(), "--help").out
+    assert "--help" in shown
+    assert "<bool>" not in shown
+
+
+def test_run_has_an_option_for_every_setting_and_explains_every_metric(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    shown = cli("run", "--help").out
+    assert [name for name in Settings.model_fields if f"--{name.replace('_', '-')} " not in shown] == []
+    assert [name for name, entry in BUILT_IN_METRICS.items() if entry.help not in shown] == []
+
+
+@pytest.mark.parametrize(
+    "command", ["demo", "run", "score", "render", "grade", "compare", "doctor", "prompts generate"]
+)
+def test_every_command_that_loads_a_model_takes_the_device(cli, command):
+    shown = cli(*command.split(), "--help").out
+    assert [flag for flag in ("--device", "--gpu", "--dtype") if flag not in shown] == []
 
 
 def test_doctor_reports_every_check(cli):

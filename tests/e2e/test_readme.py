@@ -8,12 +8,22 @@ from itertools import count, islice
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from builders import BLUE, GREEN, RED, ball, write
 
 import judge3d
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text("utf-8")
+
+
+def run_python(code, fakes):
+    """Run an example with stand-in models and few frames, and return its variables."""
+    defaults = fakes.in_every_role | {"level": 0, "fov": 60}
+    functions = {name: partial(getattr(judge3d, name), **defaults) for name in ("evaluate", "score", "Evaluator")}
+    names = {"judge3d": SimpleNamespace(**functions)}
+    exec(code.replace("import judge3d\n", ""), names)
+    return names
 
 
 def test_the_examples_run(cli, fakes, monkeypatch):
@@ -58,12 +68,19 @@ def test_the_examples_run(cli, fakes, monkeypatch):
         result = cli(*shlex.split(command.replace("judge3d rate", "judge3d rate --port 0"))[1:])
         assert result.status == 0, f"{command}\n{result.err}"
     (python,) = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
-    with_fakes = {
-        name: partial(getattr(judge3d, name), **fakes.in_every_role) for name in ("evaluate", "score", "Evaluator")
-    }
-    names = {"judge3d": SimpleNamespace(**with_fakes)}
-    exec(python.replace("import judge3d\n", ""), names)
+    names = run_python(python, fakes)
     assert names["summary"]["results"] and names["scores"]["quality"] > 0
+
+
+@pytest.mark.parametrize("page", ["python.md", "extending.md"])
+def test_the_python_examples_of_a_page_run(fakes, page):
+    write("prompts.txt", "A red teapot")
+    for path in ("assets/ours/A red teapot.glb", "teapot.glb"):
+        ball(path, RED)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+    names = run_python("\n".join(blocks), fakes)
+    assert names["summary"]["unscored"] == 0
+    assert None not in names["result"]["scores"].values()
 
 
 def test_links_between_the_pages_hold():

@@ -1,0 +1,150 @@
+"""Models that users bring as functions and objects."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import GREEN, RED, ball, painted_ball, results, write
+
+import judge3d
+from judge3d.plugins import Unscorable
+
+QUICK = {"level": 0, "fov": 60, "up": "z", "caption_views": 2}
+
+
+def score_with(**options):
+    return judge3d.score(ball("a.ply", RED), "A red ball", **{"metrics": "quality", **QUICK, **options})
+
+
+def cached_stages():
+    return {path.parent.parent.name for path in Path("cache").rglob("*.json")} - {"assets", "stamps"}
+
+
+@pytest.fixture
+def two_methods():
+    write("suite.txt", "A red ball")
+    ball("assets/red/A red ball.ply", RED)
+    ball("assets/green/A red ball.ply", GREEN)
+
+
+def test_a_function_is_a_scorer_that_is_never_cached():
+    for value in (0.25, 0.75):
+        result = score_with(scorer=lambda prompt, images, value=value: [value] * len(images))
+        assert result["scores"]["quality"] == pytest.approx(value)
+    assert "|scorer:model=<lambda>,fingerprint=none,cache=never|scale:1x+0|" in result["signatures"]["quality"]
+    assert cached_stages() == set()
+
+
+def test_a_fingerprint_turns_the_cache_on_and_a_new_one_is_heeded_at_once(fakes):
+    evaluator = judge3d.Evaluator(metrics="quality", scorer=fakes, **QUICK)
+    frames = []
+    for step in (1, 1, 2):
+        fakes.fingerprint = {"checkpoint": "reward", "step": step}
+        result = evaluator.score(ball("a.ply", RED), "A red ball")
+        frames.append(fakes.taken().get("frames", 0))
+    assert frames == [12, 0, 12]
+    assert "scorer:model=Fakes,fingerprint=checkpoint=reward;step=2|scale:100x+10" in result["signatures"]["quality"]
+
+
+def test_a_scorer_without_a_scale_sees_every_frame():
+    frames = []
+
+    def faint(prompt, images):
+        frames.extend(images)
+        return [np.asarray(image)[..., 0].mean() / 1e4 for image in images]
+
+    options = QUICK | {"metrics": "quality", "scorer": faint, "level": 1, "fov": "60,45"}
+    result = judge3d.score(painted_ball("a.ply", RED), "A red ball", **options)
+    assert (len(frames), "search" in result["signatures"]["quality"]) == (84, False)
+
+
+def test_a_torch_module_that_returns_a_column_with_a_gradient_is_a_scorer():
+    import torch
+
+    class Reward(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.scale = torch.nn.Parameter(torch.tensor(3.0))
+
+        def forward(self, prompt, images):
+            return self.scale * torch.ones(len(images), 1)
+
+    assert score_with(scorer=Reward())["scores"]["quality"] == pytest.approx(3)
+
+
+def test_functions_are_a_captioner_and_a_judge():
+    def judge(question, image):
+        return "yes" if "yes or no" in question.lower() else "a crimson ball"
+
+    result = score_with(metrics="alignment", captioner=lambda images: ["a ball"] * len(images), judge=judge)
+    assert (result["scores"], result["details"]["alignment"]["caption"]) == ({"alignment": 100}, "a crimson ball")
+    assert result["signatures"]["alignment"].count("cache=never") == 2
+    assert cached_stages() == set()
+
+
+def test_a_function_judges_a_tournament(two_methods):
+    def prefers_red(question, image):
+        left, right = np.hsplit(np.asarray(image, float)[: image.height // 2, :, 0], 2)
+        return "left" if left.mean() > right.mean() else "right"
+
+    ratings = judge3d.compare("suite.txt", "assets", judge=prefers_red, views=1, up="z")["ratings"]
+    assert all(by_method["red"]["elo"] > by_method["green"]["elo"] for by_method in ratings.values())
+    assert cached_stages() == set()
+
+
+def fails(prompt, images):
+    raise KeyError("weights")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scorer": fails}, r"the scorer fails failed \(KeyError: 'weights'\)"),
+        ({"scorer": lambda prompt, images: 0.5}, "one score for each image. It was given 12"),
+        ({"scorer": lambda prompt, images: np.ones((1, 12, 2))}, "one score for each image"),
+        ({"scorer": lambda prompt, images: ["good"] * 12}, "could not convert"),
+        ({"scorer": lambda images: []}, "takes 1 positional argument"),
+        ({"scorer": object()}, r"needs the method score\(prompt, images\)"),
+        ({"scorer": 3}, "expected the name of a model"),
+        ({"metrics": "clip", "embedder": fails}, "needs the method embed_text"),
+        ({"metrics": "alignment", "captioner": lambda images: "a ball", "judge": fails}, "must return a list of texts"),
+    ],
+)
+def test_a_broken_model_stops_the_run_by_name(options, message):
+    with pytest.raises(judge3d.RunError, match=message):
+        score_with(**options)
+
+
+@pytest.mark.parametrize(("attribute", "value"), [("scale", (-1, 0)), ("fingerprint", {"weights": np.ones(3)})])
+def test_an_unusable_scale_or_fingerprint_is_refused(fakes, attribute, value):
+    setattr(fakes, attribute, value)
+    with pytest.raises(judge3d.RunError, match=f"the {attribute} of the scorer Fakes must be"):
+        score_with(scorer=fakes)
+
+
+def declines(prompt, images):
+    raise Unscorable("too dark")
+
+
+@pytest.mark.parametrize(
+    ("scorer", "reason"), [(declines, "too dark"), (lambda prompt, images: [None] * len(images), "NaN")]
+)
+def test_a_model_may_leave_a_sample_unscored(scorer, reason):
+    details = score_with(scorer=scorer)["details"]["quality"]
+    assert (details["score"], details["status"]) == (None, "unscored")
+    assert reason in details["reason"]
+
+
+def test_runs_without_a_fingerprint_are_neither_replaced_nor_pooled(two_methods):
+    def run(value, **options):
+        options |= QUICK | {"metrics": "quality", "pictures": False}
+        return judge3d.evaluate("suite.txt", "assets", scorer=lambda _, images: [value] * len(images), **options)
+
+    first, second = run(1.0), run(2.0)
+    assert first["out"] != second["out"]
+    assert json.loads(json.dumps(first)) == first
+    assert results(judge3d.make_report(first["out"]), "quality")["red", "all"]["mean"] == pytest.approx(1)
+    assert "which states no fingerprint" in Path(first["out"], "paper/methods.txt").read_text()
+    with pytest.raises(judge3d.RunError, match="states no fingerprint"):
+        judge3d.make_report([run(1.0, method="red")["out"], run(2.0, method="green")["out"]])
