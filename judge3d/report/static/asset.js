@@ -97,7 +97,9 @@ function questionsSection({ questions, reasons }) {
 }
 
 function errorsSection({ errors, pictures }) {
-  if (!errors) return null;
+  // A joined report may have neither, since it keeps the pictures of only one of its runs.
+  const hasPicturesOrFiles = errors && (pictures?.tiles.accuracy || errors.accuracy);
+  if (!hasPicturesOrFiles) return null;
   const sides = { accuracy: "Asset to reference: red is extra surface", completeness: "Reference to asset: red is missing" };
   const side = ([name, title]) =>
     html(
