@@ -39,7 +39,7 @@ def read(files: AssetFiles) -> Mesh:
             if not _is_drawn(prim, time):
                 continue
             if prim.IsA(geom.Mesh):
-                parts += _MeshPrim(prim, time, package).parts()
+                parts += _MeshPrim(prim, time, package).parts(bare=files.bare)
             elif prim.IsA(geom.Gprim) or prim.IsA(geom.PointInstancer):
                 raise Unscorable(f"a USD {prim.GetTypeName()} is not supported; convert it to a mesh")
         return Mesh(parts, declared_up=f"+{geom.GetStageUpAxis(stage).lower()}")
@@ -138,8 +138,11 @@ class _MeshPrim:
         is_left_handed = mesh.GetOrientationAttr().Get() == "leftHanded"
         self._winding_is_reversed = is_mirrored != is_left_handed
 
-    def parts(self) -> list[Part]:
-        """Return one part for each subset of faces that binds a material, and one for the remaining faces."""
+    def parts(self, *, bare: bool) -> list[Part]:
+        """Return one part for each subset of faces that binds a material, and one for the remaining faces.
+
+        If `bare` is true, the materials are not read, so a fault in one cannot keep the shape from being measured.
+        """
         triangles, polygon_of_triangle = triangulate(self._points, self._corners, self._sizes)
         if self._winding_is_reversed:
             triangles = triangles[:, ::-1]
@@ -154,7 +157,7 @@ class _MeshPrim:
 
         parts = []
         for index in np.unique(owner_of_triangle):
-            material, colours, uv = self._appearance(owners[index])
+            material, colours, uv = (Material(), None, None) if bare else self._appearance(owners[index])
             used, faces = np.unique(triangles[owner_of_triangle == index], return_inverse=True)
             part_colours = None if colours is None else colours[used]
             part_uv = None if uv is None else uv[used]

@@ -320,6 +320,27 @@ def test_usdz_reads_only_what_its_package_holds():
         AssetFile(usdz(f"subLayers = [@{write('other.usda', '#usda 1.0').absolute()}@]")).load()
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("maps/skin.png", "maps/lost.png", "not in the package"),
+        ("maps/skin.png", "main.usda", "cannot be decoded"),
+        ("UsdUVTexture", "Noise", "the shader Noise is not supported"),
+        ("UsdPreviewSurface", "Toon", "has no UsdPreviewSurface"),
+    ],
+)
+def test_a_usdz_with_an_unreadable_material_still_has_its_shape(old, new, reason):
+    (expected,) = AssetFile(usdz()).load().parts
+    with zipfile.ZipFile("b.usdz", "w") as package:
+        package.writestr("main.usda", (USDA % ("", "maps/skin.png")).replace(old, new))
+        package.writestr("maps/skin.png", png(*FOUR))
+    asset = AssetFile(Path("b.usdz"))
+    with pytest.raises(Unscorable, match=reason):
+        asset.load()
+    (part,) = asset.without_materials().load().parts
+    assert np.array_equal(part.vertices[part.faces], expected.vertices[expected.faces])
+
+
 def test_a_missing_reader_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ufbx", None)
     with pytest.raises(Unscorable, match=r'pip install "\.\[fbx\]"'):
