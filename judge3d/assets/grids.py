@@ -98,5 +98,17 @@ def _vertex_colours(cell_colours: NDArray[Any], inside: NDArray[np.bool_], verti
     # Cells outside the shape get almost no weight, since empty cells are often left black.
     weights = inside.astype(np.float32) + np.float32(1e-4)
     weighted_sums = np.column_stack([at_vertices(channel * weights) for channel in channels[:3]])
-    full_scale = 255 if channels.dtype == np.uint8 else 1
-    return normalised_colours(weighted_sums / at_vertices(weights)[:, None] / full_scale)
+    return normalised_colours(weighted_sums / at_vertices(weights)[:, None] / _full_scale(channels[:3]))
+
+
+def _full_scale(channels: NDArray[Any]) -> int:
+    """Return the value of full brightness if the type of 8-bit or 16-bit colours shows it, and otherwise 1.
+
+    Interpolation turns the colours into floats, after which `normalised_colours` can go only by their peak.
+    """
+    if channels.dtype == np.uint8:
+        return 255
+    is_16_bit = channels.dtype.kind in "iu" and channels.dtype.itemsize == 2
+    if is_16_bit and channels.max() > 255:
+        return 65535
+    return 1

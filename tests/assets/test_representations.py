@@ -161,6 +161,16 @@ def test_a_grids_colours_do_not_bleed_from_its_empty_cells():
 
 
 @pytest.mark.parametrize(
+    ("dtype", "full_scale"), [("u1", 255), ("u2", 65535), (">u2", 65535), ("u2", 255), ("i8", 255), ("f4", 1)]
+)
+def test_a_grids_colours_are_scaled_by_their_type(dtype, full_scale):
+    colour = np.array([0.8, 0.4, 0.2])
+    cells = np.tile(colour * full_scale, (*RADIUS.shape, 1)).astype(dtype)
+    (part,) = AssetFile(saved("a.npz", sdf=RADIUS - 12, rgb=cells)).load().parts
+    assert np.abs(part.colours[:, :3] - colour).max() < 1e-4
+
+
+@pytest.mark.parametrize(
     ("make", "error", "reason"),
     [
         (lambda: saved("a.npz", udf=RADIUS), Unscorable, "--grid-level"),
