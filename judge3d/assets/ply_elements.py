@@ -16,6 +16,7 @@ from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Indices
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
+_MIN_WORDS_AFTER_KEYWORD = {"format": 1, "element": 2, "property": 2}
 _CUT_SHORT = "the file is cut short"
 
 # A row has a field for each property, and a further field before each list that holds the list's length.
@@ -84,16 +85,23 @@ def _parse_header(lines: list[str]) -> tuple[str, dict[str, Element]]:
     """Return the encoding that the header declares, and its elements, which have no values yet."""
     encoding = ""
     elements: dict[str, Element] = {}
+    element = None
     for line in lines:
         if not line.strip():
             continue
         keyword, *words = line.split()
+        if len(words) < _MIN_WORDS_AFTER_KEYWORD.get(keyword, 0):
+            raise _bad_line(line, "is incomplete")
         if keyword == "format":
             encoding = words[0]
         elif keyword == "element":
+            if not words[1].removeprefix("+").isdecimal():
+                raise _bad_line(line, "has no valid count")
             element = Element(int(words[1]))
             elements[words[0].lower()] = element
         elif keyword == "property":
+            if element is None:
+                raise _bad_line(line, "comes before any element")
             # The line is `property TYPE NAME` or `property list SIZE_TYPE TYPE NAME`.
             name = words[-1].lower()
             element.types[name] = _numpy_type(words[-2])
@@ -102,8 +110,15 @@ def _parse_header(lines: list[str]) -> tuple[str, dict[str, Element]]:
     return encoding, elements
 
 
+def _bad_line(line: str, fault: str) -> InvalidAsset:
+    return InvalidAsset(f"the header's line {line[:60]!r} {fault}")
+
+
 def _numpy_type(name: str) -> np.dtype[Any]:
-    return np.dtype(_TYPES.get(name, name))
+    try:
+        return np.dtype(_TYPES.get(name, name))
+    except (TypeError, ValueError, SyntaxError) as error:
+        raise Unscorable(f"the property type {name[:60]!r} is not supported; export a plain PLY") from error
 
 
 def _size_field(name: str) -> str:

@@ -34,6 +34,24 @@ def test_a_sound_file_under_another_suffix_is_unscored_with_the_remedy(contents,
         load(ball(f"a.{contents}", RED).rename(f"mesh.{suffix}"))
 
 
+@pytest.mark.parametrize(
+    ("line", "error", "reason"),
+    [
+        ("property float x", InvalidAsset, "'property float x' comes before any element"),
+        ("format", InvalidAsset, "'format' is incomplete"),
+        ("element face", InvalidAsset, "'element face' is incomplete"),
+        ("element face many", InvalidAsset, "'element face many' has no valid count"),
+        ("element face -1", InvalidAsset, "'element face -1' has no valid count"),
+        ("element face 0\nproperty float", InvalidAsset, "'property float' is incomplete"),
+        ("element face 0\nproperty quad x", Unscorable, "the property type 'quad' is not supported"),
+    ],
+)
+def test_a_bad_line_in_a_ply_header_is_named(line, error, reason):
+    vertex = "element vertex 1\nproperty float x\nproperty float y\nproperty float z"
+    with pytest.raises(error, match=reason):
+        load(write("a.ply", f"ply\nformat ascii 1.0\n{line}\n{vertex}\nend_header\n0 0 0\n"))
+
+
 def fbx(models, geometries):
     """Return a text FBX with a row of tetrahedra that share one red material.
 
