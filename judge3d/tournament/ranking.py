@@ -90,11 +90,14 @@ def rank(
 
     ratings = _ratings_by_criterion(votes, rules, stored)
     notes = stored.note(None) if stored else []
+    for criterion in votes:
+        if criterion not in ratings:
+            notes.append(f"No ratings for {criterion}: it has no vote between two different methods.")
     for note in notes:
         log.warning("%s", note)
     result = ratings_summary(ratings, votes, rules) | {"notes": notes}
     if out:
-        _write_results(Path(out).expanduser(), path.name, result)
+        _write_results(Path(out).expanduser(), path.name, result, list(votes))
     return result | {"out": str(out) if out else None}
 
 
@@ -204,24 +207,27 @@ def _merge_spellings(votes: files.Votes, frozen_methods: Sequence[str]) -> files
 def _ratings_by_criterion(
     votes: files.Votes, rules: Rules, stored: files.Stored | None
 ) -> dict[str, dict[str, Rating]]:
-    """Fit each criterion's ratings. If there are several criteria, an error names the one that failed."""
+    """Fit each criterion's ratings. If there are several criteria, an error names the one that failed.
+
+    A criterion that has neither votes nor frozen ratings is left out.
+    """
     ratings = {}
     for index, (criterion, criterion_votes) in enumerate(votes.items()):
         try:
             frozen = stored.of(criterion, index) if stored else {}
-            ratings[criterion] = ratings_of(criterion_votes, rules, frozen)
+            if criterion_votes or frozen:
+                ratings[criterion] = ratings_of(criterion_votes, rules, frozen)
         except RunError as error:
             message = f"{criterion}: {error}" if len(votes) > 1 else str(error)
             raise RunError(message) from None
     return ratings
 
 
-def _write_results(folder: Path, title: str, result: dict[str, Any]) -> None:
+def _write_results(folder: Path, title: str, result: dict[str, Any], criteria: Sequence[str]) -> None:
     """Write ratings.json and scores.json, and also the report unless it would replace files of other origin."""
-    ratings = result["ratings"]
     contents = {
         "ratings.json": (json.dumps(result, indent=2) + "\n").encode(),
-        "scores.json": files.scores_json(ratings, list(ratings)).encode(),
+        "scores.json": files.scores_json(result["ratings"], criteria).encode(),
     }
     report = report_files(Contents(title, tournaments=[result]))
     output = OutputFolder(folder, "rank")

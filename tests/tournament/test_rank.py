@@ -184,6 +184,18 @@ def test_a_graph_in_pieces_names_them(cli):
     assert "a, b; c, d, e" in result.err
 
 
+def test_a_criterion_with_only_votes_of_a_method_against_itself_is_left_unrated(cli):
+    votes = write("votes.csv", "method_a,method_b,winner,criterion\na,a,tie,y\na,b,a,x\n")
+    result = cli("rank", votes, "--out", "out", "--json")
+    assert result.status == 0
+    assert list(result.json["ratings"]) == ["x"]
+    assert elos(result.json, "x") == elos(judge3d.rank(table("a,b,a")))
+    assert result.json["notes"] == ["No ratings for y: it has no vote between two different methods."]
+    # scores.json knows a criterion only by its index, so x must stay the second.
+    assert list(json.loads(Path("out/scores.json").read_text())) == ["1"]
+    assert "1. a" in cli("rank", votes).out
+
+
 def test_a_new_method_is_placed_among_frozen_ratings(cli):
     config = write("config.json", json.dumps({"scores": [{"old": 1100.5, "older": 900, "absent": 700}]}))
     result = cli("rank", table(*["new,Old,new"] * 3, "new,old,old"), "--frozen", config, "--no-prior", "--json")
