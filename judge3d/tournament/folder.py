@@ -156,11 +156,13 @@ def _method_folders(root: Path, config: dict[str, Node], new: Sequence[Path]) ->
     for path in new:
         if not path.is_dir():
             raise RunError(f"--new {path}: this is not a folder. Name one that holds <prompt id>/<seed>/rgb_<n>.png.")
-        other_names = [folder.name for folder in existing if not folder.samefile(path)]
-        if path.resolve().name in other_names:
-            raise RunError(f"--new {path}: {root / 'methods'} already has a method of that name. Rename the folder.")
-    folders = existing + [path.resolve() for path in new]
-    return {one_line(folder.name): folder for folder in folders}
+    folders: dict[str, Path] = {}
+    for folder in existing + [path.resolve() for path in new]:
+        method = one_line(folder.name)
+        if method in folders and not folder.samefile(folders[method]):
+            raise RunError(f"{folders[method]} and {folder} would both be the method {method!r}. Rename one of them.")
+        folders[method] = folder
+    return folders
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -198,6 +198,31 @@ def test_a_gpteval3d_folder_with_its_ensembles_and_stored_scores(cli, api, endpo
     assert "a prompt file within" in cli("compare", "--tournament", "t", *api).err
 
 
+def test_two_folders_never_become_one_method(cli, api):
+    write(
+        "t/config.json", json.dumps({"criteria": ["overall"], "ensembles": [{"num_views": 1, "gpt_prompt": "p.txt"}]})
+    )
+    write("t/prompts.json", json.dumps(["A red ball"]))
+    write("t/p.txt", "Give one digit.")
+    for folder in ("t/methods/old", "first/ours", "second/ours", "first/old", "first/our net", "first/our  net"):
+        write(f"{folder}/0/0/rgb_0.png", png(RED))
+        write(f"{folder}/0/0/normal_0.png", png(BLUE))
+
+    def plan(first, second):
+        return cli("compare", "--tournament", "t", "--new", first, "--new", second, *api, "--dry-run", "--json")
+
+    for first, second, name in (
+        ("first/ours", "second/ours", "ours"),
+        ("first/ours", "first/old", "old"),
+        ("first/our net", "first/our  net", "our net"),
+    ):
+        result = plan(first, second)
+        assert result.status == 2
+        assert f"would both be the method {name!r}" in " ".join(result.err.split())
+    assert plan("first/ours", "second/../first/ours").json["methods"] == ["old", "ours"]
+    assert plan("first/ours", "t/methods/old").json["methods"] == ["old", "ours"]
+
+
 @pytest.mark.parametrize("backend", ["opengl", "embree"])
 def test_normals_are_right_up_and_towards_the_camera(backend):
     studio = DirectRenderer(PROTOCOLS["standard"], backend)
