@@ -166,12 +166,12 @@ def _read_table(path: Path, columns: Sequence[str], sheet: str | None, keep_inat
 
 
 def _name_criteria(votes: files.Votes, criteria: Sequence[str]) -> files.Votes:
-    """Replace each key that is an index into `criteria` with that criterion's name."""
+    """Replace each key that is an index into `criteria` with that criterion's name, and pool the votes of each name."""
     named: files.Votes = {}
     for key, criterion_votes in votes.items():
         is_index = key.isdecimal() and int(key) < len(criteria)
         name = criteria[int(key)] if is_index else key
-        named[name] = criterion_votes
+        named.setdefault(name, []).extend(criterion_votes)
     return named
 
 

@@ -159,6 +159,16 @@ def test_gpteval3ds_file_gives_the_minimum_of_its_objective():
     assert dict(json.loads(Path("out/scores.json").read_text())["0"]["ranking"]) == elos(result, "[0] Overall")
 
 
+def test_a_criterion_given_by_index_and_by_name_keeps_all_its_votes():
+    win = {"m1": "a", "m2": "b", "result": -1}
+    loss = {"m1": "a", "m2": "b", "result": 1}
+    write("t/comparisons.json", json.dumps({"0": [win, win, win], "shape": [loss]}))
+    write("t/config.json", json.dumps({"criteria": ["shape"]}))
+    result = judge3d.rank("t", prior=False, anchor="b")
+    assert result["wins"]["shape"]["a"] == {"b": {"wins": 3, "ties": 0, "losses": 1}}
+    assert elos(result, "shape") == pytest.approx({"a": 1000 + 400 * np.log10(3), "b": 1000})
+
+
 def test_tie_rules_the_win_matrix_and_online_elo():
     votes = table("a,b,a", "a,b,A", "B,a,b", "a,b,tie", "b,a,tie")
     for rule, odds in (("half", 3 / 2), ("both", 4 / 3)):
