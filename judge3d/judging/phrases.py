@@ -39,6 +39,8 @@ def parts_of(prompt: str) -> dict[str, str]:
     "a cat on a mat". The parts help a user to see what failed, and do not affect the score.
     """
     words = _split_words(prompt)
+    if not words:
+        return {}
     has_english_words = any(word in _DETERMINERS or word in _LINKS for word in words)
     if len(words) > 4 and not has_english_words:
         return {}
