@@ -40,7 +40,7 @@ def read_votes(table: RoleTable) -> Observations:
     left_out += [f"{place}: it has no winner" for place in rows["place"][has_no_winner]]
     rows = rows[~has_no_winner]
 
-    if "count" in rows:
+    if "count" in rows and not rows.empty:
         rows = rows.loc[rows.index.repeat(_vote_counts(rows))]
     elif "rater" in rows and any(role in rows for role in NAME_COLUMNS):
         _refuse_duplicate_votes(rows)
@@ -52,6 +52,15 @@ def read_votes(table: RoleTable) -> Observations:
         rows["criterion"] = "overall"
     sides = [_rows_of_side(rows, "a", share_a), _rows_of_side(rows, "b", 1 - share_a)]
     return Observations(str(table.path), completed(pd.concat(sides)), left_out, unused_columns(table))
+
+
+def refuse_if_no_votes(votes: Observations) -> None:
+    """Raise RunError if the rows of one or more tables of votes add up to no vote at all."""
+    if votes.frame.empty:
+        raise RunError(
+            f"{votes.source} holds no votes: every row has a count of 0, has no winner or is left out. "
+            "Name a file with at least one vote."
+        )
 
 
 def _tallies_as_winners(rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from judge3d import __version__
 from judge3d.answers.answers_file import holds_answers, read_answers
 from judge3d.answers.observations import method_key
 from judge3d.answers.tables import parse_named_columns, read_role_table, table_of
-from judge3d.answers.votes import read_votes
+from judge3d.answers.votes import read_votes, refuse_if_no_votes
 from judge3d.core.arguments import Names, as_list
 from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
@@ -153,6 +153,7 @@ def _read_table(path: Path, columns: Sequence[str], sheet: str | None, keep_inat
     observations = read_votes(table)
     warn_of("Rows that are not used", observations.left_out)
     warn_of("Columns that are not used", observations.unused)
+    refuse_if_no_votes(observations)
 
     # The frame has two rows for each vote, one for each side.
     frame = observations.frame

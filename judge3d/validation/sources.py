@@ -11,7 +11,7 @@ from judge3d.answers.answers_file import Attention, holds_answers, read_answers
 from judge3d.answers.observations import Observations, completed, joined_up, method_key, read_values
 from judge3d.answers.screening import refuse_stray_ratings, without_rater_groups
 from judge3d.answers.tables import RoleTable, read_role_table, table_of, without_turk_prefix
-from judge3d.answers.votes import read_votes
+from judge3d.answers.votes import read_votes, refuse_if_no_votes
 from judge3d.core.errors import RunError, choose, unknown
 from judge3d.core.text import name_key, text_key
 from judge3d.metrics.selection import built_in_column
@@ -140,6 +140,8 @@ def _read_people(tables: Sequence[RoleTable], options: ReadOptions, methods: set
         parts.append(_with_folder(part, table.path))
 
     people = joined_up(parts, completed(pd.concat([part.frame for part in parts])))
+    if people.holds_votes:
+        refuse_if_no_votes(people)
     people = _select(people, "ratings", options.ratings)
     if not people.holds_votes:
         refuse_stray_ratings(people.frame, options.scale)

@@ -227,6 +227,32 @@ def test_a_count_of_votes_weighs_its_row():
     assert (result["pairwise"][0]["agreement"], result["matching"]["unused_columns"]) == (0.9, ["note"])
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "prompt,method_a,method_b,winner,count\nP1,x,y,x,0\nP1,x,y,y,0\n",
+        "prompt,method_a,method_b,wins_a,wins_b\nP1,x,y,0,0\n",
+        "prompt,method_a,method_b,winner,count\nP1,x,y,n/a,3\nP1,x,y,x,0\n",
+        "prompt,method_a,method_b,winner,count,status\nP1,x,y,x,3,rejected\n",
+    ],
+)
+@pytest.mark.parametrize("command", ["validate", "validate with scores", "rank"])
+def test_a_file_without_a_vote_says_so(command, content):
+    votes = write("votes.csv", content)
+    scores = write("scores.csv", SCORES) if command == "validate with scores" else None
+    with pytest.raises(judge3d.RunError, match=r"votes\.csv holds no votes"):
+        if command == "rank":
+            judge3d.rank(votes)
+        else:
+            judge3d.validate(scores, votes)
+
+
+def test_a_file_without_a_vote_may_stand_beside_one_with_votes():
+    header = "prompt,method_a,method_b,winner,count\n"
+    files = [write("none.csv", header + "P1,x,y,x,0\n"), write("some.csv", header + "P1,x,y,x,9\nP1,x,y,y,1\n")]
+    assert judge3d.validate(write("scores.csv", SCORES), files)["pairwise"][0]["agreement"] == 0.9
+
+
 def test_a_metric_as_noisy_as_a_voter_reaches_the_ceiling():
     rng = np.random.default_rng(0)
     metric, *voters = rng.normal(size=(600, 2)) + rng.normal(size=(8, 600, 2))
