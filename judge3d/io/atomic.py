@@ -12,7 +12,7 @@ _ABANDONED_AFTER_S = 3600
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Write `data` to `path`, so that a reader sees either the old file or the whole new one."""
-    with staged(path, data) as temporary:
+    with staged(path, data) as temporary, naming(path):
         temporary.replace(path)
 
 

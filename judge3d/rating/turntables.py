@@ -11,6 +11,7 @@ from judge3d.core.notices import warn_of
 from judge3d.core.protocols import FRAME_SIZE, PROTOCOLS
 from judge3d.core.tiles import tiled_jpeg
 from judge3d.io.atomic import write_atomically
+from judge3d.io.outputs import writing
 from judge3d.render.renderer import DirectRenderer
 from judge3d.results.records import SampleRecord
 from judge3d.results.stored import StoredRun
@@ -40,7 +41,8 @@ def with_turntables(run: StoredRun, samples: Sequence[SampleRecord], progress: P
                 with renderer.open(run.asset(record).load()) as scene:
                     cameras = turntable_cameras(scene.radius, GRID**2)
                     picture = tiled_jpeg(scene.draw(cameras), GRID, FRAME_SIZE)
-                write_atomically(turntable_path(run, record), picture)
+                with writing():
+                    write_atomically(turntable_path(run, record), picture)
             except SampleError as error:
                 failures.append(f"{record.sample.label}: {error}")
             advance(1)

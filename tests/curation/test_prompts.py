@@ -1,6 +1,7 @@
 """Curating prompt sets."""
 
 import csv
+import errno
 import json
 import shutil
 from itertools import combinations, count
@@ -162,6 +163,19 @@ def test_a_tables_other_columns_and_a_suites_paths_are_kept():
     rubric = write("a/mine.yaml")
     judge3d.dedup_prompts(write("a/in.yaml", "grade_rubric: mine.yaml\nprompts: [A cat]"), "b/out.yaml")
     assert rubric.samefile(load("b/out.yaml").settings["grade_rubric"])
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("failing_step", ["write_bytes", "replace"])
+def test_a_full_disk_is_reported_with_the_files_name(monkeypatch, overwrite, failing_step):
+    def fail(path, argument):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    file = write("in.txt", "A red cat\nA red cat\n")
+    monkeypatch.setattr(Path, failing_step, fail)
+    with pytest.raises(judge3d.RunError, match=r"cannot write .*out\.txt.*: No space left on device"):
+        judge3d.dedup_prompts(file, out="out.txt", overwrite=overwrite)
+    assert not Path("out.txt").exists()
 
 
 def test_nothing_of_the_users_is_overwritten_unasked(cli):

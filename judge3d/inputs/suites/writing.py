@@ -14,7 +14,7 @@ from judge3d.inputs.suites.lists import Entry, from_lines
 from judge3d.inputs.suites.reading import FORMAT, PATH_SETTINGS, SUFFIXES, SuiteFile
 from judge3d.io.atomic import write_atomically
 from judge3d.io.documents.trees import json_text, yaml_text
-from judge3d.io.outputs import OutputFolder
+from judge3d.io.outputs import OutputFolder, writing
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,8 @@ class SuiteOutput:
         """Write the suite, in the format that the file's suffix names."""
         data = _suite_text(replace(suite, path=self.path)).encode(errors="replace")
         if self._overwrite:
-            write_atomically(self.path.resolve(), data)
+            with writing():
+                write_atomically(self.path.resolve(), data)
         else:
             self._folder.write({self.path.name: data})
 
