@@ -102,7 +102,7 @@ def find_samples(
         for prompt in prompts:
             samples += by_prompt.get((method, prompt), [Sample(method, prompt)])
     if not any(sample.path and os.path.lexists(sample.path) for sample in samples):
-        raise _no_assets_error(assets, prompts[0], unmatched, manifest.samples)
+        raise _no_assets_error(assets, prompts[0], unmatched, samples)
 
     used = {sample.path for group in by_prompt.values() for sample in group}
     unused = {candidate.path for group in wanted_candidates.values() for candidate in group} - used
@@ -204,12 +204,20 @@ def _samples_of(method: str, prompt: Prompt, paths: Sequence[Path], usual_count:
     return delivered + missing
 
 
-def _no_assets_error(assets: Path, example: Prompt, unmatched: list[str], listed: Sequence[Sample]) -> RunError:
-    strays = unmatched or [f"{sample.path} (no such file)" for sample in listed if sample.path]
+def _no_assets_error(assets: Path, example: Prompt, unmatched: list[str], samples: Sequence[Sample]) -> RunError:
+    """Return the error for `samples` of which none has a file. Any path among them came from the manifest."""
     message = f"found no asset in {assets} for any prompt, such as {example.text!r}."
-    if strays:
-        message += f" These could not be matched to a prompt: {'; '.join(strays[:5])}."
-    return RunError(f"{message}\n{LAYOUTS}")
+    absent = list(dict.fromkeys(str(sample.path) for sample in samples if sample.path))
+    if absent:
+        message += (
+            f" The manifest lists files that do not exist: {'; '.join(absent[:5])}."
+            " A relative path starts at the manifest's folder."
+        )
+    if unmatched:
+        message += f" These could not be matched to a prompt: {'; '.join(unmatched[:5])}."
+    if unmatched or not absent:
+        message += f"\n{LAYOUTS}"
+    return RunError(message)
 
 
 def _folders_without_assets(root: Path, files: list[Path]) -> list[str]:

@@ -117,6 +117,26 @@ def test_a_manifest_mixes_with_folders_and_wins():
     assert discovered.unmatched == [f"{Path('assets/manifest.csv')}, line 4: A dog"]
 
 
+@pytest.mark.parametrize("assets", ["assets", "assets/manifest.csv"])
+def test_a_manifest_of_files_that_do_not_exist_says_so(assets):
+    rows = "method,prompt,path\nm,A cat,lost.glb\n"
+    write("assets/manifest.csv", rows)
+    with pytest.raises(RunError, match=r"lists files that do not exist: assets.lost\.glb\.") as raised:
+        find_samples(Path(assets), PROMPTS)
+    assert "could not be matched" not in str(raised.value)
+
+    write("assets/manifest.csv", rows + "m,A dog,dog.glb\n")
+    with pytest.raises(RunError, match=r"do not exist: assets.lost\.glb\..* matched to a prompt: .*line 3: A dog"):
+        find_samples(Path(assets), PROMPTS)
+
+
+def test_another_methods_listed_file_is_not_said_to_be_missing():
+    write("assets/manifest.csv", "method,prompt,path\nm,A cat,lost.glb\nn,A cat,here.glb\n")
+    with pytest.raises(RunError, match=r"lost\.glb") as raised:
+        find("here.glb", methods=["m"])
+    assert "here.glb" not in str(raised.value)
+
+
 def test_finding_nothing_shows_the_layouts():
     with pytest.raises(RunError, match=r"(?s)A dog\.glb.*<method>_<group>"):
         find("m/A dog.glb")
