@@ -112,8 +112,6 @@ def test_groups_ids_and_settings():
         ("a.yaml", "groups:\n  g: {file: g.csv}\n", "must be a .txt file"),
         ("a.txt", "A cat\n".encode("utf-16-le"), "Save it as UTF-8"),
         ("a.json", '["a",\n]', "not valid JSON"),
-        ("a.yaml", "groups:\n  g: {file: g.csv}\n", "must be a .txt file"),
-        ("a.txt", "A cat\n".encode("utf-16-le"), "Save it as UTF-8"),
         ("a.json", '["a", ["b"]]', "item 2: expected text"),
         ("a.csv", "name,note\na,b\n", "no header row"),
         ("a.csv", "id,prompt\n01,a\n1.0,b\n", "line 3: the id '1.0' repeats"),
