@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from judge3d.answers.trial import Trial
 from judge3d.core.errors import RunError
 from judge3d.core.text import name_key
-from judge3d.io.atomic import naming
+from judge3d.io.atomic import errors_naming
 from judge3d.io.documents.grids import Grid
 from judge3d.io.documents.json_tables import grid_of
 from judge3d.io.documents.text import read_text
@@ -174,7 +174,7 @@ class AnswerFile:
             self._answered.update(_key_of(answer) for answer in answers)
 
     def _append(self, lines: bytes) -> None:
-        with naming(self.path), self.path.open("a+b") as file:
+        with errors_naming(self.path), self.path.open("a+b") as file:
             size = file.seek(0, os.SEEK_END)
             if size > 0:
                 # After a crash or a full disk, the last line may lack its line break.

@@ -9,7 +9,7 @@ import pandas as pd
 from judge3d.answers.tables import RATER_WORDS, RoleTable, map_distinct
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import name_key, one_line, text_key, words
-from judge3d.io.documents.numbers import Numbers, is_blank, is_number
+from judge3d.io.documents.numbers import NumberReader, is_blank, is_number
 
 KEYS = ("method", "prompt", "prompt_id", "id", "sample", "group")
 """These columns say which asset a value belongs to."""
@@ -74,7 +74,7 @@ class _ValueColumn:
     method: str | None = None
 
 
-def joined_up(sources: Sequence[Observations], frame: pd.DataFrame) -> Observations:
+def merge_sources(sources: Sequence[Observations], frame: pd.DataFrame) -> Observations:
     """Return `frame`, which combines the rows of `sources`, with their names and their unused rows and columns."""
     return Observations(
         source=", ".join(source.source for source in sources),
@@ -84,7 +84,7 @@ def joined_up(sources: Sequence[Observations], frame: pd.DataFrame) -> Observati
     )
 
 
-def completed(frame: pd.DataFrame) -> pd.DataFrame:
+def with_text_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Return the frame with all of `TEXT_COLUMNS`, and with each criterion and rater spelled as it first appears."""
     texts = {name: frame[name].fillna("") if name in frame else "" for name in TEXT_COLUMNS}
     frame = frame.assign(**texts).reset_index(drop=True)
@@ -176,7 +176,7 @@ def read_values(
     all_columns = _interpret_titles(titles, table, people, raters, methods)
     columns = _without_rater_means(all_columns)
     positions = [column.position for column in columns]
-    numbers = Numbers(pd.unique(cells[positions].to_numpy().ravel()), table.grid.decimal_commas)
+    numbers = NumberReader(pd.unique(cells[positions].to_numpy().ravel()), table.grid.decimal_commas)
     has_several_criteria = len({column.criterion for column in all_columns}) > 1
 
     pieces = []
@@ -198,7 +198,7 @@ def read_values(
     if frame.empty:
         raise RunError(f"{table.path} holds no values: its cells are empty.")
     left_out += [f"{place}: it has no value" for place in rows["place"].drop(frame.index.unique())]
-    return Observations(str(table.path), completed(frame), left_out, unused_columns(table, positions))
+    return Observations(str(table.path), with_text_columns(frame), left_out, unused_columns(table, positions))
 
 
 def unused_columns(table: RoleTable, used: Collection[int] = ()) -> list[str]:
@@ -299,7 +299,7 @@ def _wanted_columns(columns: list[_ValueColumn], wanted: Sequence[str], table: R
     return chosen or columns
 
 
-def _parse_numbers(cells: pd.Series, numbers: Numbers, title: str, places: pd.Series) -> pd.Series:
+def _parse_numbers(cells: pd.Series, numbers: NumberReader, title: str, places: pd.Series) -> pd.Series:
     """Return a column's cells as floats, with NaN for blanks. Raise RunError at a cell that is not a clear number."""
 
     def parse(cell: str) -> float:

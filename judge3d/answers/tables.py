@@ -172,10 +172,10 @@ def read_role_table(path: Path, named: Sequence[tuple[str, str]], *, people: boo
         raise RunError(f"{path}: judge3d cannot read {suffix} files. Save it as CSV, TSV, XLSX, JSON or JSON Lines.")
     else:
         grid = read_delimited(path, titles, limit=MAX_BYTES)
-    return table_of(path, grid, named, people=people)
+    return assign_roles(path, grid, named, people=people)
 
 
-def table_of(path: Path, grid: Grid, named: Sequence[tuple[str, str]] = (), *, people: bool) -> RoleTable:
+def assign_roles(path: Path, grid: Grid, named: Sequence[tuple[str, str]] = (), *, people: bool) -> RoleTable:
     """Find the roles of the columns in a grid that was read from `path`. See `read_role_table` for the arguments."""
     if not grid.rows:
         raise RunError(f"{path} has no rows below its header.")

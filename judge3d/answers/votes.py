@@ -6,7 +6,14 @@ for a tie.
 
 import pandas as pd
 
-from judge3d.answers.observations import NAME_COLUMNS, Observations, completed, data_rows, method_key, unused_columns
+from judge3d.answers.observations import (
+    NAME_COLUMNS,
+    Observations,
+    data_rows,
+    method_key,
+    unused_columns,
+    with_text_columns,
+)
 from judge3d.answers.tables import RoleTable, map_distinct
 from judge3d.core.errors import RunError
 from judge3d.core.text import text_key
@@ -51,7 +58,7 @@ def read_votes(table: RoleTable) -> Observations:
     if "criterion" not in rows:
         rows["criterion"] = "overall"
     sides = [_rows_of_side(rows, "a", share_a), _rows_of_side(rows, "b", 1 - share_a)]
-    return Observations(str(table.path), completed(pd.concat(sides)), left_out, unused_columns(table))
+    return Observations(str(table.path), with_text_columns(pd.concat(sides)), left_out, unused_columns(table))
 
 
 def refuse_if_no_votes(votes: Observations) -> None:

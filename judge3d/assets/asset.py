@@ -75,7 +75,7 @@ class AssetFile:
         absolute = replace(self, path=self.path.absolute(), root=self.root and self.root.absolute(), cache=None)
         with _unscored_if_unexpected():
             size = self.path.stat().st_size
-            return isolation.call(_read, absolute, self.digest, size=size, last=format_of(self.path).fragile)
+            return isolation.call(_read, absolute, self.digest, size=size, stop_after=format_of(self.path).fragile)
 
     @cached_property
     def _contents(self) -> list[str | None]:

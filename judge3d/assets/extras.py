@@ -6,7 +6,7 @@ from typing import Any
 from judge3d.core.errors import Unscorable
 
 
-def optional(module: str, extra: str) -> Any:
+def import_extra(module: str, extra: str) -> Any:
     """Import and return `module`. If it is not installed, raise Unscorable and name the `extra` that provides it."""
     try:
         return import_module(module)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL.Image import Image
 
 from judge3d.assets.colours import decode_texture, to_rgba, with_opacity
-from judge3d.assets.extras import optional
+from judge3d.assets.extras import import_extra
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.limits import check_face_count
 from judge3d.assets.polygons import triangulate
@@ -56,7 +56,7 @@ def read(files: AssetFiles) -> Mesh:
 
 
 def _load_scene(data: bytes) -> Any:
-    ufbx = optional("ufbx", "fbx")
+    ufbx = import_extra("ufbx", "fbx")
     if data.startswith(b"Kaydara FBX Binary") and b"\0" not in data[:32]:
         raise Unscorable(
             "this binary FBX file has lost its zero bytes, as happens when it is copied as text; "

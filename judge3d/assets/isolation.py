@@ -15,10 +15,10 @@ T = TypeVar("T")
 _readers = Pool()
 
 
-def call(function: Callable[..., T], *arguments: object, size: int = 0, last: bool = False) -> T:
+def call(function: Callable[..., T], *arguments: object, size: int = 0, stop_after: bool = False) -> T:
     """Return `function(*arguments)`, computed in a worker process. Raise Unscorable if the worker crashes or hangs.
 
-    `size` is the size of the input in bytes, and a larger input gets more time. If `last` is true, the worker is
+    `size` is the size of the input in bytes, and a larger input gets more time. If `stop_after` is true, the worker is
     stopped afterwards, so that the next call gets a fresh process.
     """
     time_limit = BASE_SECONDS + SECONDS_PER_MEGABYTE * size / 1e6
@@ -28,5 +28,5 @@ def call(function: Callable[..., T], *arguments: object, size: int = 0, last: bo
         except WorkerLost as cause:
             raise Unscorable(f"the reader {cause} on this file; export the asset again, as a plain GLB") from None
         finally:
-            if last:
+            if stop_after:
                 reader.stop()

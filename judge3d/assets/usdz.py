@@ -12,7 +12,7 @@ import numpy as np
 from PIL.Image import Image
 
 from judge3d.assets.colours import decode_texture, linear_to_srgb, to_rgba, with_opacity
-from judge3d.assets.extras import optional
+from judge3d.assets.extras import import_extra
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.limits import MAX_BYTES, check_face_count
 from judge3d.assets.polygons import triangulate
@@ -24,8 +24,8 @@ _WRAPS: dict[str | None, Wrap] = {"clamp": "clamp", "black": "clamp", "mirror": 
 
 def read(files: AssetFiles) -> Mesh:
     """Read the visible meshes of a USDZ package, as they are at its earliest time."""
-    usd = optional("pxr.Usd", "usdz")
-    geom = optional("pxr.UsdGeom", "usdz")
+    usd = import_extra("pxr.Usd", "usdz")
+    geom = import_extra("pxr.UsdGeom", "usdz")
     package = _Package(files.main)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder).resolve() / "asset.usdz"
@@ -54,7 +54,7 @@ def _check_self_contained(stage: Any, package_path: Path) -> None:
 
 def _is_drawn(prim: Any, time: Any) -> bool:
     """Return whether a prim has an extent, is visible, and is neither a guide nor a proxy."""
-    geom = optional("pxr.UsdGeom", "usdz")
+    geom = import_extra("pxr.UsdGeom", "usdz")
     if not prim.IsA(geom.Boundable):
         return False
     imageable = geom.Imageable(prim)
@@ -68,8 +68,8 @@ def _expanded_size(root: Any, time: Any, prototype_sizes: dict[str, int]) -> int
 
     Every prim counts as one too, since empty instances can multiply as well.
     """
-    usd = optional("pxr.Usd", "usdz")
-    geom = optional("pxr.UsdGeom", "usdz")
+    usd = import_extra("pxr.Usd", "usdz")
+    geom = import_extra("pxr.UsdGeom", "usdz")
     size = 0
     for prim in usd.PrimRange(root):
         size += 1
@@ -123,8 +123,8 @@ class _MeshPrim:
     """One USD mesh, which can be converted to parts in world coordinates."""
 
     def __init__(self, prim: Any, time: Any, package: _Package) -> None:
-        self._geom = optional("pxr.UsdGeom", "usdz")
-        self._shade = optional("pxr.UsdShade", "usdz")
+        self._geom = import_extra("pxr.UsdGeom", "usdz")
+        self._shade = import_extra("pxr.UsdShade", "usdz")
         self._prim = prim
         self._time = time
         self._package = package

@@ -12,7 +12,7 @@ _ABANDONED_AFTER_S = 3600
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Write `data` to `path`, so that a reader sees either the old file or the whole new one."""
-    with staged(path, data) as temporary, naming(path):
+    with staged(path, data) as temporary, errors_naming(path):
         temporary.replace(path)
 
 
@@ -24,7 +24,7 @@ def staged(path: Path, data: bytes) -> Iterator[Path]:
     """
     temporary = path.with_name(f".judge3d-{uuid.uuid4().hex}.tmp")
     try:
-        with naming(path):
+        with errors_naming(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             temporary.write_bytes(data)
         yield temporary
@@ -34,7 +34,7 @@ def staged(path: Path, data: bytes) -> Iterator[Path]:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def errors_naming(path: Path) -> Iterator[None]:
     """Add `path` to any OSError from the block, because the error for a full disk names no file."""
     try:
         yield

@@ -26,7 +26,7 @@ _TILE_PIXELS = 512
 T = TypeVar("T")
 
 
-class Asking(Protocol):
+class QuestionRubric(Protocol):
     """The part of a rubric that a question needs."""
 
     @property
@@ -86,7 +86,7 @@ class Question(Generic[T]):
     stage: str
     judge: Judge
     cache: Cache
-    rubric: Asking
+    rubric: QuestionRubric
     text: str
     read: Callable[[StoredReply], T | None]
     prompt: str = ""

@@ -136,6 +136,6 @@ def _cached_resampler(prompts: int, stream: int) -> Resampler:
     return Resampler(prompts, stream)
 
 
-def number(value: float | np.floating) -> float | None:
+def float_or_none(value: float | np.floating) -> float | None:
     """Return `value` as a plain float, or None if it is NaN."""
     return None if math.isnan(value) else float(value)

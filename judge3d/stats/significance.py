@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from judge3d.core.geometry import Floats
-from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, interval, mean_interval, number
+from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, float_or_none, interval, mean_interval
 
 ALPHA = 0.05
 _MAX_ENUMERATED = 13
@@ -152,7 +152,7 @@ def _without_nan(values: Floats) -> Floats:
 def _difference_with_interval(draws: Draws, prompts: int) -> dict[str, float | None]:
     bounds = interval(draws, prompts) if prompts >= MIN_PROMPTS else None
     low, high = bounds or (None, None)
-    return {"difference": number(draws[0]), "low": low, "high": high}
+    return {"difference": float_or_none(draws[0]), "low": low, "high": high}
 
 
 def _add_verdicts(results: list[dict[str, Any]]) -> None:

@@ -8,7 +8,7 @@ from typing import Protocol
 from PIL.Image import Image
 
 from judge3d.core.digests import Fingerprint
-from judge3d.judging.questions import Asking, Picture
+from judge3d.judging.questions import Picture, QuestionRubric
 from judge3d.judging.view_grids import Layout
 
 _GRID_WIDTH = 512
@@ -33,7 +33,7 @@ class Ensemble:
 
     layout: Layout
     criteria: Sequence[str]
-    rubric: Asking
+    rubric: QuestionRubric
     questions: Callable[[str], list[str]]
     quota: float = math.inf
 

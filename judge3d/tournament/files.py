@@ -86,7 +86,7 @@ def scores_json(ratings: Mapping[str, Mapping[str, Any]], criteria: Sequence[str
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredRatings:
     """The ratings from an earlier tournament.
 
     `ratings[criterion][method]` is an Elo rating, and a criterion is known either by its name or by its index.
@@ -102,7 +102,7 @@ class Stored:
         """Return the methods that have a rating on any criterion."""
         return {method for elos in self.ratings.values() for method in elos}
 
-    def of(self, criterion: str, number: int) -> dict[str, float]:
+    def for_criterion(self, criterion: str, number: int) -> dict[str, float]:
         """Return each method's rating on a criterion.
 
         If the file knows its criteria only by index, then `number` is the index to look up, unless `criterion` is
@@ -116,7 +116,7 @@ class Stored:
             return by_key[str(index)]
         raise RunError(f"{self.source} has no ratings for {criterion!r}, only for: {', '.join(self.ratings)}.")
 
-    def note(self, signature: str | None) -> list[str]:
+    def warnings(self, signature: str | None) -> list[str]:
         """Return a list with one warning, or an empty list if these ratings were made under the same `signature`."""
         if signature and signature == self.signature:
             return []
@@ -130,7 +130,7 @@ class Stored:
         ]
 
 
-def read_stored(path: Path) -> Stored:
+def read_stored(path: Path) -> StoredRatings:
     """Read judge3d's ratings.json, or GPTEval3D's scores.json or config.json. `path` may be the file's folder."""
     path = _ratings_file(path)
     tree = load_json(path)
@@ -140,7 +140,7 @@ def read_stored(path: Path) -> Stored:
         raise RunError(
             f"{path} holds no ratings. Name a ratings.json, or GPTEval3D's scores.json or config.json."
         ) from error
-    return Stored(path, ratings, tree.get("signature"))
+    return StoredRatings(path, ratings, tree.get("signature"))
 
 
 def _ratings_file(path: Path) -> Path:

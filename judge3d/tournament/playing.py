@@ -10,7 +10,7 @@ from judge3d.core.errors import RunError
 from judge3d.core.meter import Meter
 from judge3d.tournament.elo import Rules, Vote, ratings_of
 from judge3d.tournament.field import Field
-from judge3d.tournament.files import Stored
+from judge3d.tournament.files import StoredRatings
 from judge3d.tournament.referee import Referee, Result
 from judge3d.tournament.schedule import Schedule
 
@@ -27,7 +27,7 @@ class TournamentPlan(TypedDict):
 
 
 def make_schedule(
-    field: Field, stored: Stored | None, rules: Rules, budget: int, test_requests: int, seed: int
+    field: Field, stored: StoredRatings | None, rules: Rules, budget: int, test_requests: int, seed: int
 ) -> Schedule:
     """Return the schedule. Raise RunError, before anything is spent, if the votes could not give ratings.
 
@@ -49,15 +49,15 @@ def make_schedule(
     ]
     ratings_of(possible_meetings, rules, frozen, methods)
     schedule = Schedule(field, frozen, budget - test_requests, seed)
-    smallest_budget = schedule.cheapest_start + test_requests
+    smallest_budget = schedule.min_requests + test_requests
     if budget < smallest_budget:
         raise RunError(f"--budget must be at least {smallest_budget}, to link the methods in both orders.")
     return schedule
 
 
-def _frozen_ratings(field: Field, stored: Stored) -> dict[str, float]:
+def _frozen_ratings(field: Field, stored: StoredRatings) -> dict[str, float]:
     """Return the mean rating of each method that has a stored rating on every criterion."""
-    tables = [stored.of(criterion, index) for index, criterion in enumerate(field.criteria)]
+    tables = [stored.for_criterion(criterion, index) for index, criterion in enumerate(field.criteria)]
     rated = [method for method in sorted(field.entries) if all(method in table for table in tables)]
     return {method: fmean(table[method] for table in tables) for method in rated}
 

@@ -9,7 +9,7 @@ from typing import Any
 from judge3d import __version__
 from judge3d.answers.answers_file import holds_answers, read_answers
 from judge3d.answers.observations import method_key
-from judge3d.answers.tables import parse_named_columns, read_role_table, table_of
+from judge3d.answers.tables import assign_roles, parse_named_columns, read_role_table
 from judge3d.answers.votes import read_votes, refuse_if_no_votes
 from judge3d.core.arguments import Names, as_list
 from judge3d.core.errors import RunError, choose
@@ -89,7 +89,7 @@ def rank(
         raise RunError(f"{path} holds no vote between two different methods.")
 
     ratings = _ratings_by_criterion(votes, rules, stored)
-    notes = stored.note(None) if stored else []
+    notes = stored.warnings(None) if stored else []
     for criterion in votes:
         if criterion not in ratings:
             notes.append(f"No ratings for {criterion}: it has no vote between two different methods.")
@@ -101,7 +101,7 @@ def rank(
     return result | {"out": str(out) if out else None}
 
 
-def parse_rules(ties: str, prior: bool, anchor: str | None, online: bool, stored: files.Stored | None) -> Rules:
+def parse_rules(ties: str, prior: bool, anchor: str | None, online: bool, stored: files.StoredRatings | None) -> Rules:
     """Check the options that decide how votes become ratings, and return them as Rules."""
     if stored and (anchor or online):
         raise RunError(
@@ -142,7 +142,7 @@ def _read_table(path: Path, columns: Sequence[str], sheet: str | None, keep_inat
     if holds_answers(path):
         grid, attention = read_answers(path, keep_inattentive)
         warn_of("Left out for failing attention checks", (rater["rater"] for rater in attention if rater["left_out"]))
-        table = table_of(path, grid, people=True)
+        table = assign_roles(path, grid, people=True)
     else:
         table = read_role_table(path, parse_named_columns(columns), people=True, sheet=sheet)
     if not table.holds_votes:
@@ -206,7 +206,7 @@ def _merge_spellings(votes: files.Votes, frozen_methods: Sequence[str]) -> files
 
 
 def _ratings_by_criterion(
-    votes: files.Votes, rules: Rules, stored: files.Stored | None
+    votes: files.Votes, rules: Rules, stored: files.StoredRatings | None
 ) -> dict[str, dict[str, Rating]]:
     """Fit each criterion's ratings. If there are several criteria, an error names the one that failed.
 
@@ -215,7 +215,7 @@ def _ratings_by_criterion(
     ratings = {}
     for index, (criterion, criterion_votes) in enumerate(votes.items()):
         try:
-            frozen = stored.of(criterion, index) if stored else {}
+            frozen = stored.for_criterion(criterion, index) if stored else {}
             if criterion_votes or frozen:
                 ratings[criterion] = ratings_of(criterion_votes, rules, frozen)
         except RunError as error:

@@ -39,7 +39,7 @@ class Schedule:
         self._has_started = False
 
     @property
-    def cheapest_start(self) -> int:
+    def min_requests(self) -> int:
         """Return the fewest requests that can link all methods."""
         new_methods = int(np.isnan(self._frozen).sum())
         games = min(new_methods, len(self._methods) - 1)

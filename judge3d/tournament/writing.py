@@ -19,7 +19,7 @@ FILES = ("ratings.json", "comparisons.json", "scores.json", "games.jsonl")
 
 
 def summarise_games(
-    field: Field, results: Sequence[Result], rules: Rules, stored: files.Stored | None, signature: Signature
+    field: Field, results: Sequence[Result], rules: Rules, stored: files.StoredRatings | None, signature: Signature
 ) -> dict[str, Any]:
     """Return the ratings, with the checks on the judge and whatever a reader must know before trusting them."""
     votes = _votes(results, field.criteria)
@@ -27,13 +27,13 @@ def summarise_games(
     unrated = {}
     for index, (criterion, criterion_votes) in enumerate(votes.items()):
         try:
-            frozen = stored.of(criterion, index) if stored else {}
+            frozen = stored.for_criterion(criterion, index) if stored else {}
             ratings[criterion] = ratings_of(criterion_votes, rules, frozen, list(field.entries))
         except RunError as error:
             unrated[criterion] = str(error)
     checks = {criterion: diagnose(results, criterion) for criterion in field.criteria}
     # A judge that states no fingerprint may be another one under the same signature.
-    notes = stored.note(str(signature) if signature.is_complete else None) if stored else []
+    notes = stored.warnings(str(signature) if signature.is_complete else None) if stored else []
     notes += [f"No ratings for {criterion}: {reason}" for criterion, reason in unrated.items()]
     guessed = [criterion for criterion, check in checks.items() if check["games"] and not check["beats_chance"]]
     if guessed:

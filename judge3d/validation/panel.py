@@ -11,7 +11,7 @@ import pandas as pd
 from judge3d.core.geometry import Floats, Indices
 from judge3d.report.tables import Entry
 from judge3d.stats.correlation import COEFFICIENTS, MIN_ITEMS, row_correlations
-from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, interval, number, ratio
+from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, float_or_none, interval, ratio
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Measure:
         values = {}
         intervals = {}
         for name, statistic in zip(self.names, draws, strict=True):
-            values[name] = number(statistic[0])
+            values[name] = float_or_none(statistic[0])
             intervals[name] = self.bounds(statistic)
         return {
             "n": self.n,

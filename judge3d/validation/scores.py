@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from judge3d.answers.observations import KEYS, Observations, completed, joined_up
+from judge3d.answers.observations import KEYS, Observations, merge_sources, with_text_columns
 from judge3d.core.errors import RunError
 from judge3d.core.records import Status
 from judge3d.results.averaging import with_average_rows
@@ -42,7 +42,7 @@ def run_scores(run: StoredRun) -> Observations:
                 "value": np.nan if row.score is None else row.score,
             }
             rows.append(asset | score)
-    return Observations(str(run.root), completed(pd.DataFrame(rows)))
+    return Observations(str(run.root), with_text_columns(pd.DataFrame(rows)))
 
 
 def combined(sources: Sequence[Observations]) -> Observations:
@@ -57,7 +57,7 @@ def combined(sources: Sequence[Observations]) -> Observations:
     frame.loc[has_several_kinds, "criterion"] += " (" + first_source[has_several_kinds] + ")"
     if len(sources) > 1:
         frame = _each_asset_once(frame)
-    return joined_up(sources, frame)
+    return merge_sources(sources, frame)
 
 
 def _refuse_mixed_signatures(frame: pd.DataFrame) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from judge3d.answers.answers_file import Attention, holds_answers, read_answers
-from judge3d.answers.observations import Observations, completed, joined_up, method_key, read_values
+from judge3d.answers.observations import Observations, merge_sources, method_key, read_values, with_text_columns
 from judge3d.answers.screening import refuse_stray_ratings, without_rater_groups
-from judge3d.answers.tables import RoleTable, read_role_table, table_of, without_turk_prefix
+from judge3d.answers.tables import RoleTable, assign_roles, read_role_table, without_turk_prefix
 from judge3d.answers.votes import read_votes, refuse_if_no_votes
 from judge3d.core.errors import RunError, choose, unknown
 from judge3d.core.text import name_key, text_key
@@ -89,7 +89,7 @@ def _open_people(path: Path, options: ReadOptions) -> tuple[RoleTable, list[Atte
     """Open a file of ratings or votes. Only the files that `judge3d rate` writes have attention checks."""
     if holds_answers(path):
         grid, attention = read_answers(path, options.keep_inattentive)
-        return table_of(path, grid, people=True), attention
+        return assign_roles(path, grid, people=True), attention
     return read_role_table(path, options.columns, people=True, sheet=options.sheet), []
 
 
@@ -139,7 +139,7 @@ def _read_people(tables: Sequence[RoleTable], options: ReadOptions, methods: set
             part.frame["rater"] = str(table.path)
         parts.append(_with_folder(part, table.path))
 
-    people = joined_up(parts, completed(pd.concat([part.frame for part in parts])))
+    people = merge_sources(parts, with_text_columns(pd.concat([part.frame for part in parts])))
     if people.holds_votes:
         refuse_if_no_votes(people)
     people = _select(people, "ratings", options.ratings)

@@ -16,7 +16,7 @@ from scipy.special import sph_harm_y
 
 import judge3d
 from judge3d.assets import AssetFile
-from judge3d.assets.extras import optional
+from judge3d.assets.extras import import_extra
 from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Camera, description
 from judge3d.render.sprites import _harmonics
@@ -354,7 +354,7 @@ def test_a_usdz_with_an_unreadable_material_still_has_its_shape(old, new, reason
 def test_a_missing_reader_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ufbx", None)
     with pytest.raises(Unscorable, match=r'pip install "\.\[fbx\]"'):
-        optional("ufbx", "fbx")
+        import_extra("ufbx", "fbx")
 
 
 def test_views_are_captioned_and_quality_does_not_apply(cli, fakes):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from judge3d.assets.extras import optional
+from judge3d.assets.extras import import_extra
 from judge3d.assets.limits import MAX_BYTES
 from judge3d.core.errors import Unscorable
 
@@ -32,7 +32,7 @@ def from_draco(data: memoryview, ids: Mapping[str, int]) -> tuple[NDArray[Any], 
 
 def from_meshopt(data: memoryview, extension: Mapping[str, Any]) -> memoryview:
     """Decode a buffer view, given the JSON of its meshopt extension."""
-    meshopt = optional("meshoptimizer", "meshopt")
+    meshopt = import_extra("meshoptimizer", "meshopt")
     count = extension["count"]
     stride = extension["byteStride"]
     if count * stride > MAX_BYTES // 2:

@@ -30,7 +30,7 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(_plain(text)))
 
 
-class Numbers:
+class NumberReader:
     """A reader for the numbers of one file.
 
     A number such as 1,234 may be a decimal or have a thousands mark. It is read only if the file's other numbers show
