@@ -28,13 +28,13 @@ class Result:
     A lean says how strongly the judge preferred the left side, from 0 to 1. `leans` has two for each criterion: one
     with the first method on the left, and one with the sides swapped.
 
-    A game in which either order failed has a `reason` and no leans, because one order alone would carry the judge's
+    A game in which either order failed has a `failure` and no leans, because one order alone would carry the judge's
     position bias.
     """
 
     game: Game
     leans: dict[str, tuple[float, float]] = field(default_factory=dict)
-    reason: str = ""
+    failure: Failure | None = None
     replies: Sequence[StoredReply] = ()
 
     def shares(self) -> dict[str, list[float]]:
@@ -129,7 +129,7 @@ class Referee:
     def _judge_game(self, job: tuple[Game, _Drawings | Failure]) -> Result:
         game, drawings = job
         if isinstance(drawings, Failure):
-            return Result(game, reason=drawings.reason)
+            return Result(game, failure=drawings)
         questions_by_order = self._questions_by_order(game)
         if game.is_forfeit:
             return Result(game)
@@ -145,7 +145,7 @@ class Referee:
                 # The other order is still asked, so that a rerun needs to ask only this one.
                 failure = Failure(str(error))
         if failure:
-            return Result(game, reason=failure.reason)
+            return Result(game, failure=failure)
 
         answers, swapped_answers = answers_by_order
         lean_pairs = zip(_leans_in(answers), _leans_in(swapped_answers), strict=True)

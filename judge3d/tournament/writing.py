@@ -42,7 +42,11 @@ def summarise_games(
             f"The judge does no better than chance on {where}: in these games, its answers in the two orders agree "
             "no more often than guesses could. Do not rely on those ratings."
         )
-    unscored = [result for result in results if result.reason]
+    unscored = [
+        f"{' against '.join(result.game.methods)} / {result.game.prompt}: {result.failure.reason}"
+        for result in results
+        if result.failure
+    ]
     return ratings_summary(ratings, votes, rules) | {
         "signature": str(signature),
         "signature_fields": signature.to_json(),
@@ -50,7 +54,7 @@ def summarise_games(
         "forfeits": sum(1 for result in results if result.game.is_forfeit),
         "judge": checks,
         "unrated": unrated,
-        "unscored": [f"{' against '.join(item.game.methods)} / {item.game.prompt}: {item.reason}" for item in unscored],
+        "unscored": unscored,
         "notes": notes,
     }
 
@@ -86,8 +90,8 @@ def _game_json(result: Result) -> dict[str, Any]:
         "methods": game.methods,
         "prompt": game.prompt,
         "views": game.ensemble.layout.label,
-        "status": "unscored" if result.reason else status,
-        "reason": result.reason,
+        "status": "unscored" if result.failure else status,
+        "reason": result.failure.reason if result.failure else "",
         "left": result.leans,
         "shares": result.shares(),
         "replies": result.replies,
