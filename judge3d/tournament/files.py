@@ -77,7 +77,8 @@ def comparisons_json(votes: Votes) -> str:
 def scores_json(ratings: Mapping[str, Mapping[str, Any]], criteria: Sequence[str]) -> str:
     """Return the text of GPTEval3D's scores.json. A criterion that has no ratings is left out."""
     tree = {}
-    for index, criterion in enumerate(criteria):
+    for position, criterion in enumerate(criteria):
+        index = int(criterion) if criterion.isdecimal() else position
         ranking = [[method, rating["elo"]] for method, rating in ratings.get(criterion, {}).items()]
         if ranking:
             methods, scores = zip(*sorted(ranking), strict=True)

@@ -82,13 +82,15 @@ def rank(
     rules = parse_rules(ties or default_ties, prior, anchor, online, stored)
 
     votes = _read_file(path, as_list(column), sheet, keep_inattentive)
-    if in_tournament:
-        votes = _name_criteria(votes, criteria_in(path.parent))
+    configured = criteria_in(path.parent) if in_tournament else []
+    votes = _name_criteria(votes, configured)
+    # GPTEval3D's files know a criterion by its index in the config, even if the votes are on only some criteria.
+    criteria = [*configured, *(criterion for criterion in votes if criterion not in configured)]
     votes = _merge_spellings(votes, sorted(stored.methods) if stored else [])
     if not any(votes.values()):
         raise RunError(f"{path} holds no vote between two different methods.")
 
-    ratings = _ratings_by_criterion(votes, rules, stored)
+    ratings = _ratings_by_criterion(votes, criteria, rules, stored)
     notes = stored.warnings(None) if stored else []
     for criterion in votes:
         if criterion not in ratings:
@@ -97,7 +99,7 @@ def rank(
         log.warning("%s", note)
     result = ratings_summary(ratings, votes, rules) | {"notes": notes}
     if out:
-        _write_results(Path(out).expanduser(), path.name, result, list(votes))
+        _write_results(Path(out).expanduser(), path.name, result, criteria)
     return result | {"out": str(out) if out else None}
 
 
@@ -206,16 +208,16 @@ def _merge_spellings(votes: files.Votes, frozen_methods: Sequence[str]) -> files
 
 
 def _ratings_by_criterion(
-    votes: files.Votes, rules: Rules, stored: files.StoredRatings | None
+    votes: files.Votes, criteria: Sequence[str], rules: Rules, stored: files.StoredRatings | None
 ) -> dict[str, dict[str, Rating]]:
     """Fit each criterion's ratings. If there are several criteria, an error names the one that failed.
 
     A criterion that has neither votes nor frozen ratings is left out.
     """
     ratings = {}
-    for index, (criterion, criterion_votes) in enumerate(votes.items()):
+    for criterion, criterion_votes in votes.items():
         try:
-            frozen = stored.for_criterion(criterion, index) if stored else {}
+            frozen = stored.for_criterion(criterion, criteria.index(criterion)) if stored else {}
             if criterion_votes or frozen:
                 ratings[criterion] = ratings_of(criterion_votes, rules, frozen)
         except RunError as error:

@@ -169,6 +169,19 @@ def test_a_criterion_given_by_index_and_by_name_keeps_all_its_votes():
     assert elos(result, "shape") == pytest.approx({"a": 1000 + 400 * np.log10(3), "b": 1000})
 
 
+@pytest.mark.parametrize(("votes", "criterion"), [("t", "texture"), ("votes.json", "1")])
+def test_votes_on_only_the_second_criterion_keep_its_index(votes, criterion):
+    tie = json.dumps({"1": [{"m1": "new", "m2": "old", "result": 0}]})
+    write("t/comparisons.json", tie)
+    write("votes.json", tie)
+    config = write(
+        "t/config.json", json.dumps({"criteria": ["shape", "texture"], "scores": [{"old": 1200}, {"old": 800}]})
+    )
+    result = judge3d.rank(votes, "out", frozen=config, prior=False)
+    assert elos(result, criterion) == pytest.approx({"old": 800, "new": 800})
+    assert list(json.loads(Path("out/scores.json").read_text())) == ["1"]
+
+
 def test_tie_rules_the_win_matrix_and_online_elo():
     votes = table("a,b,a", "a,b,A", "B,a,b", "a,b,tie", "b,a,tie")
     for rule, odds in (("half", 3 / 2), ("both", 4 / 3)):
