@@ -85,7 +85,7 @@ class Evaluator:
         **settings: The same as for `judge3d.score`.
 
     Raises:
-        RunError: A setting is wrong, or a metric is unknown or broken.
+        RunError: A setting is wrong, or a metric or a model is unknown.
 
     Example:
         >>> with judge3d.Evaluator(metrics="quality", up="z") as evaluator:
@@ -98,7 +98,9 @@ class Evaluator:
         parsed = Settings.parse(settings | {"workers": settings.get("workers") or 1})
         self._toolkit = Toolkit(parsed, keep_loaded=True)
         self._turn = threading.Lock()
-        _ = self._toolkit.metrics  # so that a wrong metric is reported here, and not in the middle of a training loop
+        # This loads nothing, and reports a wrong name here, and not in the middle of a training loop.
+        for role in self._toolkit.roles:
+            getattr(self._toolkit, role)
 
     def score(
         self,

@@ -3,6 +3,7 @@
 It is exported to a temporary file and read back. That way it gets the same checks, limits and colours as a file does.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,7 +51,10 @@ class AssetInMemory:
             meshes = list(given.geometry.values()) if hasattr(given, "geometry") else [given]
             if any(map(_has_uv_without_texture, meshes)):
                 shape = replace(shape, flags=(*shape.flags, "texture_absent"))
-            shape = replace(shape, declared_up="+y" if any(map(_was_loaded_from_gltf, meshes)) else None)
+            is_from_gltf = any(map(_was_loaded_from_gltf, meshes))
+            if is_from_gltf and any(part.colours is not None for part in shape.parts):
+                shape = replace(shape, flags=(*shape.flags, "colours_assumed"))
+            shape = replace(shape, declared_up="+y" if is_from_gltf else None)
         return cls(shape, contents_digest, up, bare)
 
     @property
@@ -69,7 +73,7 @@ class AssetInMemory:
         return replace(self, bare=True)
 
     def load(self) -> Shape:
-        shape = self.shape
+        shape = deepcopy(self.shape)  # a metric that changes the arrays must not change them for the next
         if self.bare and isinstance(shape, Mesh):
             shape = replace(shape, parts=[replace(part, material=Material()) for part in shape.parts])
         up = self.axis or declared_up(shape)

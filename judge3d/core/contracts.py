@@ -143,6 +143,9 @@ class ReadsPrompts(Tool, Protocol):
 class ImageScorer(ReadsPrompts, Protocol):
     """Scores images against a prompt. A higher score is better."""
 
+    decimals: int
+    """How many decimals of a raw score are kept."""
+
     @property
     def scale(self) -> tuple[float, float]:
         """The slope and the offset that turn a raw score into points."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from numbers import Real
 
 from judge3d.core.errors import RunError
 
@@ -24,7 +25,7 @@ def lacks_fingerprint(value: object) -> bool:
 def stated_fingerprint(stated: object, owner: str) -> Fingerprint:
     """Return the `fingerprint` of a user's model or metric, which is text or a mapping, as one field of text."""
     items = stated if isinstance(stated, Mapping) else {"": stated}
-    if not all(isinstance(value, str | int | float) for value in items.values()):
+    if not all(isinstance(value, str | Real) for value in items.values()):
         raise RunError(f"the fingerprint of {owner} must be text, a number, or a dictionary of texts and numbers.")
     text = ";".join(f"{key}={value}".removeprefix("=") for key, value in sorted(items.items()))
     return {"fingerprint": " ".join(text.split())}

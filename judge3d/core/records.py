@@ -142,6 +142,7 @@ FLAGS = {
     "trimesh_colours": "the t3bench protocol draws trimesh's GLB colours too pale; --protocol standard does not",
     "texture_guessed": "the OBJ names no material, so the texture file beside it is used",
     "texture_absent": "a mesh in memory has texture coordinates and no texture, so trimesh may have lost the texture",
+    "colours_assumed": "trimesh does not say whether a glTF file's vertex colours are linear; pass the file's path",
     "glow_ignored": "a material's emission map is not drawn, since it has a colour of its own",
     "loose_points_ignored": "the file holds points or lines beside its faces, and they are not drawn",
     "speck_not_framed": "a piece far from the rest was left out of the framing, so few views show it, or none",

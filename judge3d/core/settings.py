@@ -1,7 +1,8 @@
 """Every setting of a run, declared once: its default, its valid values, and its option on the command line."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from inspect import ismethod
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -31,6 +32,8 @@ def name_of(choice: ModelChoice) -> str:
     """Return the name that was given, or else the name of the function or class that was given in its place."""
     if isinstance(choice, str):
         return choice
+    if ismethod(choice):
+        return f"{name_of(choice.__self__)}.{choice.__name__}"
     return str(getattr(choice, "__name__", type(choice).__name__))
 
 
@@ -56,7 +59,7 @@ def _numbers(value: Any) -> Any:
 
 def _metrics(value: Any) -> list[object]:
     """Return each metric once, from names with commas between them, objects, or a list of both."""
-    given = value if isinstance(value, list | tuple | set) else [value]
+    given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     metrics: list[object] = []
     for item in given:
         chosen = [_metric_name(word) for word in split_list(item)] if isinstance(item, str) else [item]

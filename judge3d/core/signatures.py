@@ -1,5 +1,6 @@
 """Signatures, which name everything that shaped a score. Two scores compare only if their signatures are equal."""
 
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -36,6 +37,10 @@ class Signature:
     def is_complete(self) -> bool:
         """Whether every part stated a fingerprint. If not, an equal signature may stand for another model."""
         return not any(lacks_fingerprint(value) for _, value in self.fields)
+
+    def as_identity(self) -> str:
+        """Return text from which to name a folder of results. An incomplete signature gives new text each time."""
+        return str(self) if self.is_complete else uuid.uuid4().hex
 
     def __contains__(self, name: str) -> bool:
         return any(known == name for known, _ in self.fields)

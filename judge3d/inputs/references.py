@@ -136,8 +136,10 @@ class ReferenceSet:
 
     def axes_may_differ(self, subject: Subject) -> bool:
         sample = subject.sample
-        formats = [path.suffix.lower() if path else "memory" for path in (sample.path, self._chosen_for(sample).path)]
-        return formats[0] != formats[1] and not self._has_given_axis(sample)
+        reference = self._chosen_for(sample)
+        if sample.path is None or reference.path is None:  # an object in memory has no format
+            return False
+        return sample.path.suffix.lower() != reference.path.suffix.lower() and not self._has_given_axis(sample)
 
     def _all_samples(self) -> list[Sample]:
         return [sample for prompt in self._listed for sample in self._of_prompt(prompt)]

@@ -15,7 +15,9 @@ class _Scores(_Flagged):
     scores: list[float | None]
 
 
-class _Search(_Flagged):
+class Search(_Flagged):
+    """An adaptive search. `value` is its estimate of the best region's raw score."""
+
     frames: list[int]
     scores: list[float]
     smoothed: list[float]
@@ -23,7 +25,9 @@ class _Search(_Flagged):
     deviation: float
 
 
-class _Captions(_Flagged):
+class Captions(_Flagged):
+    """A caption for each view of an asset."""
+
     captions: list[str]
 
 
@@ -80,9 +84,9 @@ class _Commit(TypedDict):
 
 _VALUES: dict[str, Any] = {
     "scores": _Scores,
-    "searches": _Search,
+    "searches": Search,
     "uprights": dict[str, list[float]],
-    "captions": _Captions,
+    "captions": Captions,
     **dict.fromkeys(("fusions", "grades", "looks", "games"), _Answer),
     "proposals": _Reply,
     "measures": _Measures,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any, cast
 
 from judge3d.core.cameras import caption_cameras
 from judge3d.core.columns import points_column
@@ -14,6 +14,7 @@ from judge3d.core.geometry import Views
 from judge3d.core.records import Evidence, Outcome
 from judge3d.core.signatures import Signature
 from judge3d.io.cache import Key
+from judge3d.io.cache_values import Captions
 from judge3d.io.passes import Pass
 from judge3d.judging.questions import Answer
 from judge3d.metrics.base import AddressOf, Metric, Needs, T3BenchFormat, as_outcome
@@ -21,13 +22,6 @@ from judge3d.metrics.context import Context
 from judge3d.metrics.wording import counted, model_phrase
 
 _TYPICAL_CAPTION = "a caption of about the usual length, to estimate with"
-
-
-class _Captions(TypedDict):
-    """The cache's entry for an asset: a caption for each view, and the flags that drawing it raised."""
-
-    captions: list[str]
-    flags: list[str]
 
 
 def _as_t3bench_grade(points: float) -> str:
@@ -59,7 +53,7 @@ class Alignment(Metric):
         return Signature.of(
             {
                 self.name: self.version,
-                "render": {**self._tools.renderer.fingerprint, **self._tools.reading},
+                "render": self._tools.drawing,
                 "views": len(self._cameras),
                 "captioner": self._captioner.fingerprint,
                 "fuse": self._fuser.rubric.label,
@@ -85,7 +79,8 @@ class Alignment(Metric):
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         # All captions come first, so that the captioner and the judge never share the device.
         captions = self._caption_all(subjects, progress)
-        self._tools.release(self._captioner)
+        if self._captioner is not cast(object, self._grader.judge):  # a user's object may have both roles
+            self._tools.release(self._captioner)
 
         def judged(subject: Subject) -> Outcome:
             if subject.asset is None:  # there is nothing to describe, so the judge is not asked
@@ -96,7 +91,7 @@ class Alignment(Metric):
         judging = Pass("Judging captions", self._tools.cache, progress, lambda: self._grader.judge.concurrency)
         return [as_outcome(result) for result in judging.claimed(subjects, claim=self.claim, work=judged)]
 
-    def _caption_all(self, subjects: Sequence[Subject], progress: Progress) -> dict[str, _Captions | Failure]:
+    def _caption_all(self, subjects: Sequence[Subject], progress: Progress) -> dict[str, Captions | Failure]:
         """Return the captions of each asset that is still to be judged, by the asset's digest."""
         assets = {
             subject.asset.digest: subject.asset for subject in subjects if subject.asset and not self.is_cached(subject)
@@ -118,7 +113,7 @@ class Alignment(Metric):
             captioner=self._captioner.fingerprint,
         )
 
-    def _caption(self, asset: Asset) -> _Captions:
+    def _caption(self, asset: Asset) -> Captions:
         shape = asset.load()
         cameras = self._cameras[: len(shape.images)] if isinstance(shape, Views) else self._cameras
         captions = []
@@ -130,7 +125,7 @@ class Alignment(Metric):
             raise Unscorable("the captioner wrote nothing; try --dtype float32")
         return {"captions": captions, "flags": list(scene.flags)}
 
-    def _judge(self, prompt: str, captions: _Captions | Failure) -> Outcome:
+    def _judge(self, prompt: str, captions: Captions | Failure) -> Outcome:
         if isinstance(captions, Failure):
             return as_outcome(captions)
         try:
@@ -157,9 +152,10 @@ class Alignment(Metric):
 
     @classmethod
     def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        decoding = ", greedily" if "adapter" in signature.part("captioner") else ""  # not known of a user's captioner
         return (
             f"For alignment, {model_phrase(signature, 'captioner')} captioned {counted(signature['views'], 'view')} at "
-            f"60 degrees, greedily; {model_phrase(signature, 'judge')} fused the captions (rubric {signature['fuse']}) "
+            f"60 degrees{decoding}; {model_phrase(signature, 'judge')} fused the captions (rubric {signature['fuse']}) "
             f"and graded the result against the prompt (rubric {signature['grade']}). Grades are reported from 0 to "
             "100, and a missing asset gets 0. With these models, alignment does not compare with T3Bench's published "
             "figures."
@@ -185,6 +181,6 @@ class Alignment(Metric):
         return str(evidence.get("caption", ""))
 
 
-def _outcome(captions: _Captions, fused: Answer[str], graded: Outcome) -> Outcome:
+def _outcome(captions: Captions, fused: Answer[str], graded: Outcome) -> Outcome:
     evidence = {"view_captions": captions["captions"], "caption": fused.value, "fusion": fused.evidence}
     return Outcome(graded.score, graded.reason, (*captions["flags"], *graded.flags), evidence | graded.evidence)

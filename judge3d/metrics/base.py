@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from judge3d.core.columns import Column
 from judge3d.core.contracts import Progress, Subject, Tool
@@ -18,7 +18,6 @@ from judge3d.metrics.context import Context
 UNVERSIONED = "unversioned"
 Role = Literal["scorer", "embedder", "captioner", "judge", "vlm", "lpips"]
 """The job of a model in a run. It is also the model's name in `Tools`."""
-ROLES: tuple[Role, ...] = get_args(Role)
 AddressOf = Callable[[str], str | None]
 """Returns the address under which the report's page finds a stored file, or None if the file is not there."""
 
@@ -33,9 +32,10 @@ class Needs:
         prompt: Whether it reads the prompt. If not, one cached result serves every prompt.
         views: Whether it draws the asset.
         references: Whether it compares each asset with its own reference. A run without references is then refused.
-        reference_set: Whether it compares a method's assets with all the references, where a run has any.
-        models: The roles of the run's models that it uses.
-        metrics: The names of other metrics that must run before it.
+            The pair is in the reference's frame, whose up axis is never checked, so this implies `upright=False`.
+        reference_set: For judge3d's own metrics: whether it compares a method's assets with all the references.
+        models: For judge3d's own metrics: the roles of the run's models that it uses.
+        metrics: For judge3d's own metrics: the names of other metrics that must run before it.
     """
 
     colour: bool = True
@@ -46,6 +46,10 @@ class Needs:
     reference_set: bool = False
     models: tuple[Role, ...] = ()
     metrics: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.references:
+            object.__setattr__(self, "upright", False)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ class Consensus(Metric):
     needs = Needs(metrics=("quality", "vqa", "alignment"))
     combines = True
     columns = (points_column(name, ranking_priority=1),)
-    sentence = "Consensus is the mean of quality, that probability and alignment."
+    sentence = "Consensus is the mean of quality, the VQA score and alignment."
 
     @property
     def signature(self) -> Signature:

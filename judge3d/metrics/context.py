@@ -42,6 +42,10 @@ class Tools(Protocol):
         """The same, for a metric to which the up axis makes no difference."""
 
     @property
+    def drawing(self) -> Fingerprint:
+        """How upright assets are read and drawn, for the field `render` of a signature."""
+
+    @property
     def renderer(self) -> Renderer:
         """The renderer for passes that draw several assets at once."""
 

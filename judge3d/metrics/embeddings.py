@@ -47,8 +47,7 @@ class Embeddings:
 
     @property
     def signature_fields(self) -> dict[str, str | Fingerprint]:
-        drawing = {**self._tools.renderer.fingerprint, **self._tools.reading}
-        return {"render": drawing, "views": f"turntable/{VIEWS}", "model": self.embedder.fingerprint}
+        return {"render": self._tools.drawing, "views": f"turntable/{VIEWS}", "model": self.embedder.fingerprint}
 
     def tools_needed(self, assets: Sequence[Asset]) -> list[Tool]:
         if all(self._tools.cache.has(self._asset_key(asset)) for asset in assets):

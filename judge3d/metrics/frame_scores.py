@@ -32,7 +32,7 @@ def checked_scores(scorer: ImageScorer, prompt: str, images: Sequence[Image]) ->
     scores = scorer.score(prompt, images)
     if not all(map(math.isfinite, scores)):
         raise Unscorable("the scorer returned NaN or infinity; try --dtype float32")
-    return [round(score, 6) for score in scores]
+    return [round(score, scorer.decimals) for score in scores]
 
 
 def score_image(scorer: ImageScorer, prompt: str, image: Image) -> ImageScore:

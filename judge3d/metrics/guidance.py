@@ -74,13 +74,16 @@ class Guidance(Metric):
         if not entries:
             return Outcome(reason="there is no 2D image of this prompt")
         raw_scores = []
+        flags: set[str] = set()
         for entry in entries:
             if isinstance(entry, Failure):
                 return as_outcome(entry)
             raw_scores += entry["scores"]
-            flags = tuple(entry["flags"])
+            flags.update(entry["flags"])
         slope, offset = self._scorer.scale
-        return Outcome(slope * fmean(raw_scores) + offset, flags=flags, evidence={"image_scores": raw_scores})
+        return Outcome(
+            slope * fmean(raw_scores) + offset, flags=tuple(sorted(flags)), evidence={"image_scores": raw_scores}
+        )
 
     @classmethod
     def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:

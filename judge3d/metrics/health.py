@@ -1,8 +1,10 @@
 """Mesh health, which needs no reference and no model."""
 
 from judge3d.core.columns import FRACTION, NOT_NEGATIVE, Column
+from judge3d.core.contracts import Subject
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Mesh
+from judge3d.io.cache import Key
 from judge3d.metrics.base import Needs
 from judge3d.metrics.loaded_asset import LoadedAsset
 from judge3d.metrics.per_asset import Measurement, PerAssetMetric
@@ -31,6 +33,10 @@ class Health(PerAssetMetric):
     sentence = "Mesh health was measured after merging coincident vertices."
     section = "Mesh health"
     progress_title = "Checking meshes"
+
+    def key(self, subject: Subject) -> Key:
+        assert subject.asset
+        return Key.of("measures", self.version, health=subject.asset.digest, reader=self.context.tools.reader)
 
     def measure(self, asset: LoadedAsset) -> Measurement:
         if not isinstance(asset.shape, Mesh):

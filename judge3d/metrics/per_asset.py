@@ -5,12 +5,14 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import cached_property
 from typing import Any, SupportsFloat
 
 from judge3d.core.contracts import Progress, Subject, Tool
 from judge3d.core.digests import NO_FINGERPRINT, Fingerprint, stated_fingerprint
 from judge3d.core.errors import RunError, SampleError, Unscorable, blamed_on
 from judge3d.core.records import Outcome
+from judge3d.core.registry import BUILT_IN_METRICS
 from judge3d.core.signatures import Signature
 from judge3d.io.cache import Key
 from judge3d.io.passes import Pass
@@ -29,8 +31,8 @@ _RESERVED_EVIDENCE = ("score", "status", "reason", "flags", "floor", "floors", "
 class PerAssetMetric(Metric):
     """A metric whose values for an asset depend on no other asset. A subclass declares itself and writes `measure`.
 
-    Its results are cached if it states a `version`. A class with an `__init__` may hold options that judge3d cannot
-    see, so it is cached only if it states a `fingerprint` that covers them.
+    Its results are cached if it states a `version`. An object that has attributes of its own, such as a threshold, is
+    cached only if it also states a `fingerprint` that covers them.
 
     Example:
         >>> class Volume(PerAssetMetric):
@@ -47,6 +49,8 @@ class PerAssetMetric(Metric):
     fingerprint: str | Fingerprint | None = None
     """Everything but the code that can change the values, such as a threshold or a checkpoint's name."""
     progress_title: str = ""
+    _identity: dict[str, Fingerprint]
+    """The fingerprints of its models and, for a user's metric, of its code. They are fixed for the length of a run."""
 
     @abstractmethod
     def measure(self, asset: LoadedAsset) -> Measurement:
@@ -59,6 +63,11 @@ class PerAssetMetric(Metric):
                 f"the metric {self.name} needs references: name them with --references, or in a manifest's column "
                 "`reference`."
             )
+        if not any(column.headline for column in self.columns):
+            self.columns = [replace(self.columns[0], headline=True), *self.columns[1:]]
+        self._identity = {role: getattr(context.tools, role).fingerprint for role in self.needs.models}
+        if not self._is_built_in:
+            self._identity["code"] = self._code_fingerprint()
 
     @property
     def signature(self) -> Signature:
@@ -69,25 +78,30 @@ class PerAssetMetric(Metric):
             fields["render"] = {**tools.direct_renderer.fingerprint, **reading}
         else:
             fields["read"] = reading
-        signature = Signature.of(fields) + Signature.of(self._fingerprints())
+        signature = Signature.of(fields) + Signature.of(self._identity)
         if self.needs.references:
             pairing = Pairing.of(self.context)
             signature += Signature.of({"placing": pairing.fingerprint, "references": pairing.references.label})
         return signature
 
     def key(self, subject: Subject) -> Key:
-        """Return the cache key of a subject that has an asset. It covers all that `needs` declares."""
+        """Return the cache key of a subject that has an asset. It covers all that the metric declares."""
         assert subject.asset
         tools = self.context.tools
-        inputs: dict[str, object] = {"reader": tools.reader, **self._fingerprints()}
+        declared = [self.name, [column.name for column in self.columns], asdict(self.needs)]
+        inputs: dict[str, object] = {
+            "metric": declared,
+            "asset": subject.asset.digest,
+            "reader": tools.reader,
+            **self._identity,
+        }
         if self.needs.prompt:
             inputs["prompt"] = subject.prompt
         if self.needs.views:
             inputs["renderer"] = tools.direct_renderer.fingerprint
         if self.needs.references:
             inputs["pair"] = Pairing.of(self.context).identity(subject, bare=not self.needs.colour)
-        name = f"the metric {self.name}" if self.name in inputs else self.name
-        return Key.of("measures", self.version, **inputs, **{name: subject.asset.digest})
+        return Key.of("measures", self.version, **inputs)
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
         tools = self.context.tools
@@ -120,22 +134,32 @@ class PerAssetMetric(Metric):
         penalties = {column.name: 0.0 for column in self.columns if column.penalises_failures}
         return Outcome(penalties.get(self.name), parts=penalties)
 
-    def _fingerprints(self) -> dict[str, Fingerprint]:
-        fingerprints: dict[str, Fingerprint] = {
-            role: getattr(self.context.tools, role).fingerprint for role in self.needs.models
-        }
-        if self.fingerprint is not None:
-            fingerprints["options"] = stated_fingerprint(self.fingerprint, f"the metric {self.name}")
-        elif self.version in (UNVERSIONED, None) or type(self).__init__ is not object.__init__:
-            fingerprints["options"] = NO_FINGERPRINT
-        return fingerprints
+    @property
+    def _is_built_in(self) -> bool:
+        return self.name in BUILT_IN_METRICS
+
+    def _code_fingerprint(self) -> Fingerprint:
+        """Return what tells a user's metric from another of the same name: its class, and its options."""
+        label = f"the metric {self.name}"
+        with blamed_on(f"reading the fingerprint of {label}"):
+            stated = self.fingerprint
+        if self.version in (UNVERSIONED, None) or (stated is None and self._holds_options()):
+            options = NO_FINGERPRINT
+        else:
+            options = {} if stated is None else stated_fingerprint(stated, label)
+        return {"class": type(self).__name__, **options}
+
+    def _holds_options(self) -> bool:
+        """Return whether the object has attributes that could change its values. A cached property is not one."""
+        names = vars(self).keys() - {"context", "columns", "_identity"}
+        return any(not isinstance(getattr(type(self), name, None), cached_property) for name in names)
 
     def _has_its_files(self, entry: dict[str, Any]) -> bool:
         return all(map(self.context.tools.cache.file, entry["evidence"].get("files", {}).values()))
 
     def _measured(self, subject: Subject) -> Outcome:
         asset = LoadedAsset(self, subject)
-        if type(self).__module__.startswith("judge3d."):
+        if self._is_built_in:
             outcome = self._as_outcome(self.measure(asset))
         else:
             with blamed_on(f"on {subject.sample.label or 'this asset'}, the metric {self.name}"):
@@ -151,12 +175,15 @@ class PerAssetMetric(Metric):
         if undeclared:
             raise RunError(f"the metric {self.name} returned {undeclared[0]!r}, which is not among its `columns`.")
         numbers = {name: _as_number(value) for name, value in values.items() if value is not None}
-        if not all(map(math.isfinite, numbers.values())):
-            raise Unscorable(f"the metric {self.name} returned NaN or infinity")
+        finite = {name: number for name, number in numbers.items() if math.isfinite(number)}
         reason = outcome.reason
-        if len(numbers) < len(names) and not reason:
+        if len(finite) < len(numbers):
+            reason = f"the metric {self.name} returned NaN or infinity"
+            if not finite:
+                raise Unscorable(reason)
+        elif len(numbers) < len(names) and not reason:
             reason = f"the metric {self.name} gave no value for this asset"
-        return replace(outcome, score=numbers.get(self.name), reason=reason, parts=numbers)
+        return replace(outcome, score=finite.get(self.name), reason=reason, parts=finite)
 
     def _values_by_column(self, measurement: Measurement, names: Sequence[str]) -> Mapping[str, SupportsFloat | None]:
         if isinstance(measurement, Mapping):

@@ -1,8 +1,9 @@
 """T3Bench's quality: an image-text model scores views from all round, and the best region of views counts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -17,6 +18,7 @@ from judge3d.core.records import Evidence, Outcome
 from judge3d.core.settings import FOVS
 from judge3d.core.signatures import Signature
 from judge3d.io.cache import Key
+from judge3d.io.cache_values import Search
 from judge3d.io.passes import Pass
 from judge3d.metrics import frame_scores
 from judge3d.metrics.base import AddressOf, ExtraPictures, Metric, Needs, T3BenchFormat, as_outcome
@@ -30,24 +32,13 @@ _LUCKY_DROP = 20.0
 _BLACK_FRAME = Image.new("RGB", (FRAME_SIZE, FRAME_SIZE))
 
 
-class _Search(TypedDict):
-    """The cache's entry for an adaptive search. `value` is the estimate of the best region's raw score."""
-
-    frames: list[int]
-    scores: list[float]
-    smoothed: list[float]
-    value: float
-    deviation: float
-    flags: list[str]
-
-
 class Quality(Metric):
     """Keeps each view's best frame, averages the views with their neighbours, and reports the best value."""
 
     name = "quality"
     version = frame_scores.VERSION
     needs = Needs(views=True, models=("scorer",))
-    columns = (Column(name, "higher", decimals=1, headline=True, penalises_failures=True),)
+    columns: Sequence[Column] = (Column(name, "higher", decimals=1, headline=True, penalises_failures=True),)
     t3bench_format = T3BenchFormat("{:.1f}".format)
 
     def set_up(self, context: Context) -> None:
@@ -57,12 +48,14 @@ class Quality(Metric):
         self._adaptive = context.tools.searches_adaptively
         self._level = context.tools.settings.level
         self._fovs = context.tools.settings.fov
+        if self._scorer.scale == (1, 0):  # raw scores, of any size, are shown with three significant digits
+            self.columns = [replace(column, decimals=None) for column in self.columns]
 
     @property
     def signature(self) -> Signature:
         fields: dict[str, str | int | Fingerprint] = {
             self.name: self.version,
-            "render": {**self._tools.renderer.fingerprint, **self._tools.reading},
+            "render": self._tools.drawing,
             "views": len(view_graph(self._level)),
             "fov": ",".join(f"{fov:g}" for fov in sorted(self._fovs, reverse=True)),
         }
@@ -83,16 +76,26 @@ class Quality(Metric):
         return self._key(subject) if self._frames_to_score(subject) else None
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
-        if self._adaptive:  # how many frames a search will take is not known, so its progress counts assets
-            progress_in_assets = progress
-            advance_frames = no_progress("", 0)
-        else:
-            progress_in_assets = no_progress
-            frames_due = {self._key(subject): self._frames_to_score(subject) for subject in subjects}
-            advance_frames = progress("Scoring frames", sum(frames_due.values()))
-        scoring = Pass(
-            "Searching views", self._tools.cache, progress_in_assets, lambda: self._tools.renderer.concurrency
-        )
+        if not self._adaptive:
+            return self._score_all_frames(subjects, progress)
+        # How many frames a search will take is not known, so its progress counts assets.
+        return self._score(subjects, progress, advance_frames=lambda frames: None)
+
+    def _score_all_frames(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
+        due = sum({self._key(subject): self._frames_to_score(subject) for subject in subjects}.values())
+        advance = progress("Scoring frames", due)
+        batches = []
+
+        def count(frames: int) -> None:
+            batches.append(frames)
+            advance(frames)
+
+        outcomes = self._score(subjects, no_progress, advance_frames=count)
+        advance(max(0, due - sum(batches)))  # the frames of assets that failed, or that another process scored
+        return outcomes
+
+    def _score(self, subjects: Sequence[Subject], progress: Progress, advance_frames: Advance) -> list[Outcome]:
+        scoring = Pass("Searching views", self._tools.cache, progress, lambda: self._tools.renderer.concurrency)
         results = scoring.claimed(
             subjects, claim=self.claim, work=lambda subject: self._outcome(subject, advance_frames)
         )
@@ -141,7 +144,7 @@ class Quality(Metric):
         slope, offset = self._scorer.scale
         return Outcome(slope * raw + offset, flags=tuple(entry["flags"]), evidence={"black_frame_score": raw})
 
-    def _search(self, frames: FrameScores, advance: Advance) -> _Search:
+    def _search(self, frames: FrameScores, advance: Advance) -> Search:
         """Search for the best region. The search sees only the frames that it asks for, whatever else is cached."""
         one_point = 1 / self._scorer.scale[0]
         with frames.scoring(advance) as scores_of:
@@ -151,9 +154,9 @@ class Quality(Metric):
         return {
             "frames": estimate.frames.tolist(),
             "scores": estimate.scores.tolist(),
-            "smoothed": estimate.smoothed.round(6).tolist(),
-            "value": round(estimate.value, 6),
-            "deviation": round(estimate.deviation, 6),
+            "smoothed": estimate.smoothed.round(self._scorer.decimals).tolist(),
+            "value": round(estimate.value, self._scorer.decimals),
+            "deviation": round(estimate.deviation, self._scorer.decimals),
             "flags": frames.flags,
         }
 
@@ -163,7 +166,7 @@ class Quality(Metric):
         views, columns = np.unravel_index(frames, shape)
         return np.asarray(np.ravel_multi_index((views, np.argsort(self._fovs)[columns]), shape))
 
-    def _from_search(self, search: _Search) -> Outcome:
+    def _from_search(self, search: Search) -> Outcome:
         table = np.full(table_shape(self._tools), np.nan)
         table.flat[self._in_table_order(np.array(search["frames"]))] = search["scores"]
         outcome = self._in_points(search["value"], table, np.array(search["smoothed"]), search["flags"])
@@ -177,7 +180,7 @@ class Quality(Metric):
             "level": self._level,
             "fov": list(self._fovs),
             "frame_scores": with_nulls(table),
-            "smoothed": smoothed.round(6).tolist(),
+            "smoothed": smoothed.round(self._scorer.decimals).tolist(),
             "best_view": int(smoothed.argmax()),
         }
         # On a coarser sphere the smoothing reaches all the way round, and every asset would be flagged.

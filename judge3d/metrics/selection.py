@@ -9,7 +9,7 @@ from judge3d.core.columns import Column
 from judge3d.core.errors import RunError, blamed_on, unknown
 from judge3d.core.settings import Settings, name_of
 from judge3d.metrics.average import AVERAGE
-from judge3d.metrics.base import ROLES, Metric, Needs
+from judge3d.metrics.base import Metric, Needs
 from judge3d.metrics.per_asset import PerAssetMetric
 
 # A column's name becomes part of a file's name, such as paper/volume.svg.
@@ -102,7 +102,7 @@ def _check_declarations(metric: Metric, label: str) -> None:
     name = getattr(metric, "name", None)
     if not isinstance(name, str) or not _VALID_NAME.fullmatch(name):
         raise RunError(f"{label} needs a `name`, which must be made of {rule}.")
-    if name in registry.BUILT_IN_METRICS:
+    if name in registry.BUILT_IN_METRICS or name == AVERAGE.name:
         raise RunError(f"{label} has the name of judge3d's own metric {name!r}. Give it another name.")
     columns = getattr(metric, "columns", None)
     if not isinstance(columns, list | tuple) or not columns or not all(isinstance(item, Column) for item in columns):
@@ -112,8 +112,12 @@ def _check_declarations(metric: Metric, label: str) -> None:
             raise RunError(f"{label} has a column named {column.name!r}. A name must be made of {rule}.")
         if column.name in _RESERVED_COLUMNS:
             raise RunError(f"{label} has a column named {column.name!r}, which the report uses itself. Rename it.")
+        lowest = column.bounds[0]
+        if column.penalises_failures and (lowest is None or lowest < 0):
+            raise RunError(
+                f"{label} gives a failure 0 in {column.name}, which is a penalty only if `bounds` start at 0."
+            )
     if not isinstance(metric.needs, Needs):
         raise RunError(f"the `needs` of {label} must be made with judge3d.plugins.Needs.")
-    for role in metric.needs.models:
-        if role not in ROLES:
-            raise RunError(f"{label}: {unknown('model role', role, ROLES)}")
+    if metric.needs.models or metric.needs.metrics or metric.needs.reference_set:
+        raise RunError(f"{label} may declare only colour, upright, prompt, views and references in its `needs`.")

@@ -21,7 +21,7 @@ def model_phrase(signature: Signature, role: str) -> str:
     if lacks_fingerprint(model):
         details.append("which states no fingerprint")
     elif "fingerprint" in model:
-        details.append(model["fingerprint"])
+        details.append(f"fingerprint {model['fingerprint']}")
     if role == "judge" and "answered" in signature:
         details.append(f"answering as {signature['answered']}")
     name = "a local checkpoint" if name == "folder" else name.removeprefix("openai:")

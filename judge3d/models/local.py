@@ -161,6 +161,8 @@ class LocalModel(ABC):
 class LocalScorer(LocalModel):
     """A local model that scores images. Its weights stay in float32, and it runs in mixed precision."""
 
+    decimals = 6
+
     @property
     def _dtype(self) -> str:
         return self._hardware.scorer_dtype

@@ -4,10 +4,12 @@ The user writes only the method that does the work. This module supplies the res
 returns, so that a mistake in it stops the run with the model's name and never becomes a score.
 """
 
+import logging
 import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from inspect import ismethod
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,7 @@ _METHODS = {
     "embedder": ["embed_text(text)", "embed_images(images)"],
 }
 """The methods that each role needs. Where one is enough, a plain function may stand for it."""
+log = logging.getLogger(__name__)
 
 
 class OutsideModel:
@@ -38,9 +41,12 @@ class OutsideModel:
 
     answering = None
     concurrency = 1
+    decimals = 15  # its scores may be tiny, as probabilities are
 
     def __init__(self, model: Any, label: str, hardware: Hardware) -> None:
         self._model = model
+        # A method, such as `reward.forward`, has the fingerprint and the scale of its object.
+        self._owner: Any = model.__self__ if ismethod(model) else model
         self._label = label
         self._hardware = hardware
         self._is_prepared = False
@@ -59,25 +65,32 @@ class OutsideModel:
                 f"{self._label} cannot be the {role}, which needs the method {' and '.join(_METHODS[role])}."
             )
 
+        if role == "scorer" and hasattr(self._owner, "scale") and not self.states_scale:
+            log.warning("The `scale` of %s is not a pair (slope, offset), so its raw scores are reported.", self._label)
+
     @property
     def fingerprint(self) -> Fingerprint:
         """This is read afresh each time, since a model that is being trained may change it between two calls."""
         with blamed_on(f"reading the fingerprint of {self._label}"):
-            stated = getattr(self._model, "fingerprint", None)
+            stated = getattr(self._owner, "fingerprint", None)
         identity = NO_FINGERPRINT if stated is None else stated_fingerprint(stated, self._label)
-        return {"model": name_of(self._model), **identity}
+        fingerprint = {"model": name_of(self._model), **identity}
+        if self.states_scale:  # the slope decides when a search stops, and so which search is cached
+            fingerprint["slope"] = f"{self.scale[0]:g}"
+        return fingerprint
 
     @property
     def states_scale(self) -> bool:
-        """Whether the model says how its scores become points. An attribute `scale` of another kind is not that."""
-        return isinstance(getattr(self._model, "scale", None), tuple | list)
+        """Whether the model says how its scores become points. A network's `scale` may mean something else."""
+        scale = getattr(self._owner, "scale", None)
+        return isinstance(scale, tuple | list) or getattr(scale, "shape", None) == (2,)
 
     @property
     def scale(self) -> tuple[float, float]:
         if not self.states_scale:
             return 1.0, 0.0
-        with blamed_on(f"reading the scale of {self._label}"):
-            slope, offset = map(float, self._model.scale)
+        with blamed_on(f"reading the scale of {self._label}, which must be (slope, offset),"):
+            slope, offset = map(float, self._owner.scale)
         if not (0 < slope < math.inf and math.isfinite(offset)):
             raise RunError(f"the scale of {self._label} must be (slope, offset), with a slope above 0.")
         return slope, offset
@@ -87,10 +100,10 @@ class OutsideModel:
 
     def prepare(self) -> None:
         with self._turn:
-            if not self._is_prepared and hasattr(self._model, "prepare"):
+            if not self._is_prepared and hasattr(self._owner, "prepare"):
                 device = self._hardware.device
                 with blamed_on(f"preparing {self._label}"):
-                    self._model.prepare(device)
+                    self._owner.prepare(device)
             self._is_prepared = True
 
     def set_aside(self) -> None:
@@ -98,9 +111,9 @@ class OutsideModel:
 
     def release(self) -> None:
         with self._turn:
-            if self._is_prepared and hasattr(self._model, "release"):
+            if self._is_prepared and hasattr(self._owner, "release"):
                 with blamed_on(f"releasing {self._label}"):
-                    self._model.release()
+                    self._owner.release()
                 self._is_prepared = False
 
     def prompt_flags(self, prompt: str) -> tuple[str, ...]:

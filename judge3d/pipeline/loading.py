@@ -83,7 +83,9 @@ class Case:
 
 def load(job: Job, progress: Progress) -> list[Case]:
     """Return a case for each sample. Materials are read only if something needs them."""
-    needs_colour = [metric.needs.colour for metric in job.metrics] or [True]
+    needs_colour = [metric.needs.colour for metric in job.metrics]
+    if job.checks_up or not job.metrics:  # the up-axis check, and commands that only draw, see the colours too
+        needs_colour.append(True)
     axes = _given_axes(job)
     samples = [
         sample if sample.up or axis == BY_FORMAT else replace(sample, up=axis)

@@ -93,7 +93,8 @@ def _batches_in_doubt(job: Job, cases: Sequence[Case]) -> list[_Batch]:
 def _examples(cases: Sequence[Case]) -> list[Asset]:
     """Return the first assets that have different prompts, which --limit seldom changes, in their files' own axes."""
     by_prompt: dict[str, Case] = {}
-    for case in cases:
+    with_colours = [case for case in cases if not case.colour_failure]
+    for case in with_colours or cases:
         by_prompt.setdefault(case.sample.prompt.text, case)
     unturned = [
         case.turned("+z") if "declared_up" in case.facts else case for case in list(by_prompt.values())[:ASSETS]

@@ -27,7 +27,7 @@ class Task(ABC, Generic[Result]):
 
     @abstractmethod
     def write(self, evaluation: Evaluation) -> Result:
-        """Write the command's files, if it has any, and return its result."""
+        """Return the command's result, after writing its files if it has any."""
 
 
 def run(task: Task[Result], progress: Progress) -> Result:
@@ -50,5 +50,8 @@ def run(task: Task[Result], progress: Progress) -> Result:
 
         # Write: turn the outcomes into the command's files and its result.
         return task.write(Evaluation(job, cases, orientations))
+    except BaseException:
+        job.toolkit.clean_up()
+        raise
     finally:
         job.toolkit.renderer.release()

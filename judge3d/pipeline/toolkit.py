@@ -79,6 +79,10 @@ class Toolkit:
         return reading
 
     @property
+    def drawing(self) -> Fingerprint:
+        return {**self.renderer.fingerprint, **self.reading}
+
+    @property
     def scorer_name(self) -> str:
         return name_of(self._scorer_choice)
 
@@ -172,7 +176,7 @@ class Toolkit:
             if tool in self._preflighted:
                 continue
             self.cache.check_writable()
-            if "model" in tool.fingerprint:
+            if tool not in (self.renderer, self.direct_renderer):
                 self.make_room_for([])
             tool.prepare()
             self._preflighted.append(tool)
@@ -189,6 +193,11 @@ class Toolkit:
     def release(self, tool: Tool) -> None:
         if not self._keep_loaded:
             tool.release()
+
+    def clean_up(self) -> None:
+        """Free the models after an error, unless the caller asked for them to stay loaded."""
+        if not self._keep_loaded:
+            self.release_all()
 
     def release_all(self) -> None:
         """Free every model, even those that were to stay loaded."""

@@ -1,6 +1,5 @@
 """The last step of `judge3d run`: writing the run folder."""
 
-import uuid
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -57,16 +56,14 @@ def write_run_folder(output: OutputFolder, inputs: SuiteInputs, evaluation: Eval
 
 def _default_folder(inputs: SuiteInputs, job: Job) -> Path:
     """Another suite, assets folder, choice of methods or signature gets another run folder, and replaces nothing."""
-    signatures = {metric.name: metric.signature for metric in job.metrics if not metric.combines}
+    signatures = {metric.name: metric.signature.as_identity() for metric in job.metrics if not metric.combines}
     identity = [
         inputs.suite.label,
         str(inputs.found.root.resolve()),
         sorted({sample.method for sample in job.samples}),
-        {name: str(signature) for name, signature in signatures.items()},
+        signatures,
         *job.toolkit.settings.files,
     ]
-    if not all(signature.is_complete for signature in signatures.values()):
-        identity.append(uuid.uuid4().hex)  # an earlier run with the same signature may have used another model
     return Path("runs") / f"{file_name(inputs.suite.name)}-{digest_json(identity)[:8]}"
 
 

@@ -15,6 +15,11 @@ def with_average_rows(records: Sequence[SampleRecord], metrics: Sequence[MetricR
     return [replace(record, rows={**record.rows, AVERAGE.name: _average_row(record)}) for record in records]
 
 
+def average_rows(records: Sequence[SampleRecord], metrics: Sequence[MetricRecord]) -> list[Row]:
+    """Return each sample's row for the average, or none if the run lacks one of its inputs."""
+    return [_average_row(record) for record in records] if can_average([metric.name for metric in metrics]) else []
+
+
 def _average_row(record: SampleRecord) -> Row:
     first, second = (record.rows[name] for name in AVERAGED)
     score = average_of([first.score, second.score])

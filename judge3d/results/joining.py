@@ -10,7 +10,7 @@ from judge3d.core.errors import RunError
 from judge3d.core.records import Prompt, Row, Status
 from judge3d.results.records import MetricRecord, SampleRecord, columns_of
 from judge3d.results.stored import StoredRun
-from judge3d.results.summary import Summary, summarise
+from judge3d.results.summary import Summary, suite_name, summarise
 
 
 def join_runs(runs: Sequence[StoredRun]) -> tuple[Summary, list[SampleRecord]]:
@@ -26,7 +26,7 @@ def join_runs(runs: Sequence[StoredRun]) -> tuple[Summary, list[SampleRecord]]:
     columns = list(columns_of(metrics))
     records = [_joined_sample(method, of_sample, columns) for (method, _, _), of_sample in versions.items()]
 
-    names = "+".join(dict.fromkeys(run.suite.rpartition("/")[0] for run in runs))
+    names = "+".join(dict.fromkeys(suite_name(run.suite) for run in runs))
     prompts = sorted((prompt.group, prompt.text) for prompt in _shared_prompts(records))
     summary = replace(
         summarise(records, metrics, f"{names}/{counted_digest(prompts)}"),
@@ -55,12 +55,16 @@ def _joined_metrics(runs: Sequence[StoredRun]) -> list[MetricRecord]:
 
 def _require_comparable(first: MetricRecord, first_root: Path, second: MetricRecord, second_root: Path) -> None:
     if first.signature != second.signature:
-        only_first = str(first.signature.without_fields_of(second.signature)) or "no such field"
-        only_second = str(second.signature.without_fields_of(first.signature)) or "no such field"
+        only_first = str(first.signature.without_fields_of(second.signature)) or "without that setting"
+        only_second = str(second.signature.without_fields_of(first.signature)) or "without that setting"
         raise RunError(
             f"{second.name} was measured in another way in {first_root} ({only_first}) than in {second_root} "
             f"({only_second}), so their scores do not compare. Run both with the same settings."
         )
+    directions = {column.name: column.better for column in first.columns}
+    for column in second.columns:
+        if directions.get(column.name, column.better) != column.better:
+            raise RunError(f"{first_root} and {second_root} disagree on whether higher is better in {column.name}.")
     if not first.signature.is_complete:
         raise RunError(
             f"{second.name} in {first_root} and {second_root} comes from a model or a metric that states no "
@@ -86,7 +90,7 @@ def _joined_sample(method: str, records: Sequence[SampleRecord], columns: Sequen
 
 def _methods_that_differ(runs: Sequence[StoredRun]) -> set[str]:
     """Return the methods whose assets for a prompt differ between the runs, as two versions of one method do."""
-    # A digest also changes with the up axis, which not every run checks. But version 0.1.0 stored nothing else.
+    # A digest also changes with the up axis, which not every run checks. But the first release stored nothing else.
     have_contents = all(record.contents or not record.digest for run in runs for record in run.samples)
     versions: dict[tuple[str, Prompt], set[frozenset[object]]] = defaultdict(set)
     for run in runs:

@@ -1,6 +1,6 @@
-"""Opening what version 0.1.0 stored, which has signatures only as text, and no description of its columns.
+"""Opening what the first release stored, which has signatures only as text, and no description of its columns.
 
-This is the one place where a signature is read back from text.
+This is the one place where the text of a signature is split back into its fields.
 """
 
 import re
@@ -16,7 +16,7 @@ from judge3d.results.records import MetricRecord
 def metrics_from_signatures(signatures: Mapping[str, str]) -> list[MetricRecord]:
     """Return the records of a run's metrics, from the text of each column's signature. Raise ValueError if it is odd.
 
-    That version had no plug-ins, so every column is one of judge3d's own.
+    That release had no plug-ins, so every column is one of judge3d's own.
     """
     names_by_signature = defaultdict(list)
     for column_name, text in signatures.items():

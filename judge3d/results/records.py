@@ -37,7 +37,7 @@ class SampleRecord:
     Attributes:
         rows: The result in each column, by the column's name.
         digest: A digest of the asset as it was scored, if it could be read.
-        contents: A digest of the asset's files alone. Run folders of version 0.1.0 have none.
+        contents: A digest of the asset's files alone. Run folders of the first release have none.
         facts: What reading the asset showed, such as its `representation`.
     """
 

@@ -12,8 +12,7 @@ from judge3d.core.columns import Column
 from judge3d.core.digests import Fingerprint
 from judge3d.core.records import DESCRIPTIVE_FLAGS, OVERALL, Orientation, Row, Status, sample_status
 from judge3d.core.signatures import Signature
-from judge3d.metrics.average import AVERAGE
-from judge3d.results.averaging import with_average_rows
+from judge3d.results.averaging import average_rows
 from judge3d.results.comparisons import Comparison, compare_methods
 from judge3d.results.guidance import Correlation, guidance_correlations
 from judge3d.results.means import prompt_means
@@ -105,7 +104,7 @@ class Summary:
 
     @property
     def suite_name(self) -> str:
-        return self.suite.rpartition("/")[0]
+        return suite_name(self.suite)
 
     def to_json(self) -> SummaryJson:
         written: SummaryJson = {
@@ -127,10 +126,14 @@ class Summary:
         return cls(written["suite"], metrics, *figures)
 
 
+def suite_name(label: str) -> str:
+    """Return the name in a suite's label, which ends with its size and its digest."""
+    return label.rpartition("/")[0]
+
+
 def summarise(records: Sequence[SampleRecord], metrics: Sequence[MetricRecord], suite: str) -> Summary:
     """Return the figures for the samples of a run."""
-    rows = rows_of(with_average_rows(records, metrics))
-    rows.sort(key=lambda row: row.column == AVERAGE.name)  # the average's results come after all others
+    rows = rows_of(records) + average_rows(records, metrics)
     all_metrics = with_average(metrics)
     columns = columns_of(all_metrics)
     guidance = []

@@ -1,7 +1,6 @@
 """A tournament in which a vision judge compares methods two at a time, which is what `judge3d compare` does."""
 
 import logging
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -152,9 +151,7 @@ def _ratings_to_keep(root: Path, field: Field) -> Path | None:
 
 
 def _default_folder(field: Field, signature: Signature, frozen: str | Path | None) -> Path:
-    identity = [str(signature), field.prompts, sorted(field.entries), str(frozen)]
-    if not signature.is_complete:
-        identity.append(uuid.uuid4().hex)  # an earlier tournament with the same signature may have had another judge
+    identity = [signature.as_identity(), field.prompts, sorted(field.entries), str(frozen)]
     return Path("runs", f"compare-{file_name(field.name)}-{digest_json(identity)[:8]}")
 
 

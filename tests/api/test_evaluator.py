@@ -143,6 +143,26 @@ def test_a_metric_that_reads_the_prompt_needs_one(options):
 def test_a_wrong_setting_is_reported_when_the_evaluator_is_made():
     with pytest.raises(judge3d.RunError, match="Did you mean 'quality'"):
         judge3d.Evaluator(metrics="qualty")
+    with pytest.raises(judge3d.RunError, match="Did you mean 'siglip'"):
+        judge3d.Evaluator(scorer="siglpi")
+
+
+def test_metrics_may_be_any_collection():
+    assert judge3d.score(trimesh.creation.box(), metrics={"health": 1}.keys())["scores"]["watertight"] == 1
+
+
+def test_a_distance_does_not_depend_on_which_side_is_in_memory():
+    truth = trimesh.creation.box([1, 2, 4])
+    lying = trimesh.creation.box([1, 4, 2])
+    options = {"metrics": "geometry", "points": 500, "emd_points": 32, "reference": saved("truth.ply", truth)}
+    from_file, from_memory = (judge3d.score(asset, **options) for asset in (saved("lying.ply", lying), lying))
+    assert from_memory["scores"] == from_file["scores"]
+
+
+def test_vertex_colours_that_trimesh_read_from_gltf_are_flagged(fakes):
+    mesh = trimesh.load_mesh(painted_ball("a.glb", RED))
+    result = judge3d.score(mesh, "A ball", **QUICK, scorer=fakes, metrics="quality", up="y")
+    assert result["details"]["quality"]["flags"] == ["colours_assumed"]
 
 
 @pytest.mark.models

@@ -49,7 +49,7 @@ def test_a_metric_of_shape_needs_no_up_axis_and_is_ranked_in_its_own_direction(f
     by_method = results(summary, "area")
     assert (by_method["small", "all"]["mean"], by_method["small", "all"]["rank"]) == (pytest.approx(28), 1)
     assert (summary["orientations"], fakes.calls) == ([], {})
-    assert summary["signatures"] == {"area": "area:1|read:reader=3,up=format"}
+    assert summary["signatures"] == {"area": "area:1|read:reader=3,up=format|code:class=Area"}
     assert summary["settings"]["metrics"] == ["area"]
 
 
@@ -89,6 +89,22 @@ def test_a_metric_may_look_at_views_and_read_the_prompt():
     assert "render:protocol=standard/3" in scored[0]["signatures"]["area"]
 
 
+def with_attribute(metric, **attributes):
+    vars(metric).update(attributes)
+    return metric
+
+
+class Twice(Area):
+    factor = 2
+
+    def measure(self, asset):
+        return self.factor * super().measure(asset)
+
+
+class Thrice(Twice):
+    factor = 3
+
+
 class Scaled(Area):
     def __init__(self, factor, fingerprint=None):
         self.factor = factor
@@ -106,8 +122,10 @@ class Scaled(Area):
         ([variant(version=PerAssetMetric.version)] * 2, [6, 6], 2),
         ([Scaled(1), Scaled(2)], [6, 12], 2),
         ([Scaled(1, "1"), Scaled(2, "2"), Scaled(1, "1")], [6, 12, 6], 2),
+        ([variant(version=None, fingerprint="same")] * 2, [6, 6], 2),
+        ([Twice(), Thrice(), with_attribute(Twice(), factor=4)], [12, 18, 24], 3),
     ],
-    ids=["same", "new version", "no version", "unstated options", "stated options"],
+    ids=["same", "new version", "no version", "unstated options", "stated options", "fingerprint alone", "attributes"],
 )
 def test_a_result_is_cached_only_under_all_that_could_change_it(metrics, values, times):
     scored = [judge3d.score("truth/A box.ply", metrics=metric) for metric in metrics]
@@ -157,6 +175,9 @@ def test_nan_and_an_asset_that_is_no_mesh_are_unscored_and_not_blamed_on_the_met
         (variant(columns=["area"]), "needs `columns`"),
         (variant(columns=[Column("../area", "lower")]), "has a column named '../area'"),
         (variant(columns=[Column("components", "lower")]), "declared by the metric health, and again by area"),
+        (variant(columns=[Column("area", "higher", penalises_failures=True)]), "only if `bounds` start at 0"),
+        (variant(needs=Needs(models=("scorer",))), "may declare only"),
+        (variant(fingerprint=property(lambda _: {}["step"])), "reading the fingerprint of the metric area failed"),
         (variant(name="quality"), "judge3d's own metric 'quality'"),
         (lambda asset: 1.0, "must be a subclass of judge3d.plugins.PerAssetMetric"),
     ],
@@ -165,6 +186,42 @@ def test_a_mistake_in_a_metric_stops_the_run_by_name(metric, message):
     with pytest.raises(judge3d.RunError, match=message):
         run("health", metric, limit=1)
     assert not Path("out/scores.csv").exists()
+
+
+def test_nan_in_one_column_leaves_the_others():
+    columns = [Column("wide", "higher"), Column("tall", "higher")]
+    metric = variant(lambda *_: {"wide": 2, "tall": np.nan}, columns=columns)
+    assert judge3d.score("truth/A box.ply", metrics=metric)["scores"] == {"wide": 2, "tall": None}
+
+
+def test_a_metric_that_changes_a_mesh_in_memory_does_not_change_it_for_the_next():
+    def shrink(_, asset):
+        asset.shape.parts[0].vertices[:] *= 0.5
+        return 1
+
+    meddler = variant(shrink, name="meddler", columns=[Column("meddled", "higher")])
+    assert judge3d.score(trimesh.creation.box(), metrics=[meddler, Area()])["scores"]["area"] == pytest.approx(6)
+
+
+def test_the_up_axis_is_checked_in_colour_even_for_a_metric_of_shape(fakes):
+    centres = []
+    embed = fakes.embed_images
+    fakes.embed_images = lambda images: centres.append(images[0].getpixel((256, 256))) or embed(images)
+    judge3d.score(ball("a.ply", RED), metrics=variant(needs=Needs(colour=False, prompt=False)), up_model=fakes)
+    assert centres[0][0] > 2 * centres[0][1]
+
+
+def test_a_metric_gets_a_chart_beside_one_of_judge3ds_own():
+    run("health", Area())
+    assert Path("out/paper/area.svg").is_file()
+
+
+def test_runs_that_disagree_on_a_direction_are_not_joined():
+    for method, better in {"small": "lower", "large": "higher"}.items():
+        metric = variant(columns=[Column("area", better)])
+        judge3d.evaluate("suite.txt", "assets", method, method=method, metrics=metric, pictures=False)
+    with pytest.raises(judge3d.RunError, match="disagree on whether higher is better in area"):
+        judge3d.make_report(["small", "large"])
 
 
 def test_a_column_must_say_which_way_is_better():

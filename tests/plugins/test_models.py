@@ -44,7 +44,10 @@ def test_a_fingerprint_turns_the_cache_on_and_a_new_one_is_heeded_at_once(fakes)
         result = evaluator.score(ball("a.ply", RED), "A red ball")
         frames.append(fakes.taken().get("frames", 0))
     assert frames == [12, 0, 12]
-    assert "scorer:model=Fakes,fingerprint=checkpoint=reward;step=2|scale:100x+10" in result["signatures"]["quality"]
+    assert (
+        "scorer:model=Fakes,fingerprint=checkpoint=reward;step=2,slope=100|scale:100x+10"
+        in result["signatures"]["quality"]
+    )
 
 
 def test_a_scorer_without_a_scale_sees_every_frame():
@@ -59,7 +62,7 @@ def test_a_scorer_without_a_scale_sees_every_frame():
     assert (len(frames), "search" in result["signatures"]["quality"]) == (84, False)
 
 
-def test_a_torch_module_that_returns_a_column_with_a_gradient_is_a_scorer():
+def test_a_torch_module_that_returns_a_column_with_a_gradient_is_a_scorer(caplog):
     import torch
 
     class Reward(torch.nn.Module):
@@ -71,6 +74,38 @@ def test_a_torch_module_that_returns_a_column_with_a_gradient_is_a_scorer():
             return self.scale * torch.ones(len(images), 1)
 
     assert score_with(scorer=Reward())["scores"]["quality"] == pytest.approx(3)
+    assert "is not a pair (slope, offset)" in caplog.text
+
+
+def test_tiny_scores_keep_their_digits():
+    assert score_with(scorer=lambda _, images: [3e-7] * len(images))["scores"]["quality"] == pytest.approx(
+        3e-7, abs=1e-14
+    )
+
+
+def test_a_method_has_the_scale_and_the_fingerprint_of_its_object(fakes):
+    fakes.scale = np.array([100, 10])
+    as_method, as_object = score_with(scorer=fakes.score), score_with(scorer=fakes)
+    assert as_method["scores"] == as_object["scores"]
+    assert "scorer:model=Fakes.score,fingerprint=1" in as_method["signatures"]["quality"]
+
+
+def test_a_search_is_not_reused_under_another_scale(fakes):
+    options = QUICK | {"metrics": "quality", "scorer": fakes, "level": 1, "fov": "60,45"}
+    path = painted_ball("a.ply", RED)
+    fakes.scale = (1, 0)
+    judge3d.score(path, "A red ball", **options)
+    fakes.scale = (1000, 0)
+    assert judge3d.score(path, "A red ball", **options) == judge3d.score(path, "A red ball", **options, cache="fresh")
+
+
+def test_a_model_is_released_after_an_error(fakes):
+    released = []
+    fakes.score = fails
+    fakes.release = lambda: released.append(True)
+    with pytest.raises(judge3d.RunError):
+        score_with(scorer=fakes)
+    assert released == [True]
 
 
 def test_functions_are_a_captioner_and_a_judge():
