@@ -67,6 +67,9 @@ class AssetFile:
     def axis(self) -> str | None:
         return self.up or self.format_up
 
+    def with_up(self, axis: str | None) -> Self:
+        return self if axis == self.up else replace(self, up=axis)
+
     def without_materials(self) -> Self:
         return self if self.bare else replace(self, bare=True)
 

@@ -48,10 +48,12 @@ class AssetInMemory:
         if not isinstance(shape, Views):
             shape = with_trimesh_colours_mended(shape)  # under any protocol, since the caller chose no GLB file
         if isinstance(shape, Mesh):
-            meshes = list(given.geometry.values()) if hasattr(given, "geometry") else [given]
-            if any(map(_has_uv_without_texture, meshes)):
-                shape = replace(shape, flags=(*shape.flags, "texture_absent"))
+            meshes = _geometries(given)
             is_from_gltf = any(map(_was_loaded_from_gltf, meshes))
+            # A glTF file's untextured parts often have texture coordinates too, and its textures are seldom apart.
+            is_intact_gltf = is_from_gltf and any(part.material.texture for part in shape.parts)
+            if any(map(_has_uv_without_texture, meshes)) and not is_intact_gltf:
+                shape = replace(shape, flags=(*shape.flags, "texture_absent"))
             if is_from_gltf and any(part.colours is not None for part in shape.parts):
                 shape = replace(shape, flags=(*shape.flags, "colours_assumed"))
             shape = replace(shape, declared_up="+y" if is_from_gltf else None)
@@ -69,6 +71,9 @@ class AssetInMemory:
     def axis(self) -> str | None:
         return self.up or ("+z" if self.pre_rendered else None)
 
+    def with_up(self, axis: str | None) -> Self:
+        return self if axis == self.up else replace(self, up=axis)
+
     def without_materials(self) -> Self:
         return replace(self, bare=True)
 
@@ -84,14 +89,27 @@ def require_asset_object(given: object, role: str) -> None:
     """Raise RunError unless an object is of a kind that can be an asset. `role` is "asset" or "reference"."""
     import trimesh
 
-    if isinstance(given, trimesh.Trimesh | trimesh.PointCloud | trimesh.Scene | Image):
+    if isinstance(given, trimesh.Trimesh | trimesh.PointCloud | trimesh.Scene):
+        if any(map(_was_loaded_from_splats, _geometries(given))):
+            raise RunError(f"trimesh kept only the centres of the {role}'s Gaussian splats. Pass the file's path.")
         return
-    if isinstance(given, list | tuple) and given and all(isinstance(item, Image) for item in given):
-        return
-    raise RunError(
-        f"the {role} must be a path, a trimesh mesh, point cloud or scene, or a list of PIL images, and it is "
-        f"{given!r:.80}."
-    )
+    images = [given] if isinstance(given, Image) else given
+    if not isinstance(images, list | tuple) or not images or not all(isinstance(image, Image) for image in images):
+        raise RunError(
+            f"the {role} must be a path, a trimesh mesh, point cloud or scene, or a list of PIL images, and it is "
+            f"{given!r:.80}."
+        )
+    if any(image.mode in ("F", "I") for image in images):
+        raise RunError(f"the {role} has a 32-bit image, whose range of values is not known. Convert it to RGB.")
+
+
+def _geometries(given: Any) -> list[Any]:
+    return list(given.geometry.values()) if hasattr(given, "geometry") else [given]
+
+
+def _was_loaded_from_splats(geometry: Any) -> bool:
+    properties = geometry.metadata.get("_ply_raw", {}).get("vertex", {}).get("properties", ())
+    return "scale_0" in properties and "rot_0" in properties
 
 
 def _exported(given: Any, folder: Path) -> Path:

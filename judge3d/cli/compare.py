@@ -53,7 +53,7 @@ def compare(
     ] = None,
     views: Annotated[
         int | None,
-        typer.Option(metavar="N", help="How many views of each of --assets the judge sees: 1, 4 or 9. Default: 4."),
+        typer.Option(metavar="N", help="How many views of each asset the judge sees: 1, 4 or 9. Default: 4."),
     ] = None,
     method: options.Method = None,
     group: options.PromptGroup = None,

@@ -20,7 +20,7 @@ from judge3d.core.options import Group
     Group.RUBRICS,
     Group.DEVICE,
     Group.CACHE,
-    help={"caption_views": "How many of the 12 views alignment captions. Default: 4, to keep the demo short."},
+    help={"caption_views": "How many of the 12 views are captioned for alignment. Default: 4."},
 )
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the assets and the results go.")] = Path("runs/demo"),

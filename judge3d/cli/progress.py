@@ -1,8 +1,9 @@
 """Showing progress and the time left, as bars in a terminal, and as a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 
 from rich import progress as bars
@@ -37,7 +38,8 @@ def progress_shown() -> Iterator[Progress]:
     if errors.is_terminal:
         display.start()
     try:
-        yield start
+        with redirect_stdout(sys.stderr):  # what a plug-in prints must not end up in the result
+            yield start
     except KeyboardInterrupt:
         note("Interrupted. Finished work is cached: run the same command to go on.")
         raise

@@ -20,7 +20,7 @@ def render(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the frames and the contact sheet go.")],
     prompt: Annotated[
         str | None,
-        typer.Option(metavar="TEXT", help="Check the up axis as a run would. The check does not read the text itself."),
+        typer.Option(metavar="TEXT", help="Check the up axis as a run would. Any text turns the check on."),
     ] = None,
     json: options.Json = False,
     debug: options.Debug = False,

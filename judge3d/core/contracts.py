@@ -38,6 +38,9 @@ class Asset(Protocol):
     def axis(self) -> str | None:
         """The axis that `load` turns upward, if that is known without reading the file."""
 
+    def with_up(self, axis: str | None) -> "Asset":
+        """Return the same asset with another up axis, or with that of its format if `axis` is None."""
+
     def without_materials(self) -> "Asset":
         """Return the same asset, read without its materials and textures."""
 
@@ -145,6 +148,13 @@ class ImageScorer(ReadsPrompts, Protocol):
 
     decimals: int
     """How many decimals of a raw score are kept."""
+
+    is_users_own: bool
+    """Whether it came from outside judge3d, so that nothing is known of the range of its scores."""
+
+    @property
+    def states_scale(self) -> bool:
+        """Whether its scores can be turned into points, on which 0 is about the worst. If not, `scale` is (1, 0)."""
 
     @property
     def scale(self) -> tuple[float, float]:

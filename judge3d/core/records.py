@@ -65,7 +65,7 @@ class Sample:
 
     @property
     def label(self) -> str:
-        return " / ".join(filter(None, (self.method, self.prompt.text, self.name)))
+        return " / ".join(filter(None, (self.method, self.prompt.text, self.name))) or "the asset"
 
 
 @dataclass(frozen=True)
@@ -151,6 +151,7 @@ FLAGS = {
     "nan_dropped": "a few points, faces or cells were NaN or infinite, and were left out",
     "pre_rendered": "these are the method's own pictures, so the score does not quite compare with a mesh's",
     "up_unchecked": "the up axis could not be checked; --up sets it",
+    "below_zero": "the scorer's scale gives less than 0 points, which ranks no higher than a missing asset",
     "lucky_view": "one view scores far above the best region, so the asset may look right from one side only",
     "blank_view": "from some side, nothing can be seen",
     "clipped_view": "part of the asset, if only a floater, is cut off even in the widest view",

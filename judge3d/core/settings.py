@@ -123,11 +123,12 @@ class Settings(BaseModel):
             Group.SCORES,
             "NAME",
             "How quality finds the best views: adaptive scores about a tenth of the frames, and exhaustive scores "
-            "them all. Default: adaptive, or exhaustive under the t3bench protocol.",
+            "them all. Default: adaptive, or exhaustive under the t3bench protocol and for a plug-in scorer "
+            "with no scale.",
         ),
     ] = None
     caption_views: Annotated[
-        int, Field(ge=1, le=12), Option(Group.SCORES, "N", "How many of the 12 views alignment captions.")
+        int, Field(ge=1, le=12), Option(Group.SCORES, "N", "How many of the 12 views are captioned for alignment.")
     ] = 12
 
     files: Annotated[
@@ -206,7 +207,7 @@ class Settings(BaseModel):
             Group.PAIRING,
             "AXIS",
             "The axis that points up in the references, or 'format' to go by their file format. By default the "
-            "coordinates in the two files are compared as they are.",
+            "files' coordinates are compared, and turned between Y-up and Z-up only if two formats plainly differ.",
         ),
     ] = None
     normalize: Annotated[

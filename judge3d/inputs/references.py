@@ -59,6 +59,9 @@ class _Reference:
     def axis(self) -> str | None:
         return self.asset.axis
 
+    def with_up(self, axis: str | None) -> "_Reference":
+        return replace(self, asset=self.asset.with_up(axis))
+
     def without_materials(self) -> "_Reference":
         return replace(self, asset=self.asset.without_materials())
 
@@ -98,7 +101,7 @@ class ReferenceSet:
             try:
                 asset = self._asset(sample, bare=False)
                 if sample.path in self._checked_axes:
-                    asset = replace(asset, up=self._checked_axes[sample.path])
+                    asset = asset.with_up(self._checked_axes[sample.path])
                 reference = _Reference(sample, asset)
                 _ = reference.digest
                 references.append((sample.prompt, reference))

@@ -3,7 +3,7 @@
 It is not a metric that a user asks for, and is not in scores.csv. Summaries add it wherever a run has both inputs.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 from judge3d.core.columns import Column
 
@@ -20,8 +20,9 @@ AVERAGE = Column(
 SENTENCE = "The average is the mean of quality and alignment."
 
 
-def can_average(columns: Collection[str]) -> bool:
-    return all(name in columns for name in AVERAGED)
+def can_average(columns_by_metric: Mapping[str, Sequence[Column]]) -> bool:
+    """Return whether a run has both inputs in points. The quality from a scorer that states no scale is not."""
+    return all(name in columns_by_metric and columns_by_metric[name][0].penalises_failures for name in AVERAGED)
 
 
 def average_of(scores: Sequence[float | None]) -> float | None:

@@ -5,9 +5,11 @@ from statistics import fmean
 
 from judge3d.core.columns import points_column
 from judge3d.core.contracts import Progress, Subject
+from judge3d.core.errors import RunError
 from judge3d.core.records import Outcome
 from judge3d.core.signatures import Signature
 from judge3d.metrics.base import Metric, Needs
+from judge3d.metrics.context import Context
 
 
 class Consensus(Metric):
@@ -19,6 +21,11 @@ class Consensus(Metric):
     combines = True
     columns = (points_column(name, ranking_priority=1),)
     sentence = "Consensus is the mean of quality, the VQA score and alignment."
+
+    def set_up(self, context: Context) -> None:
+        super().set_up(context)
+        if not context.tools.scorer.states_scale:
+            raise RunError("consensus averages points from 0 to 100, so the scorer must state its `scale`.")
 
     @property
     def signature(self) -> Signature:

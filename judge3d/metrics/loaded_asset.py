@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from PIL.Image import Image
 
 from judge3d.core.cameras import turntable_cameras
-from judge3d.core.contracts import Subject
+from judge3d.core.contracts import Asset, Subject
 from judge3d.core.errors import RunError, Unscorable
 from judge3d.core.geometry import Mesh, Shape, Views, merged
-from judge3d.metrics.base import Metric
+from judge3d.metrics.base import Metric, Needs
 from judge3d.metrics.pairing import Pair, Pairing
 
 if TYPE_CHECKING:
@@ -23,6 +23,13 @@ def shape_flags(*shapes: Shape) -> tuple[str, ...]:
     return tuple(flag for flag in _SHAPE_FLAGS if any(flag in shape.flags for shape in shapes))
 
 
+def asset_as_needed(subject: Subject, needs: Needs) -> Asset:
+    """Return a subject's asset without what only other metrics need, so that they have no effect on this one."""
+    assert subject.asset
+    asset = subject.asset if needs.upright else subject.asset.with_up(subject.sample.up)
+    return asset if needs.colour else asset.without_materials()
+
+
 class LoadedAsset:
     """One asset, for a metric to measure. It gives only what the metric's `needs` declare.
 
@@ -33,10 +40,9 @@ class LoadedAsset:
     """
 
     def __init__(self, metric: Metric, subject: Subject) -> None:
-        assert subject.asset
         self._metric = metric
         self._subject = subject
-        self._asset = subject.asset if metric.needs.colour else subject.asset.without_materials()
+        self._asset = asset_as_needed(subject, metric.needs)
         self.flags: list[str] = []
 
     @property
@@ -47,7 +53,7 @@ class LoadedAsset:
 
     @cached_property
     def shape(self) -> Shape:
-        """The asset as a Mesh, Points, Splats or Views, with +Z up and in the units of its file.
+        """The asset as a Mesh, Points, Splats or Views, in the units of its file, with its up axis turned to +Z.
 
         For a metric that needs references, it has been moved into its reference's frame as the run's settings say.
         """
@@ -86,7 +92,7 @@ class LoadedAsset:
 
     @cached_property
     def pair(self) -> Pair:
-        """The asset beside its reference, with points sampled from both."""
+        """For judge3d's own metrics: the asset beside its reference, with points sampled from both."""
         self._require("references")
         pair = Pairing.of(self._metric.context).load(self._subject, bare=not self._metric.needs.colour)
         self.flags += pair.flags

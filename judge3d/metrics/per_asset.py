@@ -18,7 +18,7 @@ from judge3d.io.cache import Key
 from judge3d.io.passes import Pass
 from judge3d.metrics.base import UNVERSIONED, Metric, outcomes_of
 from judge3d.metrics.context import Context
-from judge3d.metrics.loaded_asset import LoadedAsset
+from judge3d.metrics.loaded_asset import LoadedAsset, asset_as_needed
 from judge3d.metrics.pairing import Pairing
 
 Measurement = SupportsFloat | Mapping[str, SupportsFloat | None] | Outcome
@@ -86,12 +86,12 @@ class PerAssetMetric(Metric):
 
     def key(self, subject: Subject) -> Key:
         """Return the cache key of a subject that has an asset. It covers all that the metric declares."""
-        assert subject.asset
         tools = self.context.tools
+        asset = asset_as_needed(subject, self.needs)
         declared = [self.name, [column.name for column in self.columns], asdict(self.needs)]
         inputs: dict[str, object] = {
             "metric": declared,
-            "asset": subject.asset.digest,
+            "asset": asset.digest,
             "reader": tools.reader,
             **self._identity,
         }
@@ -162,7 +162,7 @@ class PerAssetMetric(Metric):
         if self._is_built_in:
             outcome = self._as_outcome(self.measure(asset))
         else:
-            with blamed_on(f"on {subject.sample.label or 'this asset'}, the metric {self.name}"):
+            with blamed_on(f"on {subject.sample.label}, the metric {self.name}"):
                 outcome = self._checked(self._as_outcome(self.measure(asset)))
         return replace(outcome, flags=tuple(dict.fromkeys([*asset.flags, *outcome.flags])))
 
@@ -212,7 +212,8 @@ class PerAssetMetric(Metric):
             raise RunError(
                 f"the flags of the metric {self.name} must be a list of single words, such as ['open_mesh']."
             )
-        return replace(outcome, evidence=json.loads(json.dumps(outcome.evidence, allow_nan=False)))
+        with blamed_on(f"writing the evidence of the metric {self.name} as JSON"):
+            return replace(outcome, evidence=json.loads(json.dumps(outcome.evidence, allow_nan=False)))
 
 
 def _as_number(value: SupportsFloat) -> float:

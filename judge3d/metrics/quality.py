@@ -48,8 +48,12 @@ class Quality(Metric):
         self._adaptive = context.tools.searches_adaptively
         self._level = context.tools.settings.level
         self._fovs = context.tools.settings.fov
-        if self._scorer.scale == (1, 0):  # raw scores, of any size, are shown with three significant digits
-            self.columns = [replace(column, decimals=None) for column in self.columns]
+        self._missing: str = context.tools.protocol.missing
+        self.columns = type(self).columns
+        if not self._scorer.states_scale:
+            # Raw scores may be of any size, and negative, so 0 would be a reward for a missing asset.
+            self.columns = [replace(column, decimals=None, penalises_failures=False) for column in self.columns]
+            self._missing = "left-out"
 
     @property
     def signature(self) -> Signature:
@@ -64,7 +68,7 @@ class Quality(Metric):
         fields["smoothing"] = SMOOTHING_ROUNDS
         fields["scorer"] = self._scorer.fingerprint
         fields["scale"] = scale_label(self._scorer)
-        fields["missing"] = self._tools.protocol.missing
+        fields["missing"] = self._missing
         return Signature.of(fields)
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
@@ -111,7 +115,7 @@ class Quality(Metric):
     def _frames_to_score(self, subject: Subject) -> int:
         """Return how many of a subject's frames may still have to be scored."""
         if subject.asset is None:
-            is_known = self._tools.protocol.missing == "zero" or self._tools.cache.get(self._key(subject))
+            is_known = self._missing != "black-frame" or self._tools.cache.get(self._key(subject))
             return 0 if is_known else 1
         if subject.asset.pre_rendered or (self._adaptive and self._tools.cache.has(self._key(subject))):
             return 0
@@ -119,7 +123,9 @@ class Quality(Metric):
 
     def _outcome(self, subject: Subject, advance: Advance) -> Outcome:
         if subject.asset is None:
-            return Outcome(0.0) if self._tools.protocol.missing == "zero" else self._black_frame(subject, advance)
+            if self._missing == "black-frame":
+                return self._black_frame(subject, advance)
+            return Outcome(0.0) if self._missing == "zero" else Outcome()
         if subject.asset.pre_rendered:
             return Outcome(reason="quality does not apply to pre-rendered views, since it needs our own cameras")
         frames = FrameScores(self._tools, subject.asset, subject.prompt)
@@ -186,7 +192,10 @@ class Quality(Metric):
         # On a coarser sphere the smoothing reaches all the way round, and every asset would be flagged.
         if self._level >= 2 and slope * (np.nanmax(table) - best_region) > _LUCKY_DROP:
             flags = [*flags, "lucky_view"]
-        return Outcome(slope * best_region + offset, flags=tuple(flags), evidence=evidence)
+        points = slope * best_region + offset
+        if points < 0 and self._scorer.is_users_own and self._scorer.states_scale:
+            flags = [*flags, "below_zero"]
+        return Outcome(points, flags=tuple(flags), evidence=evidence)
 
     def extra_pictures(self, evidence: Evidence) -> ExtraPictures:
         """Show the best and the worst of the scored views after smoothing, each at its best field of view."""
@@ -203,7 +212,9 @@ class Quality(Metric):
     @classmethod
     def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
         fovs = signature["fov"].split(",")
-        missing = "0" if signature["missing"] == "zero" else "the score of a black frame"
+        missing = {"zero": "0", "black-frame": "the score of a black frame", "left-out": "no score"}[
+            signature["missing"]
+        ]
         sentences = [
             f"Quality is T3Bench's measure: cameras lie on the {signature['views']} vertices of an icosphere at "
             f"distance {DISTANCE}, with {counted(len(fovs), 'vertical field')} of view ({', '.join(fovs)} degrees), "
@@ -214,7 +225,7 @@ class Quality(Metric):
         departures = _departures_from_t3bench(signature)
         if departures:
             sentences.append(
-                f"It departs from T3Bench's ({', '.join(departures)}), so it does not compare with "
+                f"It departs from T3Bench's set-up ({', '.join(departures)}), so it does not compare with "
                 "the published figures."
             )
         if "search" in signature:
@@ -264,6 +275,8 @@ def _search_sentence(signature: Signature, evidence: Sequence[Evidence]) -> str:
         return f"{opening}."
     all_frames = int(signature["views"]) * len(signature["fov"].split(","))
     mean_frames = fmean(search["frames"] for search in searches)
+    if mean_frames == all_frames:
+        return f"All {all_frames} frames were scored."
     mean_uncertainty = fmean(search["uncertainty"] for search in searches)
     return (
         f"{opening} from {mean_frames:.0f} of the {all_frames} frames on average, with a mean uncertainty of "

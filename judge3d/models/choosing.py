@@ -110,5 +110,5 @@ def _source(choice: ModelChoice, role: str, forms: list[str]) -> str | Path:
     meant = nearest(prefix, [form.partition(":")[0] for form in forms if ":" in form], 0.5)
     if meant and rest:
         raise RunError(f"unknown {role} {name!r}. Did you mean '{meant}:{rest}'?")
-    plug_ins = [entry.name for entry in registry.plug_ins(registry.MODELS_GROUP)]
+    plug_ins = [entry.name for entry in registry.plug_ins(registry.MODELS_GROUP) if entry.name not in _SHORT_NAMES]
     raise RunError(f"{unknown(role, name, [*forms, *plug_ins])} A model folder works too.")

@@ -162,6 +162,8 @@ class LocalScorer(LocalModel):
     """A local model that scores images. Its weights stay in float32, and it runs in mixed precision."""
 
     decimals = 6
+    is_users_own = False
+    states_scale = True
 
     @property
     def _dtype(self) -> str:

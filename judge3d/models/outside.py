@@ -6,6 +6,7 @@ returns, so that a mistake in it stops the run with the model's name and never b
 
 import logging
 import math
+import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -41,6 +42,7 @@ class OutsideModel:
 
     answering = None
     concurrency = 1
+    is_users_own = True
     decimals = 15  # its scores may be tiny, as probabilities are
 
     def __init__(self, model: Any, label: str, hardware: Hardware) -> None:
@@ -102,8 +104,14 @@ class OutsideModel:
         with self._turn:
             if not self._is_prepared and hasattr(self._owner, "prepare"):
                 device = self._hardware.device
+                before = self.fingerprint, self.scale
                 with blamed_on(f"preparing {self._label}"):
                     self._owner.prepare(device)
+                if (self.fingerprint, self.scale) != before:
+                    raise RunError(
+                        f"{self._label} sets its fingerprint or its scale in `prepare`, which a cached run never "
+                        "calls. Set them in the class, or in `__init__`."
+                    )
             self._is_prepared = True
 
     def set_aside(self) -> None:
@@ -135,6 +143,8 @@ class OutsideModel:
             raise RunError(f"{self._label} must return a list of texts, and it returned {captions!r:.80}.")
         if len(captions) != len(images):
             raise self._wrong_count("caption", str(len(captions)), images)
+        if not any(captions):
+            raise Unscorable(f"{self._label} wrote nothing")
         return list(captions)
 
     def embed_text(self, text: str) -> Floats:
@@ -164,7 +174,7 @@ class OutsideModel:
         with self._running():
             given = self._model.weigh(question, list(options), image)
             is_complete = isinstance(given, Mapping) and all(option in given for option in options)
-            if not is_complete or any(given[option] < 0 or given[option] > 1 for option in options):
+            if not is_complete or any(not 0 <= given[option] <= 1 for option in options):
                 raise RunError(
                     f"{self._label} must return a probability from 0 to 1 for each of {list(options)}, as a "
                     f"dictionary, and it returned {given!r:.80}."
@@ -175,7 +185,7 @@ class OutsideModel:
     def _running(self) -> Iterator[None]:
         with self._turn:
             self.prepare()
-            with blamed_on(self._label):
+            with blamed_on(self._label), _for_inference(self._owner):
                 yield
 
     def _method(self, name: str) -> Any:
@@ -186,6 +196,23 @@ class OutsideModel:
             f"{self._label} must return one {thing} for each image. "
             f"It was given {len(images)}, and returned {returned}."
         )
+
+
+@contextmanager
+def _for_inference(model: Any) -> Iterator[None]:
+    """Turn off a torch module's dropout and gradients for one call, and leave it as it was for its training loop."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(model, torch.nn.Module):
+        yield
+        return
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for module, was_training in modes.items():
+            module.training = was_training
 
 
 def _as_array(values: Any) -> Floats:

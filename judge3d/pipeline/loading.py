@@ -72,7 +72,7 @@ class Case:
     def turned(self, up: str) -> "Case":
         """Return the case with another axis as its up axis."""
         assert self.asset
-        asset = replace(self.asset, up=up)
+        asset = self.asset.with_up(up)
         turned = replace(self, sample=replace(self.sample, up=up), asset=asset, unturned=self.unturned or self.sample)
         try:
             _ = asset.digest

@@ -95,7 +95,7 @@ class Toolkit:
         if self.settings.search:
             return self.settings.search == "adaptive"
         # The search stops at a precision in points, so on a scale that is not known it could stop far too soon.
-        if "scorer" in self.roles and isinstance(self.scorer, OutsideModel) and not self.scorer.states_scale:
+        if "scorer" in self.roles and not self.scorer.states_scale:
             return False
         return self.protocol.search == "adaptive"
 

@@ -27,13 +27,13 @@ _workers = Pool()
 class ParallelRenderer:
     """A renderer that several threads can use at once, because each of them draws in a worker process.
 
-    It draws the same frames as the direct renderer that it wraps. `width` returns the number of threads, and is called
+    It draws the same frames as the direct renderer that it wraps. `thread_count` is called
     once, on first use. If it returns 1, no worker process is started.
     """
 
-    def __init__(self, studio: DirectRenderer, width: Callable[[], int]) -> None:
-        self._direct = studio
-        self._thread_count = cache(width)
+    def __init__(self, renderer: DirectRenderer, thread_count: Callable[[], int]) -> None:
+        self._direct = renderer
+        self._thread_count = cache(thread_count)
 
     @property
     def fingerprint(self) -> Fingerprint:

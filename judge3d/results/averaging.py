@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judge3d.core.records import Row, Status
-from judge3d.metrics.average import AVERAGE, AVERAGED, average_of, can_average
-from judge3d.results.records import MetricRecord, SampleRecord
+from judge3d.metrics.average import AVERAGE, AVERAGED, average_of
+from judge3d.results.records import MetricRecord, SampleRecord, has_average
 
 
 def with_average_rows(records: Sequence[SampleRecord], metrics: Sequence[MetricRecord]) -> list[SampleRecord]:
     """Return the samples, each with a row for the average if the run has both of its inputs."""
-    if not can_average([metric.name for metric in metrics]):
+    if not has_average(metrics):
         return list(records)
     return [replace(record, rows={**record.rows, AVERAGE.name: _average_row(record)}) for record in records]
 
 
 def average_rows(records: Sequence[SampleRecord], metrics: Sequence[MetricRecord]) -> list[Row]:
     """Return each sample's row for the average, or none if the run lacks one of its inputs."""
-    return [_average_row(record) for record in records] if can_average([metric.name for metric in metrics]) else []
+    return [_average_row(record) for record in records] if has_average(metrics) else []
 
 
 def _average_row(record: SampleRecord) -> Row:

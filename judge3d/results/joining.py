@@ -68,7 +68,7 @@ def _require_comparable(first: MetricRecord, first_root: Path, second: MetricRec
     if not first.signature.is_complete:
         raise RunError(
             f"{second.name} in {first_root} and {second_root} comes from a model or a metric that states no "
-            "fingerprint, so nothing shows that their scores compare. Give it a fingerprint, or score all the methods "
+            "fingerprint or version, so nothing shows that their scores compare. Give it one, or score all the methods "
             "in one run."
         )
 

@@ -74,10 +74,14 @@ def signatures_of(metrics: Iterable[MetricRecord]) -> dict[str, str]:
     return {column.name: str(metric.signature) for metric in metrics for column in metric.columns}
 
 
+def has_average(metrics: Iterable[MetricRecord]) -> bool:
+    return average.can_average({metric.name: metric.columns for metric in metrics})
+
+
 def with_average(metrics: Sequence[MetricRecord]) -> list[MetricRecord]:
     """Return the metrics, and after them the average, if both of its inputs are among them."""
     signatures = {metric.name: metric.signature for metric in metrics}
-    if not average.can_average(signatures):
+    if not has_average(metrics):
         return list(metrics)
     first, second = (signatures[name] for name in average.AVERAGED)
     return [*metrics, MetricRecord(average.AVERAGE.name, first + second, (average.AVERAGE,), average.SENTENCE)]

@@ -15,6 +15,7 @@ from judge3d.answers.votes import read_votes, refuse_if_no_votes
 from judge3d.core.errors import RunError, choose, unknown
 from judge3d.core.text import name_key, text_key
 from judge3d.metrics.selection import built_in_column
+from judge3d.results.records import columns_of
 from judge3d.results.stored import StoredRun, read_run
 from judge3d.validation.scores import combined, run_scores
 
@@ -156,8 +157,18 @@ def _read_scores(files: Sequence[StoredRun | RoleTable], options: ReadOptions, m
             parts.append(run_scores(file))
         else:
             part = read_values(file, people=False, wanted=options.metrics, methods=methods)
-            parts.append(_with_folder(part, file.path))
+            parts.append(_with_directions(_with_folder(part, file.path), file.path))
     return _select(combined(parts), "metrics", options.metrics)
+
+
+def _with_directions(observations: Observations, table_path: Path) -> Observations:
+    """If the table is a run's scores.csv, add the column `better` from that run, which knows its plug-ins' columns."""
+    if table_path.name != "scores.csv" or not (table_path.parent / "summary.json").is_file():
+        return observations
+    directions = {name: column.better for name, column in columns_of(read_run(table_path.parent).metrics).items()}
+    return replace(
+        observations, frame=observations.frame.assign(better=observations.frame["criterion"].map(directions))
+    )
 
 
 def _with_folder(observations: Observations, table_path: Path) -> Observations:

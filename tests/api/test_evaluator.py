@@ -1,5 +1,6 @@
 """Scoring one asset at a time, from files and from memory."""
 
+import io
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from PIL import Image
 import judge3d
 
 QUICK = {"level": 0, "fov": 60, "caption_views": 2}
+SPLAT_FIELDS = "".join(f"property float {name}\n" for name in ("x", "y", "z", "scale_0", "rot_0"))
+SPLAT = f"ply\nformat ascii 1.0\nelement vertex 2\n{SPLAT_FIELDS}end_header\n0 0 0 1 1\n1 1 1 1 1\n".encode()
 
 
 @pytest.fixture
@@ -126,6 +129,8 @@ def test_shapes_in_memory_are_compared_without_a_prompt():
         (trimesh.Scene(), "has no vertices"),
         (trimesh.Trimesh(np.full((3, 3), np.nan), [[0, 1, 2]], process=False), "NaN"),
         (np.zeros((4, 3)), "must be a path, a trimesh mesh"),
+        ([Image.new("F", (8, 8), 0.8)], "32-bit image"),
+        (trimesh.load(io.BytesIO(SPLAT), "ply"), "only the centres"),
         ([], "must be a path, a trimesh mesh"),
         (["a.png"], "must be a path, a trimesh mesh"),
     ],

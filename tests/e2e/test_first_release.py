@@ -25,7 +25,7 @@ DETAILS = {
     "up axis": ("Up axes", "files' formats"),
     "quality": ("Quality", "12 vertices", "distance 2.2", "(60 degrees)", "stand-in-scorer"),
     "smoothing": ("neighbours 3 times", "100x+10"),
-    "search": ("adaptive/1", "12 of the 12 frames"),
+    "search": ("All 12 frames were scored",),
     "alignment": (
         "stand-in-captioner captioned 2 views",
         "stand-in-judge",

@@ -141,8 +141,12 @@ def test_a_report_and_a_validation_need_no_code_of_the_metric(cli):
     assert "small leads large on the surface area" in Path("out/report.html").read_text()
     ratings = [f"{row['method']},{row['prompt']},{300 - float(row['score'])}\n" for row in rows("out")]
     write("people.csv", "method,prompt,overall\n" + "".join(ratings))
-    validation = judge3d.validate("out", "people.csv", scale="0-300")
-    assert (validation["lower_is_better"], validation["correlations"][0]["spearman"]) == (["area"], pytest.approx(1))
+    for scores in ("out", "out/scores.csv"):
+        validation = judge3d.validate(scores, "people.csv", scale="0-300")
+        assert (validation["lower_is_better"], validation["correlations"][0]["spearman"]) == (
+            ["area"],
+            pytest.approx(1),
+        )
 
 
 def test_several_columns_flags_and_evidence_reach_the_result():
@@ -170,7 +174,10 @@ def test_nan_and_an_asset_that_is_no_mesh_are_unscored_and_not_blamed_on_the_met
         (variant(lambda *_: {"aera": 1}), "'aera', which is not among its `columns`"),
         (variant(lambda *_: None), "must return a number"),
         (variant(lambda *_: Outcome(1.0, evidence={"status": "ok"})), "'status' in its evidence"),
-        (variant(lambda *_: Outcome(1.0, evidence={"sides": np.ones(3)})), "not JSON serializable"),
+        (
+            variant(lambda *_: Outcome(1.0, evidence={"sides": np.ones(3)})),
+            "writing the evidence of the metric area as JSON failed",
+        ),
         (variant(columns=[Column("area", "lower", bounds=(0, 1))]), "outside its `bounds`"),
         (variant(columns=["area"]), "needs `columns`"),
         (variant(columns=[Column("../area", "lower")]), "has a column named '../area'"),
@@ -209,6 +216,16 @@ def test_the_up_axis_is_checked_in_colour_even_for_a_metric_of_shape(fakes):
     fakes.embed_images = lambda images: centres.append(images[0].getpixel((256, 256))) or embed(images)
     judge3d.score(ball("a.ply", RED), metrics=variant(needs=Needs(colour=False, prompt=False)), up_model=fakes)
     assert centres[0][0] > 2 * centres[0][1]
+
+
+def test_a_metric_that_needs_no_up_axis_is_not_turned_for_another(fakes):
+    fakes.embed_text = lambda text: [1, 0] if "front" in text else [0, 1]
+    fakes.embed_images = lambda images: [[np.asarray(image)[150, 256, 0], 99] for image in images]
+    slab = trimesh.creation.box([3, 4, 2]).subdivide()
+    slab.visual.vertex_colors = np.where(slab.vertices[:, 1:2] > 0, RED, (0, 0, 255))
+    height = variant(lambda _, asset: asset.mesh().extents[2])
+    result = judge3d.score(slab, "A slab", metrics=["quality", height], level=0, fov=60, **fakes.in_every_role)
+    assert (result["orientation"]["up"], result["scores"]["area"]) == ("+y", 2)
 
 
 def test_a_metric_gets_a_chart_beside_one_of_judge3ds_own():

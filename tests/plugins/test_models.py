@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import GREEN, RED, ball, painted_ball, results, write
+from builders import BLUE, GREEN, RED, ball, painted_ball, results, write
 
 import judge3d
 from judge3d.plugins import Unscorable
@@ -62,19 +62,61 @@ def test_a_scorer_without_a_scale_sees_every_frame():
     assert (len(frames), "search" in result["signatures"]["quality"]) == (84, False)
 
 
-def test_a_torch_module_that_returns_a_column_with_a_gradient_is_a_scorer(caplog):
+def test_a_torch_module_is_a_scorer_without_dropout_and_stays_in_training(caplog):
     import torch
 
     class Reward(torch.nn.Module):
         def __init__(self):
             super().__init__()
             self.scale = torch.nn.Parameter(torch.tensor(3.0))
+            self.dropout = torch.nn.Dropout(0.9)
 
         def forward(self, prompt, images):
-            return self.scale * torch.ones(len(images), 1)
+            return self.scale * self.dropout(torch.ones(len(images), 1))
 
-    assert score_with(scorer=Reward())["scores"]["quality"] == pytest.approx(3)
+    reward = Reward()
+    assert score_with(scorer=reward)["scores"]["quality"] == pytest.approx(3)
+    assert reward.dropout.training
     assert "is not a pair (slope, offset)" in caplog.text
+
+
+def test_signed_scores_are_ranked_by_their_mean_and_a_missing_asset_gains_nothing(fakes):
+    rewards = {"steady": [-0.2, -0.2, -0.2], "lucky": [0.3, -2, -2], "lazy": [-0.1]}
+    write("suite.txt", "A\nB\nC")
+    for (method, values), colour in zip(rewards.items(), (RED, GREEN, BLUE), strict=True):
+        for prompt in "ABC"[: len(values)]:
+            ball(f"assets/{method}/{prompt}.ply", colour)
+
+    def signed(prompt, images):
+        method = list(rewards)[np.argmax(images[0].getpixel((256, 256)))]
+        return [rewards[method]["ABC".index(prompt)]] * len(images)
+
+    options = QUICK | fakes.in_every_role | {"scorer": signed, "pictures": False}
+    summary = judge3d.evaluate("suite.txt", "assets", **options)
+    quality = {method: result for (method, _), result in results(summary, "quality").items()}
+    assert {method: result["rank"] for method, result in quality.items()} == {"steady": 1, "lucky": 2, "lazy": 3}
+    assert (quality["lazy"]["mean"], quality["lazy"]["left_out"]) == (pytest.approx(-0.1), 2)
+    assert results(summary, "average") == {}
+    assert "**-0.200**" in Path(summary["out"], "paper/leaderboard.md").read_text()
+    with pytest.raises(judge3d.RunError, match="must state its `scale`"):
+        judge3d.evaluate("suite.txt", "assets", **options, metrics="consensus")
+
+
+def test_a_scale_that_gives_negative_points_is_flagged(fakes):
+    fakes.scale = (1, -5)
+    assert score_with(scorer=fakes)["details"]["quality"]["flags"] == ["below_zero"]
+
+
+def test_a_scale_that_is_set_in_prepare_is_refused(fakes):
+    fakes.prepare = lambda device: setattr(fakes, "scale", (100, 50))
+    with pytest.raises(judge3d.RunError, match="sets its fingerprint or its scale in `prepare`"):
+        score_with(scorer=fakes)
+
+
+def test_what_a_model_prints_stays_out_of_the_json(cli, fakes):
+    fakes.prepare = lambda device: print("loading weights")
+    result = cli("score", ball("a.ply", RED), "A ball", "--metrics", "quality", "--level", 0, "--up", "z", "--json")
+    assert (list(result.json["scores"]), "loading weights" in result.err) == (["quality"], True)
 
 
 def test_tiny_scores_keep_their_digits():
