@@ -1,7 +1,9 @@
-"""How well does each local scorer and judge agree with people, on 64 views of MATE-3D's meshes?
+"""Measure how well each local scorer and judge agrees with people, on 64 views of MATE-3D's meshes.
 
-Writes runs/human-agreement/, with the scores and `judge3d validate`'s report.
-There is one view of each mesh, so nothing is smoothed or fused: a scorer rates it, and a judge grades its caption.
+Run from the repository root: python -m benchmarks.accuracy.human_agreement
+
+There is one view of each mesh, so nothing is smoothed or fused: a scorer rates the view, and a judge grades its
+caption. The scores and the report of `judge3d validate` are written to runs/human-agreement/.
 """
 
 import csv
@@ -18,6 +20,8 @@ from judge3d.core.settings import Settings
 from judge3d.io.cache import Key
 from judge3d.judging.questions import Picture
 from judge3d.metrics.consensus import consensus_of
+from judge3d.metrics.context import Context
+from judge3d.metrics.vqa import Vqa
 from judge3d.pipeline.toolkit import Toolkit
 
 VIEWS = require_data() / "human/mate3d/views.csv"
@@ -32,54 +36,72 @@ JUDGES = (
 )
 
 
-def picture(view):
+def image_of(view):
     return Image.open(VIEWS.parent / view["file"]).convert("RGB")
 
 
-def scored(name, views):
-    scorer = Toolkit(Settings(scorer=name)).scorer
-    return [scorer.score(view["prompt"], [picture(view)])[0] for view in views]
+def raw_scores(scorer_name, views):
+    scorer = Toolkit(Settings(scorer=scorer_name)).scorer
+    return [scorer.score(view["prompt"], [image_of(view)])[0] for view in views]
 
 
-def asked(views):
-    """`vqa`'s question on the whole prompt, of the one view."""
-    toolkit = Toolkit(Settings(metrics="vqa"))
-    (vqa,) = toolkit.metrics()
-    images = list(map(picture, views))
-    shown = [Picture(digest_bytes(image.tobytes()), image.size) for image in images]
-    return [100 * vqa.questions(v["prompt"], p)[0].ask(i).value for v, p, i in zip(views, shown, images, strict=True)]
+def vqa_scores(views):
+    """Return each view's points for the question that the metric vqa asks about the whole prompt."""
+    vqa = Vqa()
+    vqa.set_up(Context(Toolkit(Settings(metrics="vqa"))))
+    scores = []
+    for view in views:
+        image = image_of(view)
+        picture = Picture(digest_bytes(image.tobytes()), image.size)
+        about_whole_prompt = vqa.questions(view["prompt"], picture)[0]
+        scores.append(100 * about_whole_prompt.ask(image).value)
+    return scores
 
 
-def captioned(views):
+def captions_of(views):
+    """Return the default captioner's caption of each view, trimmed as it would be for fusing."""
     toolkit = Toolkit(Settings())
+    rubric = toolkit.fuser().rubric
 
     def caption(image):
         key = Key.of("captions", 1, image=digest_bytes(image.tobytes()), captioner=toolkit.captioner.fingerprint)
         return toolkit.cache.remember(key, lambda: toolkit.captioner.caption([image])[0])
 
-    return [toolkit.fuser().rubric.trimmed(caption(picture(view))) for view in views]
+    return [rubric.trimmed(caption(image_of(view))) for view in views]
 
 
-def graded(name, views, captions):
-    grader = Toolkit(Settings(judge=f"hf:{name}")).grader()
+def grades(judge_name, views, captions):
+    grader = Toolkit(Settings(judge=f"hf:{judge_name}")).grader()
     return [grader.grade(view["prompt"], caption).score for view, caption in zip(views, captions, strict=True)]
+
+
+def consensus_scores(columns):
+    """Return each view's consensus of the three default models."""
+    slope, offset = Toolkit(Settings(scorer="siglip")).scorer.scale
+    opinions = zip(columns["siglip"], columns["vqa"], columns["flan-t5-base"], strict=True)
+    return [consensus_of([slope * raw + offset, vqa, grade]) for raw, vqa, grade in opinions]
 
 
 def main() -> None:
     views = list(csv.DictReader(VIEWS.read_text().splitlines()))
     columns = {"method": [view["model"] for view in views], "prompt": [view["prompt"] for view in views]}
-    captions = captioned(views)
+    captions = captions_of(views)
     for name in (*SCORERS, *JUDGES):
         try:
-            columns[name.rpartition("/")[2]] = scored(name, views) if name in SCORERS else graded(name, views, captions)
+            if name in SCORERS:
+                columns[name] = raw_scores(name, views)
+            else:
+                columns[name.rpartition("/")[2]] = grades(name, views, captions)
         except ModelUnavailable as error:
             print(f"Not run: {error}")
-    columns["vqa"], (slope, offset) = asked(views), Toolkit(Settings(scorer="siglip")).scorer.scale
-    parts = zip(columns["siglip"], columns["vqa"], columns["flan-t5-base"], strict=True)
-    columns["consensus"] = [consensus_of([slope * raw + offset, *others]) for raw, *others in parts]
+    columns["vqa"] = vqa_scores(views)
+    columns["consensus"] = consensus_scores(columns)
+
     OUT.mkdir(parents=True, exist_ok=True)
     with (OUT / "scores.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows(zip(*columns.values(), strict=True))
     sys.exit(execute(["validate", str(OUT / "scores.csv"), "--human", str(VIEWS), "--out", str(OUT)]))
 
 

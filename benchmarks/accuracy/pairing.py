@@ -1,6 +1,9 @@
-"""How many votes does adaptive pairing need for the rank accuracy of uniform pairing? 13 simulated methods.
+"""Count the votes that adaptive pairing needs to rank 13 simulated methods as accurately as uniform pairing does.
 
-True ratings are drawn with a deviation of 170 Elo. Accuracy is Kendall's tau with them, as a mean over the trials.
+Run from the repository root: python -m benchmarks.accuracy.pairing
+
+The true ratings are drawn with a standard deviation of 170 Elo. Accuracy is Kendall's tau between the fitted and the
+true ratings, as a mean over the trials.
 """
 
 from itertools import combinations, islice
@@ -12,32 +15,56 @@ from scipy.stats import kendalltau
 from judge3d.stats.bradley_terry import fit
 from judge3d.tournament.pairing import least_certain, opening
 
-METHODS, TRIALS = 13, 200
-VOTES = np.arange(50, 1001, 50)
-PAIRS, FREE = list(combinations(range(METHODS), 2)), np.full(METHODS, np.nan)
+METHODS = 13
+TRIALS = 200
+VOTE_COUNTS = np.arange(50, 1001, 50)
+"""Accuracy is measured after each of these numbers of votes."""
+PAIRS = list(combinations(range(METHODS), 2))
+NONE_FROZEN = np.full(METHODS, np.nan)
+
+
+def adaptive_round(pairs, wins, played):
+    """Return the pairs that a tournament would play in its next round."""
+    if played == 0:
+        candidates = opening(pairs, NONE_FROZEN)
+    else:
+        candidates = least_certain(wins, NONE_FROZEN, pairs, lambda pair: True)
+    return list(islice(candidates, max(METHODS, played // 8)))
 
 
 def accuracies(seed, adaptive):
+    """Simulate one tournament, and return its accuracy after each of the VOTE_COUNTS."""
     rng = np.random.default_rng(seed)
-    truth, wins, taus, played = rng.normal(0, 170 * np.log(10) / 400, METHODS), np.zeros((METHODS, METHODS)), [], 0
-    while played < VOTES[-1]:
-        pairs = [PAIRS[place] for place in rng.permutation(len(PAIRS))]
-        if adaptive:  # in the rounds that a tournament has
-            choice = least_certain(wins, FREE, pairs, lambda pair: True) if played else opening(pairs, FREE)
-            pairs = list(islice(choice, max(METHODS, played // 8)))
-        for pair in pairs:
-            wins[pair if rng.random() < expit(truth[pair[0]] - truth[pair[1]]) else pair[::-1]] += 1
+    true_strengths = rng.normal(0, 170 * np.log(10) / 400, METHODS)
+    wins = np.zeros((METHODS, METHODS))
+    taus = []
+    played = 0
+    while played < VOTE_COUNTS[-1]:
+        pairs = [PAIRS[index] for index in rng.permutation(len(PAIRS))]
+        if adaptive:
+            pairs = adaptive_round(pairs, wins, played)
+        for first, second in pairs:
+            if rng.random() < expit(true_strengths[first] - true_strengths[second]):
+                wins[first, second] += 1
+            else:
+                wins[second, first] += 1
             played += 1
-            if played in VOTES:
-                taus.append(kendalltau(truth, fit(wins, FREE, prior=True).strengths.round(9)).statistic)
+            if played in VOTE_COUNTS:
+                fitted_strengths = fit(wins, NONE_FROZEN, prior=True).strengths.round(9)
+                taus.append(kendalltau(true_strengths, fitted_strengths).statistic)
     return taus
 
 
+def mean_accuracies(*, adaptive):
+    return np.mean([accuracies(seed, adaptive) for seed in range(TRIALS)], axis=0)
+
+
 def main() -> None:
-    uniform, adaptive = (np.mean([accuracies(seed, way) for seed in range(TRIALS)], axis=0) for way in (False, True))
+    uniform = mean_accuracies(adaptive=False)
+    adaptive = mean_accuracies(adaptive=True)
     for votes in (250, 500, 1000):
-        target = uniform[votes == VOTES].item()
-        needed = np.interp(target, np.maximum.accumulate(adaptive), VOTES)
+        target = uniform[votes == VOTE_COUNTS].item()
+        needed = np.interp(target, np.maximum.accumulate(adaptive), VOTE_COUNTS)
         print(f"uniform, {votes} votes: tau {target:.3f}; adaptive needs {needed:.0f}, {1 - needed / votes:.0%} fewer")
 
 

@@ -1,6 +1,8 @@
-"""The time for one real asset's alignment with the default models, against unbatched float32. Loading is left out.
+"""Time one real asset's alignment with the default models, against plain float32 models without batching.
 
-Usage: alignment_speed.py [DTYPE...]
+Run from the repository root: python -m benchmarks.speed.alignment_speed [DTYPE...]
+
+The time to load the models is left out.
 """
 
 import sys
@@ -15,35 +17,44 @@ from judge3d.models.local import LocalModel
 from judge3d.models.local_judge import LocalJudge
 
 
-def timed(unbatched, **options):
-    asset, loading = real_assets()[2], []
-    prepare, weigh_all = LocalModel.prepare, LocalJudge.weigh_all
+def time_alignment(*, plain, **options):
+    """Return the seconds that alignment takes, and its details.
 
-    def prepared(self):
+    With `plain`, the captioner keeps transformers' layers, and the judge is given one question at a time.
+    """
+    asset = real_assets()[2]
+    loading_times = []
+    real_prepare = LocalModel.prepare
+    real_weigh_all = LocalJudge.weigh_all
+
+    def timed_prepare(model):
         started = time.perf_counter()
-        prepare(self)
-        loading.append(time.perf_counter() - started)
+        real_prepare(model)
+        loading_times.append(time.perf_counter() - started)
 
-    def one_by_one(self, questions, *others):
-        return [weigh_all(self, [question], *others)[0] for question in questions]
+    def weigh_one_by_one(judge, questions, *others):
+        return [real_weigh_all(judge, [question], *others)[0] for question in questions]
 
     with tempfile.TemporaryDirectory() as cache, ExitStack() as patches:
-        patches.enter_context(patch.object(LocalModel, "prepare", prepared))
-        if unbatched:
+        patches.enter_context(patch.object(LocalModel, "prepare", timed_prepare))
+        if plain:
             patches.enter_context(patch("judge3d.models.tuning.tune"))
-            patches.enter_context(patch.object(LocalJudge, "weigh_all", one_by_one))
+            patches.enter_context(patch.object(LocalJudge, "weigh_all", weigh_one_by_one))
         started = time.perf_counter()
-        found = judge3d.score(asset.path, asset.prompt, up=asset.up, metrics="alignment", cache=cache, **options)
-        return time.perf_counter() - started - sum(loading), found["details"]["alignment"]
+        result = judge3d.score(asset.path, asset.prompt, up=asset.up, metrics="alignment", cache=cache, **options)
+        seconds = time.perf_counter() - started - sum(loading_times)
+    return seconds, result["details"]["alignment"]
 
 
-def main():
-    baseline, plain = timed(True, dtype="float32", batch_size=1)
-    print(f"unbatched float32 {baseline:5.1f} s, {plain['score']:.1f}", flush=True)
+def main() -> None:
+    baseline_seconds, baseline = time_alignment(plain=True, dtype="float32", batch_size=1)
+    print(f"unbatched float32 {baseline_seconds:5.1f} s, {baseline['score']:.1f}", flush=True)
     for dtype in sys.argv[1:] or ["auto"]:
-        seconds, found = timed(False, dtype=dtype)
-        same = sum(ours == theirs for ours, theirs in zip(found["view_captions"], plain["view_captions"], strict=True))
-        print(f"{dtype:17} {seconds:5.1f} s, {found['score']:.1f}, {baseline / seconds:.2f}x, {same} equal")
+        seconds, alignment = time_alignment(plain=False, dtype=dtype)
+        caption_pairs = zip(alignment["view_captions"], baseline["view_captions"], strict=True)
+        equal = sum(caption == baseline_caption for caption, baseline_caption in caption_pairs)
+        speed_up = baseline_seconds / seconds
+        print(f"{dtype:17} {seconds:5.1f} s, {alignment['score']:.1f}, {speed_up:.2f}x, {equal} equal")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
-"""Time and peak memory to read and draw large meshes, and memory over a long series of assets.
+"""Measure the time and peak memory to read and draw large meshes, and the memory over a long series of assets.
 
-Memory is the sum over the process and its reader, sampled 50 times a second. Linux only.
+Run from the repository root, on Linux: python -m benchmarks.speed.asset_scale
+
+Each measurement runs in a new process, for which the script starts itself with the assets' paths as arguments. Memory
+is the sum over that process and its reader process, and is sampled 50 times a second.
 """
 
 import os
@@ -21,19 +24,28 @@ from judge3d.render.renderer import DirectRenderer
 
 FACES = (100_000, 1_000_000, 10_000_000)
 SERIES = 200
+VIEWS = 3
+PAGES_PER_MEGABYTE = 256
 
 
 def torus(faces):
+    """Return a torus with vertex colours and about this many faces."""
     side = round((faces / 2) ** 0.5)
     row, column = np.divmod(np.arange(side**2), side)
-    u, v = row * 2 * np.pi / side, column * 2 * np.pi / side
+    u = row * 2 * np.pi / side
+    v = column * 2 * np.pi / side
     vertices = np.column_stack([(2 + np.cos(v)) * np.cos(u), (2 + np.cos(v)) * np.sin(u), np.sin(v)])
-    a, b, c, d = ((row + i) % side * side + (column + j) % side for i, j in ((0, 0), (1, 0), (1, 1), (0, 1)))
-    triangles = np.concatenate([np.column_stack([a, b, c]), np.column_stack([a, c, d])])
+
+    def corner(row_step, column_step):
+        return (row + row_step) % side * side + (column + column_step) % side
+
+    first_halves = np.column_stack([corner(0, 0), corner(1, 0), corner(1, 1)])
+    second_halves = np.column_stack([corner(0, 0), corner(1, 1), corner(0, 1)])
+    triangles = np.concatenate([first_halves, second_halves])
     return trimesh.Trimesh(vertices, triangles, vertex_colors=((vertices + 3) * 42).astype("u1"), process=False)
 
 
-def save(mesh, path):
+def save(mesh, path) -> None:
     if path.suffix != ".obj":
         mesh.export(path)
         return
@@ -42,38 +54,54 @@ def save(mesh, path):
         np.savetxt(file, mesh.faces + 1, "f %d %d %d")
 
 
-def megabytes(process):
-    """Resident memory, with that of its children."""
+def save_textured_series(folder):
+    """Write many small meshes, each with a different large texture, and return their paths."""
+    mesh = torus(20_000)
+    paths = [Path(folder, f"{number}.glb") for number in range(SERIES)]
+    for number, path in enumerate(paths):
+        texture = Image.new("RGB", (2048, 2048), (number, 90, 40))
+        mesh.visual = trimesh.visual.TextureVisuals(mesh.vertices[:, :2], image=texture)
+        mesh.export(path)
+    return paths
+
+
+def resident_megabytes(pid):
+    """Return the resident memory of a process and its children, or 0 if it has ended."""
     try:
-        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
-        return int(Path(f"/proc/{process}/statm").read_text().split()[1]) / 256 + sum(map(megabytes, children))
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     except OSError:
         return 0
+    return pages / PAGES_PER_MEGABYTE + sum(map(resident_megabytes, children))
 
 
-def draw(paths):
-    studio = DirectRenderer(PROTOCOLS["standard"])
+def read_and_draw(paths) -> None:
+    """Read and draw each asset. Print the times for a single asset, or the memory in the course of a series."""
+    renderer = DirectRenderer(PROTOCOLS["standard"])
     for number, path in enumerate(paths, 1):
-        start = time.perf_counter()
+        started = time.perf_counter()
         shape = AssetFile(Path(path)).load()
         read = time.perf_counter()
-        with studio.open(shape) as scene:
+        with renderer.open(shape) as scene:
             del shape
             ready = time.perf_counter()
-            for _ in scene.draw(cameras(0, 60)[:3]):
+            for _ in scene.draw(cameras(0, 60)[:VIEWS]):
                 pass
         if len(paths) == 1:
-            frame = (time.perf_counter() - ready) / 3
-            print(f"read {read - start:5.1f} s, frame and upload {ready - read:4.1f} s, {frame:.2f} s a view", end="")
+            per_view = (time.perf_counter() - ready) / VIEWS
+            print(
+                f"read {read - started:5.1f} s, frame and upload {ready - read:4.1f} s, {per_view:.2f} s a view", end=""
+            )
         elif number % 50 == 0 or number == 10:
-            print(f"  after {number}: {megabytes(os.getpid()):.0f} MB", end="")
+            print(f"  after {number}: {resident_megabytes(os.getpid()):.0f} MB", end="")
 
 
-def measured(title, paths):
+def measure_in_new_process(title, paths) -> None:
     print(f"{title:28}", end="", flush=True)
-    process, peak = subprocess.Popen([sys.executable, __file__, *paths]), 0
+    process = subprocess.Popen([sys.executable, "-m", "benchmarks.speed.asset_scale", *paths])
+    peak = 0
     while process.poll() is None:
-        peak = max(peak, megabytes(process.pid))
+        peak = max(peak, resident_megabytes(process.pid))
         time.sleep(0.02)
     print(f"; peak {peak:,.0f} MB", flush=True)
 
@@ -82,15 +110,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for faces in FACES:
             for suffix in (".glb", ".ply", ".obj"):
-                save(torus(faces), path := Path(folder, f"torus{suffix}"))
-                measured(f"{faces:,} faces, {suffix}", [path])
-        mesh, paths = torus(20_000), [Path(folder, f"{number}.glb") for number in range(SERIES)]
-        for number, path in enumerate(paths):
-            texture = Image.new("RGB", (2048, 2048), (number, 90, 40))
-            mesh.visual = trimesh.visual.TextureVisuals(mesh.vertices[:, :2], image=texture)
-            mesh.export(path)
-        measured(f"{SERIES} textured assets", paths)
+                path = Path(folder, f"torus{suffix}")
+                save(torus(faces), path)
+                measure_in_new_process(f"{faces:,} faces, {suffix}", [path])
+        measure_in_new_process(f"{SERIES} textured assets", save_textured_series(folder))
 
 
 if __name__ == "__main__":
-    draw(sys.argv[1:]) if len(sys.argv) > 1 else main()
+    if len(sys.argv) > 1:
+        read_and_draw(sys.argv[1:])
+    else:
+        main()

@@ -1,6 +1,11 @@
-"""Runs in pyrender's environment: renders as T3Bench does, with a new scene and context and a PNG for each frame.
+"""Render as T3Bench does, with a new scene, a new context and a PNG file for each frame.
 
-Usage: pyrender_loop.py MESH FOLDER < poses.json. Prints the seconds taken to load, and to render.
+benchmarks.speed.quality_speed starts this script by its path, in pyrender's environment:
+
+    python benchmarks/speed/pyrender_loop.py MESH FOLDER < cameras.json
+
+Each camera is a field of view in degrees and a 4 x 4 pose. The script prints the seconds that loading and rendering
+took, as a JSON list.
 """
 
 import json
@@ -17,21 +22,37 @@ import pyrender
 import trimesh
 from PIL import Image
 
-shots = json.load(sys.stdin)
-started = time.perf_counter()
-mesh = trimesh.load(sys.argv[1])
-mesh.vertices -= mesh.vertices.mean(axis=0)
-mesh.vertices /= np.abs(mesh.vertices).max()
-model = pyrender.Mesh.from_trimesh(mesh)
-model.primitives[0].material.baseColorFactor = [1.0, 1.0, 1.0, 1.0]
-stage = pyrender.Scene(bg_color=[0.0, 0.0, 0.0, 1.0])
-stage.add(model)
-loaded = time.perf_counter()
-for number, (fov, pose) in enumerate(shots):
-    scene = copy.deepcopy(stage)
+
+def load_scene(path):
+    mesh = trimesh.load(path)
+    mesh.vertices -= mesh.vertices.mean(axis=0)
+    mesh.vertices /= np.abs(mesh.vertices).max()
+    model = pyrender.Mesh.from_trimesh(mesh)
+    model.primitives[0].material.baseColorFactor = [1.0, 1.0, 1.0, 1.0]
+    scene = pyrender.Scene(bg_color=[0.0, 0.0, 0.0, 1.0])
+    scene.add(model)
+    return scene
+
+
+def render(scene, fov, pose):
+    scene = copy.deepcopy(scene)
     scene.add(pyrender.PerspectiveCamera(yfov=np.radians(fov), aspectRatio=1.0), pose=np.array(pose))
     renderer = pyrender.OffscreenRenderer(512, 512)
     colour, _ = renderer.render(scene, flags=pyrender.RenderFlags.FLAT)
     renderer.delete()
-    Image.fromarray(colour).save(f"{sys.argv[2]}/{number}.png")
-print(json.dumps([loaded - started, time.perf_counter() - loaded]))
+    return Image.fromarray(colour)
+
+
+def main() -> None:
+    mesh_path, folder = sys.argv[1:]
+    cameras = json.load(sys.stdin)
+    started = time.perf_counter()
+    scene = load_scene(mesh_path)
+    loaded = time.perf_counter()
+    for number, (fov, pose) in enumerate(cameras):
+        render(scene, fov, pose).save(f"{folder}/{number}.png")
+    print(json.dumps([loaded - started, time.perf_counter() - loaded]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,21 +1,15 @@
-"""The full-size ImageReward network with random weights, which cost the same time as the real ones."""
+"""The full-size ImageReward network with random weights, which take as long to run as the real ones."""
 
-import json
-import sys
 from pathlib import Path
 
 import torch
 
-REFERENCE = Path(__file__).resolve().parents[2] / "tests/models/reference"
-sys.path.insert(0, str(REFERENCE))
-
-from imagereward_inputs import weight  # noqa: E402
+from tests.models.reference.imagereward_inputs import recorded_shapes, weight
 
 
-def save_checkpoint(folder):
-    layout = json.loads((REFERENCE / "imagereward_recorded.json").read_text())["weights"]
-    shapes = {name.format(layer): shape for name, (layers, shape) in layout.items() for layer in range(layers)}
-    weights = {name: torch.from_numpy(weight(name, shape)) for name, shape in shapes.items()}
+def save_checkpoint(folder: Path) -> Path:
+    """Create a model folder that can be passed as --scorer, and return it."""
+    weights = {name: torch.from_numpy(weight(name, shape)) for name, shape in recorded_shapes().items()}
     folder.mkdir()
     torch.save(weights, folder / "ImageReward.pt")
     return folder
