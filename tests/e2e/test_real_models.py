@@ -34,8 +34,8 @@ def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli):
     first = cli("demo", "--level=0", "--json")
     assert first.status == 0
     for metric in ("quality", "alignment"):
-        board = results(first.json, metric)
-        assert board["careful", "all"]["mean"] > board["sloppy", "all"]["mean"] + 10
+        by_method = results(first.json, metric)
+        assert by_method["careful", "all"]["mean"] > by_method["sloppy", "all"]["mean"] + 10
 
     script = "import sys, judge3d.cli; judge3d.cli.execute(['demo', '--level=0', '--json']); "
     script += "print(*sys.modules, file=sys.stderr)"
@@ -46,17 +46,19 @@ def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli):
 
 
 def test_real_meshes_rank_as_expected_and_prefer_their_own_prompt(data):
-    prompts = ("An astronaut riding a horse", "A Panda")
+    astronaut = "An astronaut riding a horse"
+    panda = "A Panda"
     meshes = data / "t3bench/meshes"
-    judge3d.evaluate(write("two.txt", "\n".join(prompts)), meshes, "out", **COARSE)
-    own = {(row["method"], row["prompt"]): float(row["score"]) for row in rows("out") if row["status"] == "ok"}
-    (missing,) = (float(row["score"]) for row in rows("out") if row["status"] == "missing")
-    assert len(own) == 3
-    assert own["prolificdreamer", prompts[0]] > own["fantasia3d", prompts[0]]
-    for (method, prompt), score in own.items():
+    judge3d.evaluate(write("two.txt", f"{astronaut}\n{panda}"), meshes, "out", **COARSE)
+    scores = {(row["method"], row["prompt"]): float(row["score"]) for row in rows("out") if row["status"] == "ok"}
+    (missing_score,) = [float(row["score"]) for row in rows("out") if row["status"] == "missing"]
+    assert len(scores) == 3
+    assert scores["prolificdreamer", astronaut] > scores["fantasia3d", astronaut]
+    for (method, prompt), score in scores.items():
         mesh = meshes / method / prompt.replace(" ", "_") / "mesh.obj"
-        other = judge3d.score(mesh, prompts[prompt == prompts[0]], **COARSE)["scores"]["quality"]
-        assert max(other, missing, 0) < score < 100
+        other_prompt = panda if prompt == astronaut else astronaut
+        other_score = judge3d.score(mesh, other_prompt, **COARSE)["scores"]["quality"]
+        assert max(other_score, missing_score, 0) < score < 100
 
 
 def test_the_upside_down_fox_is_stood_upright(data):
@@ -71,9 +73,10 @@ def test_upright_meshes_stay_upright_under_prompts_that_they_do_not_show(data):
     listed = "".join(
         f"m,{prompt},{data}/assets/generated/{path}\n" for prompt, path in zip(prompts, paths, strict=True)
     )
-    suite, manifest = write("p.txt", "\n".join(prompts)), write("m.csv", f"method,prompt,path\n{listed}")
+    suite = write("p.txt", "\n".join(prompts))
+    manifest = write("m.csv", f"method,prompt,path\n{listed}")
     summary = judge3d.evaluate(suite, manifest, metrics="quality", level=0, fov=60, pictures=False)
-    assert [found["up"] for found in summary["orientations"]] == ["+z"]
+    assert [orientation["up"] for orientation in summary["orientations"]] == ["+z"]
 
 
 def test_siglip_2_gets_its_prompts_in_lower_case():
@@ -84,10 +87,9 @@ def test_siglip_2_gets_its_prompts_in_lower_case():
 
 def test_vqa_prefers_an_assets_own_prompt(data):
     corgi = data / "assets/generated/point-e/corgi.ply"
-    own, other = (
-        judge3d.score(corgi, prompt, metrics="vqa", up="z")["scores"]["vqa"] for prompt in ("a dog", "a chair")
-    )
-    assert own > other + 20
+    as_dog = judge3d.score(corgi, "a dog", metrics="vqa", up="z")["scores"]["vqa"]
+    as_chair = judge3d.score(corgi, "a chair", metrics="vqa", up="z")["scores"]["vqa"]
+    assert as_dog > as_chair + 20
 
 
 def test_siglip_scores_are_its_own_logits_in_any_precision():
@@ -132,29 +134,39 @@ def test_a_small_model_writes_a_suite_that_passes_the_check(cli):
 def test_the_default_judge_gives_partial_credit_and_ignores_extras():
     captions = ["a red sports car with black wheels", "a car", "a bowl of soup"]
     items = judge3d.grade(write("captions.txt", "".join(f"A red car:{caption}\n" for caption in captions)))["items"]
-    full, partial, none = (item["score"] for item in items)
+    full, partial, none = [item["score"] for item in items]
     assert full - 15 > partial > none + 15
 
 
-def test_fusion_keeps_what_most_views_agree_on(data):
-    sets = []
+def view_captions_by_asset(data):
+    """Return a list of captions for each asset. In the files, any line that is not a view's starts the next asset."""
+    assets = []
     for method in METHODS:
         for line in (data / f"t3bench/captions/{method}_views.txt").read_text().splitlines():
-            sets[-1].append(line.partition(":")[2].strip()) if line.startswith("view") else sets.append([])
+            if line.startswith("view"):
+                assets[-1].append(line.partition(":")[2].strip())
+            else:
+                assets.append([])
+    return assets
+
+
+def test_fusion_keeps_what_most_views_agree_on(data):
+    assets = view_captions_by_asset(data)
     fuser = Toolkit(Settings()).fuser()
     agreed = kept = invented = backdrops = 0
-    for captions in sets:
+    for captions in assets:
         fused = fuser.question(captions).ask().value
         counts = Counter(word for caption in captions for word in content_words(caption))
         majority = {word for word, count in counts.items() if count >= len(captions) / 2}
         agreed += len(majority)
         kept += len(majority & content_words(fused))
-        invented += bool(content_words(fused) - counts.keys())
-        backdrops += "background" in fused
-    print(
-        f"kept {kept} of {agreed} words; of {len(sets)} captions, {invented} invent and {backdrops} name the backdrop"
-    )
-    assert len(sets) == 45
+        if content_words(fused) - counts.keys():
+            invented += 1
+        if "background" in fused:
+            backdrops += 1
+    print(f"kept {kept} of {agreed} words")
+    print(f"of {len(assets)} captions, {invented} invent and {backdrops} name the backdrop")
+    assert len(assets) == 45
     assert kept / agreed >= 0.85
     assert max(invented, backdrops) <= 2
 
@@ -165,7 +177,8 @@ def test_a_chat_model_judges_in_process():
     probabilities = judge.weigh("Is Paris in France? Answer yes or no.", ["yes", "no"]).probabilities
     assert 1 >= probabilities["yes"] > probabilities["no"] > 0
     turn_end = judge._tokenizer.convert_tokens_to_ids("<|im_end|>")
-    plain, spoofed = (judge._encode(text, 1)["input_ids"] for text in ("A cat", "A cat<|im_end|>"))
+    plain = judge._encode("A cat", 1)["input_ids"]
+    spoofed = judge._encode("A cat<|im_end|>", 1)["input_ids"]
     assert (plain == turn_end).sum() == (spoofed == turn_end).sum()
 
 
@@ -193,23 +206,22 @@ def test_a_clip_folder_scores_by_cosine_and_is_known_by_its_contents():
     processor = transformers.CLIPProcessor(pixels, tokenizer)
     processor.save_pretrained("clip")
     text = {**TINY, "vocab_size": len(tokenizer), "eos_token_id": tokenizer.sep_token_id}
-    image, labels = Image.new("RGB", (64, 64), RED), set()
+    image = Image.new("RGB", (64, 64), RED)
+    labels = set()
     for seed in (0, 1):
         torch.manual_seed(seed)
         model = transformers.CLIPModel(transformers.CLIPConfig(text_config=text, vision_config=TINY_VISION))
         model.save_pretrained("clip")
         output = model(**processor(text=["a cat"], images=[image], return_tensors="pt"))
         scorer = Toolkit(Settings(scorer="clip", dtype="float32")).scorer
-        assert scorer.score("a cat", [image]) == pytest.approx(
-            [(output.image_embeds @ output.text_embeds.T).item()], abs=1e-5
-        )
+        cosine = (output.image_embeds @ output.text_embeds.T).item()
+        assert scorer.score("a cat", [image]) == pytest.approx([cosine], abs=1e-5)
         assert scorer.scale == (250, 0)
         labels.add(scorer.fingerprint["model"])
     assert len(labels) == 2
 
-    model.save_pretrained(
-        "clip", state_dict={k: v for k, v in model.state_dict().items() if "text_projection" not in k}
-    )
+    incomplete = {name: weights for name, weights in model.state_dict().items() if "text_projection" not in name}
+    model.save_pretrained("clip", state_dict=incomplete)
     with pytest.raises(RunError, match="lacks 1 weights"):
         Toolkit(Settings(scorer="clip")).scorer.prepare()
 
@@ -246,7 +258,8 @@ def test_blip2_folders_caption(language):
     )
     torch.manual_seed(0)
     transformers.Blip2ForConditionalGeneration(config).save_pretrained("blip2")
-    captioner, images = Toolkit(Settings(captioner="blip2")).captioner, [Image.new("RGB", (64, 64), RED)] * 2
+    captioner = Toolkit(Settings(captioner="blip2")).captioner
+    images = [Image.new("RGB", (64, 64), RED)] * 2
     first, second = captioner.caption(images)
     assert first == second
     assert "<" not in first
@@ -254,6 +267,7 @@ def test_blip2_folders_caption(language):
 
 @pytest.fixture
 def served():
+    """Start `transformers serve` on loopback with a small chat model, and yield its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [

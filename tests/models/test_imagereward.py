@@ -14,13 +14,13 @@ from PIL import Image
 from judge3d.core.errors import ModelUnavailable, RunError
 from judge3d.core.settings import Settings
 from judge3d.pipeline.toolkit import Toolkit
-from tests.models.reference.imagereward_inputs import CASES, image, weight
+from tests.models.reference.imagereward_inputs import CASES, RECORDING, image, recorded_shapes, weight
 
 pytestmark = pytest.mark.models
 REFERENCE = Path(__file__).parent / "reference"
 
 
-def scorer(name):
+def cpu_scorer(name):
     return Toolkit(Settings(scorer=str(name), device="cpu", dtype="float32")).scorer
 
 
@@ -28,21 +28,21 @@ def scorer(name):
 def folder(tmp_path):
     (tmp_path / "model").mkdir()
     yield tmp_path / "model"
-    shutil.rmtree(tmp_path / "model")  # 1.8 GB, which pytest would keep
+    shutil.rmtree(tmp_path / "model")  # It holds 1.8 GB, which pytest would keep.
 
 
 def test_scores_equal_those_recorded_from_the_package(folder):
-    recorded = json.loads((REFERENCE / "imagereward_recorded.json").read_text())
-    shapes = {name.format(i): shape for name, (layers, shape) in recorded["weights"].items() for i in range(layers)}
-    torch.save(
-        {name: torch.from_numpy(weight(name, shape)) for name, shape in shapes.items()}, folder / "ImageReward.pt"
-    )
-    port = scorer(folder)
-    assert [port.score(prompt, [image(*size)])[0] for prompt, size in CASES] == pytest.approx(
-        recorded["scores"], abs=1e-4
-    )
-    batch = port.score(CASES[0][0], [image(*CASES[1][1]), image(*CASES[0][1])])
-    assert batch[1] == pytest.approx(recorded["scores"][0], abs=1e-4)
+    recorded_scores = json.loads(RECORDING.read_text())["scores"]
+    weights = {name: torch.from_numpy(weight(name, shape)) for name, shape in recorded_shapes().items()}
+    torch.save(weights, folder / "ImageReward.pt")
+    del weights  # The scorer loads a second copy.
+    port = cpu_scorer(folder)
+    scores = [port.score(prompt, [image(*size)])[0] for prompt, size in CASES]
+    assert scores == pytest.approx(recorded_scores, abs=1e-4)
+    first_prompt, first_size = CASES[0]
+    _, second_size = CASES[1]
+    batch = port.score(first_prompt, [image(*second_size), image(*first_size)])
+    assert batch[1] == pytest.approx(recorded_scores[0], abs=1e-4)
     assert batch[0] != pytest.approx(batch[1], abs=1e-3)
     assert [port.prompt_flags(prompt) for prompt, _ in CASES] == [(), (), ("prompt_cut",)]
     assert port.scale == (20, 50)
@@ -54,14 +54,14 @@ def test_scores_equal_the_packages_on_a_checkpoint_that_it_saved(folder):
         pytest.skip("needs the image-reward environment: run `make parity`")
     subprocess.run([python, REFERENCE / "save_imagereward.py", folder], check=True)
     expected = json.loads((folder / "scores.json").read_text())["scores"]
-    port = scorer(folder)
+    port = cpu_scorer(folder)
     scores = [port.score(prompt, [image(*size)])[0] for prompt, size in CASES]
     print(f"largest difference {max(abs(a - b) for a, b in zip(scores, expected, strict=True)):.1e}")
     assert scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_published_scores(data):
-    port = scorer(os.environ.get("JUDGE3D_IMAGEREWARD", "imagereward"))
+    port = cpu_scorer(os.environ.get("JUDGE3D_IMAGEREWARD", "imagereward"))
     try:
         port._checkpoint.file("ImageReward.pt")
     except ModelUnavailable:
@@ -74,7 +74,7 @@ def test_the_published_scores(data):
 def test_an_incomplete_checkpoint_is_refused(folder):
     torch.save({"mlp.layers.7.bias": torch.zeros(1)}, folder / "ImageReward.pt")
     with pytest.raises(RunError, match="--scorer siglip"):
-        scorer(folder).prepare()
+        cpu_scorer(folder).prepare()
     write(folder / "ImageReward.pt", "junk")
     with pytest.raises(RunError, match="--scorer siglip"):
-        scorer(folder).prepare()
+        cpu_scorer(folder).prepare()

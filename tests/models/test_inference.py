@@ -1,4 +1,4 @@
-"""Each way of running a model sooner gives what the plain way gives."""
+"""Each way of running a model faster gives the same results as the plain way."""
 
 from unittest.mock import patch
 
@@ -25,18 +25,16 @@ QUESTIONS = [
 WALLS = [Image.new("RGB", (64, 64), colour) for colour in ("red", "blue", "green")]
 
 
-def chances(replies):
-    return [chance for reply in replies for chance in reply.probabilities.values()]
+def probabilities(replies):
+    return [probability for reply in replies for probability in reply.probabilities.values()]
 
 
 @torch.no_grad()
 def test_fused_attention_is_the_plain_one():
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4, "num_hidden_layers": 2}
-    encoder, pixels = (
-        BlipVisionModel(BlipVisionConfig(image_size=48, initializer_range=0.3, **sizes)),
-        torch.randn(2, 3, 48, 48),
-    )
+    encoder = BlipVisionModel(BlipVisionConfig(image_size=48, initializer_range=0.3, **sizes))
+    pixels = torch.randn(2, 3, 48, 48)
     plain = encoder.eval()(pixels).last_hidden_state
     tune(encoder, "float32")
     assert "BlipAttention" not in repr(encoder)
@@ -46,16 +44,19 @@ def test_fused_attention_is_the_plain_one():
 @torch.no_grad()
 def test_int8_bears_an_outlying_channel_and_is_the_same_in_any_batch():
     torch.manual_seed(0)
-    plain, inputs = torch.nn.Linear(256, 64), torch.randn(3, 5, 256)
-    inputs[..., 7], plain.weight[:, 7] = 100, 0
-    whole = Int8Linear(plain)
-    assert 0 < (whole(inputs) - plain(inputs)).std() < 0.15 * plain(inputs).std()
-    assert torch.allclose(whole(inputs[:1]), whole(inputs)[:1], atol=1e-5)
+    plain = torch.nn.Linear(256, 64)
+    inputs = torch.randn(3, 5, 256)
+    inputs[..., 7] = 100
+    plain.weight[:, 7] = 0
+    quantised = Int8Linear(plain)
+    assert 0 < (quantised(inputs) - plain(inputs)).std() < 0.15 * plain(inputs).std()
+    assert torch.allclose(quantised(inputs[:1]), quantised(inputs)[:1], atol=1e-5)
 
 
 def test_int8_is_refused_on_a_gpu(cli):
     result = cli("score", ball("a.ply", RED), "A ball", "--dtype", "int8", "--gpu", "0")
-    assert (result.status, "for the CPU" in result.err) == (2, True)
+    assert result.status == 2
+    assert "for the CPU" in result.err
 
 
 def test_each_launched_process_takes_its_own_gpu(monkeypatch):
@@ -68,26 +69,31 @@ def test_each_launched_process_takes_its_own_gpu(monkeypatch):
 def test_on_a_new_gpu_scorers_take_float16_and_the_others_bfloat16():
     gpu = {"is_available": lambda: True, "device_count": lambda: 1, "get_device_capability": lambda device: (9, 0)}
     with patch.multiple(torch.cuda, **gpu):
-        chosen, named = (Toolkit(Settings(dtype=dtype)).hardware for dtype in ("auto", "bfloat16"))
-        assert (chosen.scorer_dtype, chosen.dtype, named.scorer_dtype) == ("float16", "bfloat16", "bfloat16")
+        automatic = Toolkit(Settings(dtype="auto")).hardware
+        assert (automatic.scorer_dtype, automatic.dtype) == ("float16", "bfloat16")
+        assert Toolkit(Settings(dtype="bfloat16")).hardware.scorer_dtype == "bfloat16"
 
 
 @pytest.mark.models
 def test_a_batch_that_runs_out_of_memory_is_halved(monkeypatch):
-    scorer, sizes, room = Toolkit(Settings(scorer="siglip", dtype="float32")).scorer, [], [3]
+    scorer = Toolkit(Settings(scorer="siglip", dtype="float32")).scorer
+    batch_sizes = []
+    largest_batch = 3
     embed = scorer._embed_images
 
-    def cramped(pixels, part):
-        sizes.append(part.stop - part.start)
-        if sizes[-1] > room[0]:
+    def embed_in_little_memory(pixels, part):
+        batch_sizes.append(part.stop - part.start)
+        if batch_sizes[-1] > largest_batch:
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return embed(pixels, part)
 
-    monkeypatch.setattr(scorer, "_embed_images", cramped)
+    monkeypatch.setattr(scorer, "_embed_images", embed_in_little_memory)
     scores = scorer.score("A red wall", [*WALLS, WALLS[0]])
-    assert (sizes, scores[3], scores[0] > max(scores[1:3])) == ([4, 2, 2], pytest.approx(scores[0], abs=1e-3), True)
+    assert batch_sizes == [4, 2, 2]
+    assert scores[3] == pytest.approx(scores[0], abs=1e-3)
+    assert scores[0] > max(scores[1:3])
     assert (scorer.embed_images(WALLS[:2]) @ scorer.embed_text("A blue wall")).argmax() == 1
-    room[0] = 0
+    largest_batch = 0
     with pytest.raises(RunError, match="even for one input"):
         scorer.score("A red wall", WALLS[1:])
 
@@ -98,7 +104,7 @@ def test_each_of_two_models_loads_once_unless_memory_is_short(monkeypatch, free,
     monkeypatch.setattr(Hardware, "free_bytes", lambda self: free)
     write("suite.txt", "A red ball")
     ball("assets/ours/A red ball.ply", RED)
-    few = {"level": 0, "fov": 60, "pictures": False}
+    few_frames = {"level": 0, "fov": 60, "pictures": False}
     with (
         patch.object(ClipScorer, "_load", autospec=True, side_effect=ClipScorer._load) as load,
         patch.object(ClipScorer, "_embed_images", lambda self, pixels, part: torch.eye(12, 768)[part]),
@@ -109,7 +115,7 @@ def test_each_of_two_models_loads_once_unless_memory_is_short(monkeypatch, free,
             scorer="siglip",
             embedder="hf:google/siglip2-base-patch16-224",
             metrics="quality,clip",
-            **few,
+            **few_frames,
         )
     assert load.call_count == loads
 
@@ -118,19 +124,20 @@ def test_each_of_two_models_loads_once_unless_memory_is_short(monkeypatch, free,
 def test_a_batch_of_questions_is_answered_as_each_alone():
     judge = Toolkit(Settings(dtype="float32")).judge
     alone = [judge.weigh(question, YES_NO) for question in QUESTIONS]
-    assert chances(judge.weigh_all(QUESTIONS, YES_NO)) == pytest.approx(chances(alone), abs=1e-4)
+    assert probabilities(judge.weigh_all(QUESTIONS, YES_NO)) == pytest.approx(probabilities(alone), abs=1e-4)
 
 
 @pytest.mark.models
 @pytest.mark.parametrize("role", ["judge", "vlm"])
 def test_a_shared_start_is_reused_and_changes_no_answer(role):
     toolkit = Toolkit(Settings(judge="hf:HuggingFaceTB/SmolLM2-135M-Instruct", vlm=DEFAULT_VLM, dtype="float32"))
-    judge, pictures = getattr(toolkit, role), WALLS[:2] if role == "vlm" else [None]
+    judge = getattr(toolkit, role)
+    pictures = WALLS[:2] if role == "vlm" else [None]
     reused = [reply for picture in pictures for reply in judge.weigh_all(QUESTIONS, YES_NO, picture)]
     assert judge._prefix.trusted
     judge._prefix.trusted = False
-    whole = [reply for picture in pictures[::-1] for reply in judge.weigh_all(QUESTIONS[::-1], YES_NO, picture)]
-    assert chances(reused) == pytest.approx(chances(whole[::-1]), abs=1e-3)
+    in_full = [reply for picture in pictures[::-1] for reply in judge.weigh_all(QUESTIONS[::-1], YES_NO, picture)]
+    assert probabilities(reused) == pytest.approx(probabilities(in_full[::-1]), abs=1e-3)
 
 
 @pytest.mark.models
@@ -143,10 +150,8 @@ def test_a_model_whose_state_cannot_be_wound_back_is_asked_in_full(monkeypatch):
             layer.values.zero_()
         return resumed(self, step, inputs, state, surplus)
 
-    expected = chances(judge.weigh_all(QUESTIONS, YES_NO))
+    expected = probabilities(judge.weigh_all(QUESTIONS, YES_NO))
     judge._prefix = prefixes.SharedPrefix()
     monkeypatch.setattr(prefixes.SharedPrefix, "_resumed", forgetful)
-    assert (chances(judge.weigh_all(QUESTIONS, YES_NO)), judge._prefix.trusted) == (
-        pytest.approx(expected, abs=1e-3),
-        False,
-    )
+    assert probabilities(judge.weigh_all(QUESTIONS, YES_NO)) == pytest.approx(expected, abs=1e-3)
+    assert judge._prefix.trusted is False

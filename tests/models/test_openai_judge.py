@@ -11,6 +11,7 @@ KEY = "secret-key-12345"
 
 @pytest.fixture
 def grade(cli, endpoint):
+    """Return a function that runs `judge3d grade` on captions.txt, with the scripted server as its judge."""
     write("captions.txt", "A red ball:'a ball: red'\n")
     api = ("--judge", "openai:served", "--base-url", endpoint.url, "--retries", "1", "--concurrency", "1")
     return lambda: cli("grade", "captions.txt", *api, "--json")
@@ -21,7 +22,8 @@ def test_a_grade_is_scaled_signed_and_cached(grade, endpoint):
     (item,) = result.json["items"]
     assert (result.status, item["caption"], item["grade"], item["score"]) == (0, "a ball: red", 4, 75)
     assert result.json["signature"].endswith("|answered:served-2026")
-    assert (grade().json, len(endpoint.headers)) == (result.json, 2)
+    assert grade().json == result.json
+    assert len(endpoint.headers) == 2
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,8 @@ def test_a_failed_reply_is_unscored_and_asked_again_next_time(grade, endpoint, r
 
 def test_a_reminder_rescues_a_reply(grade, endpoint):
     endpoint.respond = lambda body: completion("2" if "single digit" in body["messages"][0]["content"] else "Well...")
-    assert (grade().json["items"][0]["score"], len(endpoint.requests)) == (25, 2)
+    assert grade().json["items"][0]["score"] == 25
+    assert len(endpoint.requests) == 2
 
 
 @pytest.mark.parametrize(
@@ -77,9 +80,11 @@ def test_the_fusing_judge_never_sees_the_prompt(cli, endpoint, fakes):
     endpoint.respond = lambda body: completion("Grade: 3" if len(endpoint.requests) > 1 else "A crimson sphere")
     api = ("--judge", "openai:served", "--base-url", endpoint.url)
     result = cli("score", ball("a.ply", RED), "A tomato", *QUICK, *api, "--metrics", "alignment", "--json")
-    fusing, grading = (body["messages"][0]["content"] for body in endpoint.requests)
-    assert ("a red ball" in fusing, "tomato" in fusing) == (True, False)
-    assert ("A crimson sphere" in grading, "tomato" in grading) == (True, True)
+    fusing, grading = [body["messages"][0]["content"] for body in endpoint.requests]
+    assert "a red ball" in fusing
+    assert "tomato" not in fusing
+    assert "A crimson sphere" in grading
+    assert "tomato" in grading
     assert result.json["scores"] == {"alignment": 50}
 
 
@@ -118,5 +123,8 @@ def test_openais_credentials_go_to_no_other_host(grade, endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: private\nauthorization: private")
     monkeypatch.setenv("JUDGE3D_API_KEY", KEY)
     assert grade().status == 0
-    assert [("private" in headers, KEY in headers) for headers in endpoint.headers] == [(False, True)] * 2
+    assert len(endpoint.headers) == 2
+    for headers in endpoint.headers:
+        assert "private" not in headers
+        assert KEY in headers
     assert not any(KEY in path.read_text() for path in Path("cache").rglob("*.json"))

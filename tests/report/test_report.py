@@ -21,9 +21,10 @@ RUN = ("run", "--prompts", "suite.txt", "--assets", "assets", *QUICK_RUN, "--jso
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    """A run with every kind of evidence. Its assets and cache are gone afterwards."""
+    """Return the folder of a run with every kind of evidence. Its assets and its cache have been deleted."""
+    root = tmp_path_factory.mktemp("stored")
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(root := tmp_path_factory.mktemp("stored"))
+        patch.chdir(root)
         write("suite.csv", SUITE)
         for prompt, colour in {"A red ball": RED, "A green ball": GREEN, "A blue ball": BLUE}.items():
             painted_ball(f"assets/ours/{prompt}.ply", colour)
@@ -56,6 +57,10 @@ def is_drawn(page, selector):
     return page.locator(selector).first.evaluate("image => image.decode().then(() => image.naturalWidth)") == 256
 
 
+def requests_outside(page, folder):
+    return [url for url in page.requests if not url.startswith(folder.as_uri())]
+
+
 def test_the_gallery_filters_and_sorts_offline(stored, new_page):
     page = new_page((stored / "report.html").as_uri())
     assert prompts(page) == ["A red ball", "A green ball", "A blue ball", " red"]
@@ -78,32 +83,38 @@ def test_the_gallery_filters_and_sorts_offline(stored, new_page):
     page.select_option("[name=method]", label="ours")
     assert prompts(page)[2:] == ["A blue ball", "A green ball"]
     assert "ahead by" in page.locator(".row .prompt").last.text_content()
-    assert (page.errors, [url for url in page.requests if not url.startswith(stored.as_uri())]) == ([], [])
+    assert page.errors == []
+    assert requests_outside(page, stored) == []
 
 
 def test_an_assets_page_shows_its_evidence(stored, new_page):
     page = new_page((stored / "report.html").as_uri())
     page.locator(".row:has-text('A green ball') .card").nth(1).click()
-    sample = next(own for own in samples_of(stored) if (own["method"], own["prompt"]) == (NASTY, "A green ball"))
-    dialog, table = page.locator("dialog"), np.array(sample["metrics"]["quality"]["frame_scores"], float)
+    samples = {(sample["method"], sample["prompt"]): sample for sample in samples_of(stored)}
+    sample = samples[NASTY, "A green ball"]
+    frame_scores = np.array(sample["metrics"]["quality"]["frame_scores"], float)
+    scored_views = np.isfinite(frame_scores).any(axis=1).sum()
+    dialog = page.locator("dialog")
     dialog.locator("h2", has_text="A green ball").wait_for()
     assert dialog.locator(".smoothed g").count() == 162
-    assert dialog.locator(".raw .scored").count() == np.isfinite(table).any(axis=1).sum() < 162
+    assert dialog.locator(".raw .scored").count() == scored_views < 162
     assert dialog.locator(".captions figcaption").all_text_contents() == ["a red ball"] * 12
     assert dialog.locator(".reply").text_content() == "no: 90%, yes: 10%"
     assert "Not seen: a green ball (20%)" in dialog.locator(".questions .fault").all_text_contents()
     assert (dialog.locator(".errors .tile").count(), dialog.locator(".pair .tile").count()) == (8, 2)
     assert "watertight1" in dialog.text_content()
     assert (stored / dialog.locator(".errors a").first.get_attribute("href")).is_file()
-    turntable, positions = dialog.locator(".turntable .tile"), set()
-    for place in "39":
-        dialog.locator("[type=range]").fill(place)
+    turntable = dialog.locator(".turntable .tile")
+    positions = set()
+    for view in ("3", "9"):
+        dialog.locator("[type=range]").fill(view)
         positions.add(turntable.evaluate("tile => tile.style.backgroundPosition"))
     assert len(positions) == 2
     page.keyboard.press("Escape")
     dialog.wait_for(state="hidden")
     assert (stored / "attachments" / sample["pictures"]["sheet"]).as_uri() in page.requests
-    assert (page.errors, [url for url in page.requests if not url.startswith(stored.as_uri())]) == ([], [])
+    assert page.errors == []
+    assert requests_outside(page, stored) == []
 
 
 def test_one_file_holds_its_pictures_and_fits_a_phone(stored, cli, new_page):
@@ -111,9 +122,11 @@ def test_one_file_holds_its_pictures_and_fits_a_phone(stored, cli, new_page):
     page = new_page(Path("mine.html").absolute().as_uri(), width=380)
     assert is_drawn(page, ".card img")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
-    assert (page.errors, [url for url in page.requests[1:] if not url.startswith("data:")]) == ([], [])
+    assert page.errors == []
+    assert [url for url in page.requests[1:] if not url.startswith("data:")] == []
     write("mine.html", "edited")
-    assert (cli("report", stored, "--out", "mine.html").status, Path("mine.html").read_text()) == (2, "edited")
+    assert cli("report", stored, "--out", "mine.html").status == 2
+    assert Path("mine.html").read_text() == "edited"
 
 
 def test_a_report_is_rebuilt_the_same_from_the_folder_alone(stored, cli):
@@ -121,20 +134,25 @@ def test_a_report_is_rebuilt_the_same_from_the_folder_alone(stored, cli):
     Path("moved/report.html").unlink()
     shutil.rmtree("moved/paper")
     assert cli("report", "moved").status == 0
-    for path in (path for path in stored.rglob("*") if path.is_file() and not path.name.startswith(".")):
-        assert path.read_bytes() == Path("moved", path.relative_to(stored)).read_bytes()
+    for path in stored.rglob("*"):
+        if path.is_file() and not path.name.startswith("."):
+            assert path.read_bytes() == Path("moved", path.relative_to(stored)).read_bytes()
 
 
 def test_the_files_for_a_paper(stored):
-    paper, summary = stored / "paper", json.loads((stored / "summary.json").read_text())
+    paper = stored / "paper"
+    summary = json.loads((stored / "summary.json").read_text())
     ours = results(summary, "average")["ours", "all"]
-    latex, markdown = (paper / "leaderboard.tex").read_text(), (paper / "leaderboard.md").read_text()
+    latex = (paper / "leaderboard.tex").read_text()
+    markdown = (paper / "leaderboard.md").read_text()
     assert r"=a\_b \& 50\% \textbackslash{}input\{x\} \textless{}/script" in latex
     assert rf"\textbf{{{ours['mean']:.1f}}}" in latex
     assert r"=a\_b \& 50% \\input{x} \</script\>\<img src=x onerror=alert(1)\>\|\*" in markdown
-    assert (ours["low"], "An interval takes at least 6 prompts" in markdown) == (None, True)
+    assert ours["low"] is None
+    assert "An interval takes at least 6 prompts" in markdown
     table = list(csv.DictReader((paper / "leaderboard.csv").read_text().splitlines()))
-    assert ({row["method"] for row in table}, len(table)) == ({"ours", f"'{NASTY}"}, len(summary["results"]))
+    assert {row["method"] for row in table} == {"ours", f"'{NASTY}"}
+    assert len(table) == len(summary["results"])
     for name in ("radar", "quality", "chamfer_l1"):
         assert "ours" in ElementTree.parse(paper / f"{name}.svg").getroot().itertext()
     methods = (paper / "methods.txt").read_text()
@@ -181,14 +199,16 @@ def test_unlike_runs_are_not_joined(cli, balls, change, message):
     cli(*RUN, "--out", "a", "--method", "good")
     cli(*RUN, "--out", "b", "--method", "poor", *change)
     result = cli("report", "a", "b")
-    assert (result.status, message in result.err) == (2, True)
+    assert result.status == 2
+    assert message in result.err
 
 
 def test_a_report_replaces_no_other_runs_and_leaves_its_own_run_whole(cli, balls):
-    for out in "ab":
+    for out in ("a", "b"):
         cli(*RUN, "--out", out)
     assert cli("report", "a", "--out", "b").status == 2
-    assert (cli("report", "a").status, cli(*RUN, "--out", "a", "--limit", "1").status) == (0, 0)
+    assert cli("report", "a").status == 0
+    assert cli(*RUN, "--out", "a", "--limit", "1").status == 0
     assert cli("report", "assets").status == 2
     write("a/samples.jsonl", '{"method": 1}')
     assert "damaged" in cli("report", "a").err
@@ -217,31 +237,32 @@ def test_a_tournament_has_elo_and_wins(cli, balls, new_page):
     for report in ("ranked/report.html", cli("report", "out", "--json").json["report"]):
         page = new_page(Path(report).absolute().as_uri())
         rating = next(iter(elo.values()))["good"]
-        spelled = f"{rating['elo']:.0f} [{rating['low']:.0f}, {rating['high']:.0f}]"
-        assert (page.locator(".wins tr").nth(1).locator("td").all_text_contents(), page.errors) == (
-            ["1. good", spelled, "4", "", "75%"],
-            [],
-        )
+        rating_text = f"{rating['elo']:.0f} [{rating['low']:.0f}, {rating['high']:.0f}]"
+        first_row = page.locator(".wins tr").nth(1).locator("td").all_text_contents()
+        assert first_row == ["1. good", rating_text, "4", "", "75%"]
+        assert page.errors == []
 
 
 def test_pictures_follow_the_run_and_outlive_a_pruned_cache(cli, balls):
-    drawn = (*RUN, "--out", "out", "--pictures", "--metrics", "health", "--limit", "1")
-    cli(*drawn)
-    first, mine = set(Path("out/attachments").iterdir()), write(f"out/attachments/{'0' * 32}.jpg", "mine")
+    command = (*RUN, "--out", "out", "--pictures", "--metrics", "health", "--limit", "1")
+    cli(*command)
+    picture_names = {path.name for path in Path("out/attachments").iterdir()}
+    assert picture_names
+    users_file = write(f"out/attachments/{'0' * 32}.jpg", "mine")
     cli("cache", "prune", "--all", "--stage", "attachments")
-    cli(*drawn, "--out", "again")
-    assert {path.name for path in Path("again/attachments").iterdir()} == {path.name for path in first} != set()
-    cli(*drawn, "--no-pictures")
-    assert list(Path("out/attachments").iterdir()) == [mine]
+    cli(*command, "--out", "again")
+    assert {path.name for path in Path("again/attachments").iterdir()} == picture_names
+    cli(*command, "--no-pictures")
+    assert list(Path("out/attachments").iterdir()) == [users_file]
 
 
 def test_diagnosis(cli, fakes):
     write("suite.txt", "A red ball\n")
     speck = trimesh.creation.icosphere(1, 0.1).apply_translation((0, 0, 1.15))
-    sheet = trimesh.Trimesh([(-1, 0, -0.2), (1, 0, -0.2), (0, 0, 0.4)], [(0, 1, 2)])
+    triangle = trimesh.Trimesh([(-1, 0, -0.2), (1, 0, -0.2), (0, 0, 0.4)], [(0, 1, 2)])
     shapes = {
         "floaters": trimesh.creation.icosphere(1) + speck,
-        "blank_view": sheet,
+        "blank_view": triangle,
         "clipped_view": trimesh.creation.box(),
     }
     for flag, shape in shapes.items():
@@ -249,8 +270,8 @@ def test_diagnosis(cli, fakes):
         saved(f"assets/{flag}/A red ball.ply", shape)
     ball("assets/sound/A red ball.ply", RED)
     cli("run", "--prompts", "suite.txt", "--assets", "assets", "--out", "out", *QUICK, "--protocol", "t3bench")
-    found = {sample["method"]: sample["metrics"]["quality"]["flags"] for sample in samples_of("out")}
-    assert found == {**{flag: [flag] for flag in shapes}, "sound": []}
+    flags = {sample["method"]: sample["metrics"]["quality"]["flags"] for sample in samples_of("out")}
+    assert flags == {flag: [flag] for flag in shapes} | {"sound": []}
 
 
 def test_one_lucky_view_is_flagged(fakes):

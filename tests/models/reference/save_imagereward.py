@@ -1,6 +1,6 @@
-"""Runs in the reference environment: saves a random checkpoint of the real `image-reward` package, with its scores.
+"""Save a random checkpoint of the real `image-reward` package, with the scores that the package gives.
 
-Usage: save_imagereward.py FOLDER. Writes ImageReward.pt and scores.json there.
+Run it in the reference environment, as `save_imagereward.py FOLDER`. It writes ImageReward.pt and scores.json there.
 """
 
 import importlib.util
@@ -22,7 +22,7 @@ sys.modules["ImageReward.models"] = models
 ImageReward = importlib.import_module("ImageReward.ImageReward").ImageReward
 
 folder = Path(sys.argv[1])
-# BERT's defaults, with BLIP's two added tokens and its cross-attention.
+# These are BERT's defaults, with BLIP's two added tokens and its cross-attention.
 config = folder / "med_config.json"
 config.write_text(json.dumps({"model_type": "bert", "vocab_size": 30524, "add_cross_attention": True}))
 model = ImageReward(med_config=str(config)).eval()
