@@ -1,7 +1,7 @@
 """`judge3d compare`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +9,10 @@ from judge3d.cli import options
 from judge3d.cli.rank import show_ratings
 from judge3d.cli.terminal import say, show_result, show_table, show_usage
 from judge3d.core.options import Group
+
+if TYPE_CHECKING:
+    from judge3d.tournament.comparing import CompareResult
+    from judge3d.tournament.playing import TournamentPlan
 
 
 @options.takes_settings(
@@ -72,20 +76,26 @@ def compare(
     from judge3d.cli.progress import progress_shown
     from judge3d.tournament import comparing
 
+    arguments = options.arguments_of(context)
+    del arguments["dry_run"]  # It is passed as a literal below, because it decides the type of the result.
+    if dry_run:
+        with progress_shown() as progress:
+            plan = comparing.compare(dry_run=True, progress=progress, vlm=settings["judge"], **arguments)
+        show_result(plan, json, _show_plan)
+        return 0
     with progress_shown() as progress:
-        result = comparing.compare(progress=progress, vlm=settings["judge"], **options.arguments_of(context))
-    show_result(result, json, _show_plan if dry_run else _show)
-    return 1 if result.get("unscored") or result.get("unrated") else 0
+        result = comparing.compare(dry_run=False, progress=progress, vlm=settings["judge"], **arguments)
+    show_result(result, json, _show)
+    return 1 if result["unscored"] or result["unrated"] else 0
 
 
-def _show(result: dict[str, Any]) -> None:
+def _show(result: "CompareResult") -> None:
     show_ratings(result)
     titles = ["games", "says left", "consistent", "by chance", "beats chance"]
     rows = []
     for criterion, check in result["judge"].items():
-        shares = [
-            "n/a" if check[key] is None else f"{check[key]:.0%}" for key in ("left_share", "consistency", "chance")
-        ]
+        figures = (check["left_share"], check["consistency"], check["chance"])
+        shares = ["n/a" if figure is None else f"{figure:.0%}" for figure in figures]
         rows.append([criterion, f"{check['games']:,}", *shares, "yes" if check["beats_chance"] else "no"])
     say("")
     show_table(["the judge on", *titles], rows, numeric=titles)
@@ -95,7 +105,7 @@ def _show(result: dict[str, Any]) -> None:
     say(f"{ending} Results are in {result['out']}.")
 
 
-def _show_plan(plan: dict[str, Any]) -> None:
+def _show_plan(plan: "TournamentPlan") -> None:
     games = plan["games"]
     cover = "all that there are" if plan["all_played"] else "all that the budget allows"
     say(f"Methods: {', '.join(plan['methods'])}")

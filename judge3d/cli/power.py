@@ -1,11 +1,14 @@
 """`judge3d power`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result
+
+if TYPE_CHECKING:
+    from judge3d.stats.power import SampleSize
 
 
 def _number(text: str) -> Any:
@@ -38,7 +41,7 @@ def power(
     show_result(sample_size(**options.arguments_of(context)), json, _show)
 
 
-def _show(result: dict[str, Any]) -> None:
+def _show(result: "SampleSize") -> None:
     terms = f"at alpha {result['alpha']:g} and power {result['power']:g}"
     if result["comparisons"] > 1:
         terms += f", in each of {result['comparisons']} comparisons"

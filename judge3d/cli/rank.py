@@ -2,12 +2,15 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table
+
+if TYPE_CHECKING:
+    from judge3d.tournament.ranking import RatingsSummary
 
 _MAX_MATRIX = 16
 
@@ -47,7 +50,7 @@ def rank(
     show_result(ranking.rank(**options.arguments_of(context)), json, show_ratings)
 
 
-def show_ratings(result: dict[str, Any]) -> None:
+def show_ratings(result: "RatingsSummary") -> None:
     from judge3d.report.standings import standings
 
     for standing in standings(result):

@@ -2,12 +2,15 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table
+
+if TYPE_CHECKING:
+    from judge3d.validation.records import ValidationResult
 
 
 def _listing(text: str) -> Any:
@@ -67,7 +70,7 @@ def validate(
     show_result(result, json, _show)
 
 
-def _show(result: dict[str, Any]) -> None:
+def _show(result: "ValidationResult") -> None:
     from judge3d.validation.tables import main_tables, matching_line
 
     say(matching_line(result))

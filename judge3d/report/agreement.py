@@ -1,28 +1,100 @@
 """Tables of how well metrics agree with people. Both a validation's page and a run's report show them."""
 
 from collections.abc import Sequence
+from typing import Literal, NotRequired, TypedDict
 
-from judge3d.report.tables import Entry, Table, format_figure, with_reasons
+from judge3d.report.tables import Explained, Table, format_figure, with_reasons
+
+Coefficient = Literal["spearman", "kendall", "pearson"]
+_Label = Literal["rating", "metric", "group"]
 
 LEVEL_TITLES = {"item": "asset", "within_method": "within method", "method": "method", "pairwise": "pairs"}
-COEFFICIENT_TITLES = {"spearman": "Spearman", "kendall": "Kendall", "pearson": "Pearson"}
+COEFFICIENT_TITLES: dict[Coefficient, str] = {"spearman": "Spearman", "kendall": "Kendall", "pearson": "Pearson"}
 
 
-def format_statistic(entry: Entry, name: str) -> str:
-    """Return one of an entry's statistics, such as "spearman", as text with its interval."""
-    return format_figure(entry.get(name), entry["intervals"].get(name))
+class Measured(Explained):
+    """The keys that come with every set of statistics in validation.json.
+
+    Attributes:
+        n: The number of assets, methods or pairs that the statistics were computed from.
+        prompts: The number of prompts that those came from.
+        intervals: The two ends of each statistic's 95% interval, by its name, or None if it has no sound interval.
+    """
+
+    n: int
+    prompts: int
+    intervals: dict[str, list[float] | None]
 
 
-def correlations_table(entries: Sequence[Entry], kind: str, by: Sequence[str] = ()) -> Table:
+class Coefficients(TypedDict):
+    """The three correlation coefficients. Each is None if it cannot be computed."""
+
+    spearman: float | None
+    kendall: float | None
+    pearson: float | None
+
+
+class PartCorrelation(Coefficients):
+    """The correlations over the `n` assets of one `method` or of one `rater`. Exactly one of those keys is present."""
+
+    method: NotRequired[str]
+    rater: NotRequired[str]
+    n: int
+
+
+class Breakdown(TypedDict, total=False):
+    """The parts of a mean correlation.
+
+    `each` holds the methods or raters that it includes, and `left_out` names those that have no correlation.
+    """
+
+    each: list[PartCorrelation]
+    left_out: list[str]
+
+
+class Correlations(Measured, Coefficients, Breakdown):
+    """The three correlations with their intervals. Only a mean over methods or raters has `each` and `left_out`."""
+
+
+class Agreement(Measured):
+    """The share of pairs that two sides order alike, with its interval."""
+
+    agreement: float | None
+
+
+class MetricLabels(TypedDict):
+    """The keys that say what an entry measures: a `metric` against people's answers on the criterion `rating`.
+
+    Only the entries that are split by prompt group have a `group`.
+    """
+
+    group: NotRequired[str]
+    rating: str
+    metric: str
+
+
+class CorrelationEntry(MetricLabels, Correlations):
+    """One metric's correlations with people at one `level`, which is "item", "within_method" or "method"."""
+
+    level: str
+
+
+class PairwiseEntry(MetricLabels, Agreement):
+    """How often one metric orders a pair as people do. `ties` counts the pairs that people tied, which are left out."""
+
+    ties: int
+
+
+def correlations_table(entries: Sequence[CorrelationEntry], kind: str, by: Sequence[Literal["group"]] = ()) -> Table:
     """Return the table of each metric's correlations with people.
 
     `kind` is "ratings" or "votes". `by` is `["group"]` for entries that are split by prompt group.
     """
-    keys = ["rating", "metric", *by]
+    keys: list[_Label] = ["rating", "metric", *by]
     rows = []
     for entry in entries:
         labels = [entry[key] for key in keys]
-        coefficients = [format_statistic(entry, name) for name in COEFFICIENT_TITLES]
+        coefficients = [format_figure(entry.get(name), entry["intervals"].get(name)) for name in COEFFICIENT_TITLES]
         rows.append([*labels, LEVEL_TITLES[entry["level"]], f"{entry['n']:,}", *coefficients])
 
     note = "Brackets hold 95% intervals from resampling prompts. "
@@ -43,16 +115,17 @@ def correlations_table(entries: Sequence[Entry], kind: str, by: Sequence[str] = 
     )
 
 
-def pairwise_table(entries: Sequence[Entry], by: Sequence[str] = ()) -> Table:
+def pairwise_table(entries: Sequence[PairwiseEntry], by: Sequence[Literal["group"]] = ()) -> Table:
     """Return the table of how often each metric orders two assets of one prompt as people do.
 
     `by` is `["group"]` for entries that are split by prompt group.
     """
-    keys = ["rating", "metric", *by]
+    keys: list[_Label] = ["rating", "metric", *by]
     rows = []
     for entry in entries:
         labels = [entry[key] for key in keys]
-        rows.append([*labels, f"{entry['n']:,}", f"{entry['ties']:,}", format_statistic(entry, "agreement")])
+        agreement = format_figure(entry.get("agreement"), entry["intervals"].get("agreement"))
+        rows.append([*labels, f"{entry['n']:,}", f"{entry['ties']:,}", agreement])
 
     title = "Agreement on pairs within a prompt"
     if by:

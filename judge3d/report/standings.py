@@ -2,7 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
+
+
+class Rating(TypedDict):
+    """One method's rating on one criterion.
+
+    `low` and `high` bound its 95% interval. They are None for online Elo, which has no intervals.
+    """
+
+    elo: float
+    low: float | None
+    high: float | None
+    votes: int
+    frozen: bool
+
+
+class Tally(TypedDict):
+    """The numbers of votes that one method won, tied and lost against one rival."""
+
+    wins: int
+    ties: int
+    losses: int
+
+
+Ratings = dict[str, dict[str, Rating]]
+"""`ratings[criterion][method]` is a method's rating. Each criterion's methods come best first."""
+WinMatrix = dict[str, dict[str, Tally]]
+"""`matrix[method][rival]` is a method's tally on one criterion, against a rival that it met."""
 
 
 @dataclass(frozen=True)
@@ -14,7 +41,7 @@ class Rated:
     """
 
     method: str
-    rating: Mapping[str, Any]
+    rating: Rating
     shares: list[float | None]
 
     @property
@@ -41,18 +68,20 @@ class Standing:
 
 def standings(tournament: Mapping[str, Any]) -> list[Standing]:
     """Return a standing for each criterion, from the contents of a ratings.json."""
+    all_ratings: Ratings = tournament["ratings"]
+    wins: dict[str, WinMatrix] = tournament["wins"]
     by_criterion = []
-    for criterion, ratings in tournament["ratings"].items():
+    for criterion, ratings in all_ratings.items():
         rows = []
         for method, rating in ratings.items():
-            tallies = tournament["wins"][criterion].get(method, {})
+            tallies = wins[criterion].get(method, {})
             shares = [_share_of_wins(tallies.get(rival)) for rival in ratings]
             rows.append(Rated(method, rating, shares))
         by_criterion.append(Standing(criterion, rows))
     return by_criterion
 
 
-def _share_of_wins(tally: Mapping[str, int] | None) -> float | None:
+def _share_of_wins(tally: Tally | None) -> float | None:
     if not tally:
         return None
-    return (tally["wins"] + tally["ties"] / 2) / sum(tally.values())
+    return (tally["wins"] + tally["ties"] / 2) / (tally["wins"] + tally["ties"] + tally["losses"])

@@ -2,13 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from judge3d.core.columns import Column
+from judge3d.results.comparisons import Comparison
 from judge3d.results.guidance import Correlation
 
-Entry = dict[str, Any]
-"""An entry is one JSON object from a list of figures in summary.json or validation.json."""
+if TYPE_CHECKING:  # Importing this module would load SciPy's tests, which is slow.
+    from judge3d.stats.significance import MethodComparison
+
+
+class Explained(TypedDict):
+    """A record of figures whose `reason` says why they are missing. The reason is empty if they are not."""
+
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -37,12 +44,12 @@ def _two_decimals(value: float) -> str:
 def format_figure(
     value: float | None,
     bounds: Sequence[float | None] | None = None,
-    format_number: Callable[[Any], str] = _two_decimals,
+    format_number: Callable[[float], str] = _two_decimals,
 ) -> str:
     """Return a value with its interval, as in "0.52 [0.41, 0.63]". Return "n/a" if there is no value."""
     if value is None:
         return "n/a"
-    if not bounds or bounds[0] is None:
+    if not bounds or bounds[0] is None or bounds[1] is None:
         return format_number(value)
     return f"{format_number(value)} [{format_number(bounds[0])}, {format_number(bounds[1])}]"
 
@@ -56,7 +63,7 @@ def format_p_value(p: float | None) -> str:
     return f"{p:.3f}"
 
 
-def with_reasons(note: str, entries: Sequence[Mapping[str, Any]]) -> str:
+def with_reasons(note: str, entries: Sequence[Explained]) -> str:
     """Return a table's note, followed by the reasons why any of its entries have no figure."""
     reasons = list(dict.fromkeys(entry["reason"] for entry in entries if entry["reason"]))
     if not reasons:
@@ -64,7 +71,7 @@ def with_reasons(note: str, entries: Sequence[Mapping[str, Any]]) -> str:
     return f"{note} Why figures are n/a: {'; '.join(reasons)}."
 
 
-def _difference_format(column: Column) -> Callable[[Any], str]:
+def _difference_format(column: Column) -> Callable[[float], str]:
     """Return a column's number format, with at least two decimals if it has any, since differences can be small."""
     if column.decimals:
         column = replace(column, decimals=max(2, column.decimals))
@@ -72,27 +79,33 @@ def _difference_format(column: Column) -> Callable[[Any], str]:
 
 
 def comparisons_table(
-    pairs: Sequence[Mapping[str, Any]], keys: Sequence[str], columns: Mapping[str, Column] | None = None
+    pairs: Sequence[Comparison], keys: Sequence[Literal["group", "metric"]], columns: Mapping[str, Column]
 ) -> Table:
-    """Return the table of significance tests between methods.
+    """Return the table of significance tests between the methods of a run.
 
-    `keys` are the fields that label each row, and `columns` say how a run's scores are formatted.
+    `keys` are the fields that label each row, and `columns` say how the run's scores are formatted.
     """
     rows = []
     for pair in pairs:
         labels = [pair[key] for key in keys]
-        format_number = _difference_format(columns[pair["metric"]]) if columns else _two_decimals
-        rows.append(
-            [
-                *labels,
-                f"{pair['method']} - {pair['other']}",
-                f"{pair['prompts']:,}",
-                format_figure(pair["difference"], (pair["low"], pair["high"]), format_number),
-                format_p_value(pair["p_holm"]),
-                format_figure(pair["cliffs_delta"]),
-                "yes" if pair["distinct"] else "no",
-            ]
-        )
+        rows.append([*labels, *comparison_cells(pair, _difference_format(columns[pair["metric"]]))])
+    return significance_table(pairs, keys, rows)
+
+
+def comparison_cells(pair: "MethodComparison", format_number: Callable[[float], str] = _two_decimals) -> list[str]:
+    """Return the cells that follow the labels in one row of a `significance_table`."""
+    return [
+        f"{pair['method']} - {pair['other']}",
+        f"{pair['prompts']:,}",
+        format_figure(pair["difference"], (pair["low"], pair["high"]), format_number),
+        format_p_value(pair["p_holm"]),
+        format_figure(pair["cliffs_delta"]),
+        "yes" if pair["distinct"] else "no",
+    ]
+
+
+def significance_table(pairs: Sequence["MethodComparison"], keys: Sequence[str], rows: list[list[str]]) -> Table:
+    """Return a table of tests between methods. Each pair's row has a label for each of `keys`, and then its cells."""
     tests = " or ".join(sorted({pair["test"].title() for pair in pairs}))
     return Table(
         title="Each pair of methods",

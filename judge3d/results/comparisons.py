@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypedDict, cast
+from typing import TypedDict
 
 import numpy as np
 
@@ -63,7 +63,7 @@ def _compare_on(
     comparisons = []
     for group, arrays in strata.items():
         for pair in compare_paired(arrays, methods):
-            comparison = cast(Comparison, {"group": group, "metric": column.name, **pair})
+            comparison: Comparison = {"group": group, "metric": column.name, **pair}
             if column.of_set:  # its prompts are not independent, so neither an interval nor a test holds
                 comparison.update({"low": None, "high": None, "p": None, "p_holm": None, "distinct": False})
             comparisons.append(comparison)

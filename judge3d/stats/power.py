@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from scipy.stats import binom
 from statsmodels.stats.power import NormalIndPower, TTestIndPower, TTestPower
@@ -16,6 +16,23 @@ _WILCOXON_EFFICIENCY = 3 / math.pi
 """This is the efficiency of Wilcoxon's test relative to the t-test, when the differences are normal."""
 
 
+class SampleSize(TypedDict):
+    """What `sample_size` returns. Its docstring describes each key.
+
+    Only the result for a win rate has `win_rate` and `votes`. Any other result has the last four keys instead.
+    """
+
+    alpha: float
+    power: float
+    comparisons: int
+    win_rate: NotRequired[float]
+    votes: NotRequired[int]
+    effect: NotRequired[float]
+    paired: NotRequired[int]
+    wilcoxon: NotRequired[int]
+    independent: NotRequired[int | None]
+
+
 def sample_size(
     effect: float | None = None,
     *,
@@ -25,7 +42,7 @@ def sample_size(
     alpha: float = 0.05,
     power: float = 0.8,
     comparisons: int = 1,
-) -> dict[str, Any]:
+) -> SampleSize:
     """Return how many prompts or votes a two-sided test needs to detect a difference between two methods.
 
     Give the size of the effect in exactly one way: as `effect`, as `difference` with `deviation`, or as `win_rate`.
@@ -75,10 +92,10 @@ def sample_size(
     if comparisons < 1:
         raise RunError("--comparisons must be at least 1.")
     level = alpha / comparisons  # This is the strictest step of Holm's correction.
-    settings = {"alpha": alpha, "power": power, "comparisons": comparisons}
+    settings: SampleSize = {"alpha": alpha, "power": power, "comparisons": comparisons}
 
     if win_rate is not None:
-        return settings | {"win_rate": win_rate, "votes": _votes_needed(win_rate, level, power)}
+        return {**settings, "win_rate": win_rate, "votes": _votes_needed(win_rate, level, power)}
 
     cohens_d = _absolute_effect(effect, difference, deviation)
     paired = _smallest_size(lambda size: TTestPower().power(cohens_d, size, level), power)
@@ -88,7 +105,7 @@ def sample_size(
         independent = None
     else:
         independent = _smallest_size(lambda size: TTestIndPower().power(cohens_d, size, level), power)
-    return settings | {"effect": cohens_d, "paired": paired, "wilcoxon": wilcoxon, "independent": independent}
+    return {**settings, "effect": cohens_d, "paired": paired, "wilcoxon": wilcoxon, "independent": independent}
 
 
 def _absolute_effect(effect: float | None, difference: float | None, deviation: float | None) -> float:

@@ -6,7 +6,7 @@ Scores come as arrays of shape (prompts, methods), with NaN where a method has n
 import math
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy import stats
@@ -18,11 +18,56 @@ ALPHA = 0.05
 _MAX_ENUMERATED = 13
 
 
-def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[dict[str, Any]]:
+class DifferenceTest(TypedDict):
+    """A test of whether the mean difference between two methods is 0.
+
+    Attributes:
+        test: The name of the test, which is "wilcoxon", "mann-whitney" or "dunn".
+        prompts: The number of prompts that took part.
+        difference: The mean difference. `low` and `high` bound its 95% interval.
+        p: The p-value, or None if the pair was not tested.
+        p_holm: The p-value after Holm's correction for the number of pairs.
+        distinct: Whether `p_holm` is below `ALPHA`, and the interval, if there is one, excludes 0.
+    """
+
+    test: str
+    prompts: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    p_holm: float | None
+    distinct: bool
+
+
+class PairedTest(DifferenceTest):
+    """A test on prompts that both methods have. `deviation` is the standard deviation of the differences."""
+
+    deviation: float | None
+
+
+class MethodComparison(DifferenceTest):
+    """A test between two named methods, with its effect size. `difference` is `method` minus `other`."""
+
+    method: str
+    other: str
+    cliffs_delta: float | None
+
+
+class PairedComparison(MethodComparison, PairedTest):
+    """A comparison of two methods on the prompts that both have."""
+
+
+class _Difference(TypedDict):
+    difference: float | None
+    low: float | None
+    high: float | None
+
+
+def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[PairedComparison]:
     """Compare each pair of methods on the prompts that both have.
 
-    `groups` holds an array of scores for each group of prompts. Each result has the keys that `paired_differences`
-    gives, with `method`, `other` and `cliffs_delta`.
+    `groups` holds an array of scores for each group of prompts.
     """
     firsts, seconds = np.triu_indices(len(methods), 1)
     scores = np.concatenate(groups)
@@ -35,7 +80,7 @@ def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[dic
     results = paired_differences(differences_by_group)
 
     rounded = np.round(scores / tolerance)
-    pairs = []
+    pairs: list[PairedComparison] = []
     for first, second, result in zip(firsts.tolist(), seconds.tolist(), results, strict=True):
         delta = None
         if result["difference"] is not None:
@@ -45,14 +90,13 @@ def compare_paired(groups: Sequence[Floats], methods: Sequence[str]) -> list[dic
     return pairs
 
 
-def paired_differences(groups: Sequence[Floats]) -> list[dict[str, Any]]:
+def paired_differences(groups: Sequence[Floats]) -> list[PairedTest]:
     """Test each pair's differences against 0, and correct the tests as one family.
 
-    `groups` holds an array of differences, of shape (prompts, pairs), for each group of prompts. Each result has the
-    keys `test`, `prompts`, `difference`, `low`, `high`, `deviation`, `p`, `p_holm` and `distinct`. The `difference` is
+    `groups` holds an array of differences, of shape (prompts, pairs), for each group of prompts. The `difference` is
     the mean of the groups' means. A pair that has no prompt in some group gets None for it, and is not tested.
     """
-    results = []
+    results: list[PairedTest] = []
     for pair in range(groups[0].shape[1]):
         by_group = [_without_nan(group[:, pair]) for group in groups]
         differences = np.concatenate(by_group)
@@ -67,13 +111,15 @@ def paired_differences(groups: Sequence[Floats]) -> list[dict[str, Any]]:
                 "high": high,
                 "deviation": float(differences.std(ddof=1)) if len(differences) > 1 else None,
                 "p": wilcoxon(differences) if in_every_group else None,
+                "p_holm": None,
+                "distinct": False,
             }
         )
-    _add_verdicts(results)
+    _fill_in_verdicts(results)
     return results
 
 
-def compare_independent(scores: Floats, methods: Sequence[str]) -> tuple[list[dict[str, Any]], float | None]:
+def compare_independent(scores: Floats, methods: Sequence[str]) -> tuple[list[MethodComparison], float | None]:
     """Compare methods that had different prompts. Return a result for each pair, and the Kruskal-Wallis p-value.
 
     Two methods get the Mann-Whitney test, and more get Dunn's test. The Kruskal-Wallis p-value is None for two
@@ -85,7 +131,7 @@ def compare_independent(scores: Floats, methods: Sequence[str]) -> tuple[list[di
     mean_ranks = np.nanmean(ranks, axis=0)
     rank_variance = float(np.nanvar(ranks, ddof=1))
     means = Resampler(len(scores)).means(scores, np.arange(len(scores)))
-    results = []
+    results: list[MethodComparison] = []
     for first, second in combinations(range(len(methods)), 2):
         first_size, second_size = len(samples[first]), len(samples[second])
         if rank_variance == 0:
@@ -104,9 +150,11 @@ def compare_independent(scores: Floats, methods: Sequence[str]) -> tuple[list[di
                 **_difference_with_interval(means[:, first] - means[:, second], min(first_size, second_size)),
                 "p": float(p_value),
                 "cliffs_delta": cliffs_delta(samples[first], samples[second]),
+                "p_holm": None,
+                "distinct": False,
             }
         )
-    _add_verdicts(results)
+    _fill_in_verdicts(results)
     if len(methods) <= 2 or rank_variance == 0:
         return results, None
     return results, float(stats.kruskal(*samples).pvalue)
@@ -149,14 +197,14 @@ def _without_nan(values: Floats) -> Floats:
     return values[~np.isnan(values)]
 
 
-def _difference_with_interval(draws: Draws, prompts: int) -> dict[str, float | None]:
+def _difference_with_interval(draws: Draws, prompts: int) -> _Difference:
     bounds = interval(draws, prompts) if prompts >= MIN_PROMPTS else None
     low, high = bounds or (None, None)
     return {"difference": float_or_none(draws[0]), "low": low, "high": high}
 
 
-def _add_verdicts(results: list[dict[str, Any]]) -> None:
-    """Add `p_holm` and `distinct` to each result.
+def _fill_in_verdicts(results: Sequence[DifferenceTest]) -> None:
+    """Fill in the `p_holm` and `distinct` of each result.
 
     The tests compare ranks, but methods are ordered by their means. So an interval of the mean difference that
     contains 0 overrules a significant test.
@@ -165,6 +213,7 @@ def _add_verdicts(results: list[dict[str, Any]]) -> None:
     for result in results:
         p_holm = None if result["p"] is None else next(adjusted)
         significant = p_holm is not None and p_holm < ALPHA
-        interval_agrees = result["low"] is None or result["low"] * result["high"] > 0
+        low, high = result["low"], result["high"]
+        interval_agrees = low is None or high is None or low * high > 0
         result["p_holm"] = p_holm
         result["distinct"] = significant and interval_agrees

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 from judge3d.core.arguments import DEFAULT_ASSETS, Names, as_list
 from judge3d.core.contracts import Progress, no_progress
@@ -21,12 +21,97 @@ from judge3d.pipeline.toolkit import Toolkit
 from judge3d.tournament import files, folder, playing, writing
 from judge3d.tournament.assets import Entrants, EntrantsTask
 from judge3d.tournament.field import Field
+from judge3d.tournament.playing import TournamentPlan
 from judge3d.tournament.ranking import parse_rules
 from judge3d.tournament.referee import Referee, Result
 
 VERSION = 1
 BUDGET = 3000
 log = logging.getLogger(__name__)
+
+
+class CompareResult(writing.TournamentJson):
+    """What `compare` returns unless it is a dry run: the contents of ratings.json, and its folder as `out`."""
+
+    out: str
+
+
+@overload
+def compare(
+    prompts: str | Path | None = ...,
+    assets: str | Path | None = ...,
+    out: str | Path | None = ...,
+    *,
+    tournament: str | Path | None = ...,
+    new: Names = ...,
+    frozen: str | Path | None = ...,
+    refit: bool = ...,
+    budget: int = ...,
+    rubric: str | Path | None = ...,
+    views: int | None = ...,
+    method: Names = ...,
+    group: Names = ...,
+    limit: int | None = ...,
+    anchor: str | None = ...,
+    ties: str | None = ...,
+    prior: bool = ...,
+    seed: int = ...,
+    dry_run: Literal[False] = ...,
+    progress: Progress = ...,
+    **settings: Any,
+) -> CompareResult: ...
+
+
+@overload
+def compare(
+    prompts: str | Path | None = ...,
+    assets: str | Path | None = ...,
+    out: str | Path | None = ...,
+    *,
+    tournament: str | Path | None = ...,
+    new: Names = ...,
+    frozen: str | Path | None = ...,
+    refit: bool = ...,
+    budget: int = ...,
+    rubric: str | Path | None = ...,
+    views: int | None = ...,
+    method: Names = ...,
+    group: Names = ...,
+    limit: int | None = ...,
+    anchor: str | None = ...,
+    ties: str | None = ...,
+    prior: bool = ...,
+    seed: int = ...,
+    dry_run: Literal[True],
+    progress: Progress = ...,
+    **settings: Any,
+) -> TournamentPlan: ...
+
+
+@overload
+def compare(
+    prompts: str | Path | None = ...,
+    assets: str | Path | None = ...,
+    out: str | Path | None = ...,
+    *,
+    tournament: str | Path | None = ...,
+    new: Names = ...,
+    frozen: str | Path | None = ...,
+    refit: bool = ...,
+    budget: int = ...,
+    rubric: str | Path | None = ...,
+    views: int | None = ...,
+    method: Names = ...,
+    group: Names = ...,
+    limit: int | None = ...,
+    anchor: str | None = ...,
+    ties: str | None = ...,
+    prior: bool = ...,
+    seed: int = ...,
+    dry_run: bool,
+    progress: Progress = ...,
+    **settings: Any,
+) -> CompareResult | TournamentPlan: ...
 
 
 def compare(
@@ -51,7 +136,7 @@ def compare(
     dry_run: bool = False,
     progress: Progress = no_progress,
     **settings: Any,
-) -> dict[str, Any]:
+) -> CompareResult | TournamentPlan:
     """Have a vision judge compare methods two at a time, and fit Elo ratings to its votes.
 
     Args:
@@ -124,7 +209,7 @@ def compare(
         plan = playing.plan(schedule, referee, field)
         if plan["estimate"]["requests"]:
             judge.check()
-        return dict(plan)
+        return plan
 
     judge.meter.budget = budget
     try:
@@ -133,12 +218,16 @@ def compare(
         judge.release()
         toolkit.renderer.release()
     signature = with_answering_models(signature, [{"replies": result.replies} for result in results])
-    summary = writing.summarise_games(field, results, rules, stored, signature)
-    summary |= {"all_played": schedule.is_complete, "budget": budget, "usage": Meter.total([judge.meter])}
+    summary: writing.TournamentJson = {
+        **writing.summarise_games(field, results, rules, stored, signature),
+        "all_played": schedule.is_complete,
+        "budget": budget,
+        "usage": Meter.total([judge.meter]),
+    }
     summary["unscored"] = [*entrants.unplayed, *summary["unscored"]]
     writing.write_tournament(output, field, results, summary)
     _warn_of_faults(summary["unscored"], results, summary["notes"])
-    return summary | {"out": str(output.root)}
+    return {**summary, "out": str(output.root)}
 
 
 def _ratings_to_keep(root: Path, field: Field) -> Path | None:

@@ -1,7 +1,7 @@
 """Checks of whether a judge's answers depend on the assets, or only on which side they are shown."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy.stats import binom
@@ -10,8 +10,8 @@ from judge3d.stats.significance import ALPHA
 from judge3d.tournament.referee import Result
 
 
-def diagnose(results: Sequence[Result], criterion: str) -> dict[str, Any]:
-    """Return the judge's position bias and consistency on one criterion.
+class JudgeCheck(TypedDict):
+    """The judge's position bias and consistency on one criterion.
 
     - `games` is the number of games that were judged on the criterion.
     - `left_share` is the share of answers for the left side, of those that name a side.
@@ -22,6 +22,17 @@ def diagnose(results: Sequence[Result], criterion: str) -> dict[str, Any]:
 
     A figure is None if there are no answers to compute it from.
     """
+
+    games: int
+    left_share: float | None
+    position_bias: float | None
+    consistency: float | None
+    chance: float | None
+    beats_chance: bool
+
+
+def diagnose(results: Sequence[Result], criterion: str) -> JudgeCheck:
+    """Return the judge's position bias and consistency on one criterion."""
     played = [result for result in results if criterion in result.leans]
     leans = np.array([result.leans[criterion] for result in played]).reshape(-1, 2)  # (games, 2 orders)
     sides = np.sign(leans - 0.5)  # 1 is left, -1 is right and 0 is a tie.

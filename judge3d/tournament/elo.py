@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Literal
 
 import networkx as nx
 import numpy as np
 
 from judge3d.core.errors import RunError, choose
 from judge3d.core.geometry import Floats
+from judge3d.report.standings import Rating, Tally, WinMatrix
 from judge3d.stats.bradley_terry import Games, fit, margins
 
 ELO_A_LOG_ODDS = 400 / math.log(10)
@@ -21,7 +22,7 @@ TIE_RULES = {"half": 0.5, "both": 1.0}
 MAX_METHODS = 300
 _ONLINE_START = 1500.0
 _ONLINE_K = 32
-_OUTCOME_OF_SHARE = {1: "wins", 0.5: "ties", 0: "losses"}
+_OUTCOME_OF_SHARE: dict[float, Literal["wins", "ties", "losses"]] = {1: "wins", 0.5: "ties", 0: "losses"}
 
 
 @dataclass(frozen=True)
@@ -45,19 +46,6 @@ class Rules:
     prior: bool = True
     anchor: str | None = None
     online: bool = False
-
-
-class Rating(TypedDict):
-    """One method's rating on one criterion.
-
-    `low` and `high` bound its 95% interval. They are None for online Elo, which has no intervals.
-    """
-
-    elo: float
-    low: float | None
-    high: float | None
-    votes: int
-    frozen: bool
 
 
 def ratings_of(
@@ -105,12 +93,12 @@ def frozen_strengths(frozen: Mapping[str, float], methods: Sequence[str]) -> Flo
     return np.array([(frozen.get(method, np.nan) - ANCHOR_ELO) / ELO_A_LOG_ODDS for method in methods])
 
 
-def win_matrix(votes: Sequence[Vote]) -> dict[str, dict[str, dict[str, int]]]:
+def win_matrix(votes: Sequence[Vote]) -> WinMatrix:
     """Return each method's `wins`, `ties` and `losses` against each rival that it met."""
-    matrix: dict[str, dict[str, dict[str, int]]] = {}
+    matrix: WinMatrix = {}
 
     def count(method: str, rival: str, share: float) -> None:
-        tally = matrix.setdefault(method, {}).setdefault(rival, {"wins": 0, "ties": 0, "losses": 0})
+        tally = matrix.setdefault(method, {}).setdefault(rival, Tally(wins=0, ties=0, losses=0))
         tally[_OUTCOME_OF_SHARE[share]] += 1
 
     for vote in votes:

@@ -12,6 +12,7 @@ from judge3d.core.errors import RunError
 from judge3d.core.text import one_line, text_key
 from judge3d.io.documents.text import read_text
 from judge3d.io.documents.trees import parse_json
+from judge3d.report.standings import Ratings
 from judge3d.tournament.elo import Vote
 
 FORMAT = 1
@@ -74,12 +75,12 @@ def comparisons_json(votes: Votes) -> str:
     return json.dumps(tree, indent=1) + "\n"
 
 
-def scores_json(ratings: Mapping[str, Mapping[str, Any]], criteria: Sequence[str]) -> str:
+def scores_json(ratings: Ratings, criteria: Sequence[str]) -> str:
     """Return the text of GPTEval3D's scores.json. A criterion that has no ratings is left out."""
     tree = {}
     for position, criterion in enumerate(criteria):
         index = int(criterion) if criterion.isdecimal() else position
-        ranking = [[method, rating["elo"]] for method, rating in ratings.get(criterion, {}).items()]
+        ranking = [(method, rating["elo"]) for method, rating in ratings.get(criterion, {}).items()]
         if ranking:
             methods, scores = zip(*sorted(ranking), strict=True)
             tree[index] = {"scores": scores, "methods": methods, "ranking": ranking}

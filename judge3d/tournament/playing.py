@@ -17,11 +17,23 @@ from judge3d.tournament.schedule import Schedule
 MAX_METHODS = 100
 
 
+class GameCounts(TypedDict):
+    """The numbers of games that need the judge, that the cache can answer, and that are won by forfeit."""
+
+    to_ask: int
+    cached: int
+    forfeit: int
+
+
 class TournamentPlan(TypedDict):
-    """What a dry run of `compare` returns."""
+    """What a dry run of `compare` returns.
+
+    `all_played` says whether the budget covers every game. `estimate` holds the `requests`, `input_tokens` and
+    `output_tokens` that the games would take.
+    """
 
     methods: list[str]
-    games: dict[str, int]
+    games: GameCounts
     all_played: bool
     estimate: dict[str, int]
 
@@ -80,7 +92,7 @@ def play(schedule: Schedule, referee: Referee, progress: Progress) -> list[Resul
 def plan(schedule: Schedule, referee: Referee, field: Field) -> TournamentPlan:
     """Count the games and the requests. Cached results steer the schedule, and any other game is taken for a tie."""
     estimate: Counter[str] = Counter()
-    counts = {"to_ask": 0, "cached": 0, "forfeit": 0}
+    counts: GameCounts = {"to_ask": 0, "cached": 0, "forfeit": 0}
     while games := schedule.next_round():
         for game in games:
             workload = referee.workload(game)

@@ -2,9 +2,9 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from judge3d import __version__
 from judge3d.answers.answers_file import holds_answers, read_answers
@@ -17,11 +17,46 @@ from judge3d.core.notices import warn_of
 from judge3d.core.text import id_key, text_key
 from judge3d.io.outputs import OutputFolder
 from judge3d.report import Contents, report_files
+from judge3d.report.standings import Ratings, WinMatrix
 from judge3d.tournament import files
-from judge3d.tournament.elo import TIE_RULES, Rating, Rules, Vote, ratings_of, win_matrix
+from judge3d.tournament.elo import TIE_RULES, Rules, Vote, ratings_of, win_matrix
 from judge3d.tournament.folder import criteria_in
 
 log = logging.getLogger(__name__)
+
+
+class RatingsSummary(TypedDict):
+    """The part of ratings.json that `rank` and `compare` share.
+
+    Attributes:
+        format: The version of the file's layout.
+        judge3d: The version of judge3d that fitted the ratings.
+        model: How the ratings were fitted, which is "bradley-terry" or "online".
+        ties: How a tie was counted, which is "half" or "both".
+        prior: Whether the ratings were pulled slightly towards the mean.
+        ratings: Each method's rating, as `ratings[criterion][method]`.
+        wins: Each method's wins, ties and losses, as `wins[criterion][method][rival]`.
+    """
+
+    format: int
+    judge3d: str
+    model: str
+    ties: str
+    prior: bool
+    ratings: Ratings
+    wins: dict[str, WinMatrix]
+
+
+class RankJson(RatingsSummary):
+    """The contents of the ratings.json that `rank` writes. `notes` lists warnings about the ratings."""
+
+    notes: list[str]
+
+
+class RankResult(RankJson):
+    """What `rank` returns: the contents of ratings.json, and as `out` its folder, or None if nothing was written."""
+
+    out: str | None
 
 
 def rank(
@@ -36,7 +71,7 @@ def rank(
     column: Names = None,
     sheet: str | None = None,
     keep_inattentive: bool = False,
-) -> dict[str, Any]:
+) -> RankResult:
     """Fit Bradley-Terry ratings on the Elo scale to pairwise votes, for each criterion.
 
     Args:
@@ -97,10 +132,10 @@ def rank(
             notes.append(f"No ratings for {criterion}: it has no vote between two different methods.")
     for note in notes:
         log.warning("%s", note)
-    result = ratings_summary(ratings, votes, rules) | {"notes": notes}
+    result: RankJson = {**ratings_summary(ratings, votes, rules), "notes": notes}
     if out:
         _write_results(Path(out).expanduser(), path.name, result, criteria)
-    return result | {"out": str(out) if out else None}
+    return {**result, "out": str(out) if out else None}
 
 
 def parse_rules(ties: str, prior: bool, anchor: str | None, online: bool, stored: files.StoredRatings | None) -> Rules:
@@ -114,7 +149,7 @@ def parse_rules(ties: str, prior: bool, anchor: str | None, online: bool, stored
     return Rules(tie_rule, prior, anchor, online)
 
 
-def ratings_summary(ratings: Mapping[str, Any], votes: files.Votes, rules: Rules) -> dict[str, Any]:
+def ratings_summary(ratings: Ratings, votes: files.Votes, rules: Rules) -> RatingsSummary:
     """Return the part of ratings.json that `rank` and `compare` share: the ratings, their rules and the wins."""
     return {
         "format": files.FORMAT,
@@ -209,7 +244,7 @@ def _merge_spellings(votes: files.Votes, frozen_methods: Sequence[str]) -> files
 
 def _ratings_by_criterion(
     votes: files.Votes, criteria: Sequence[str], rules: Rules, stored: files.StoredRatings | None
-) -> dict[str, dict[str, Rating]]:
+) -> Ratings:
     """Fit each criterion's ratings. If there are several criteria, an error names the one that failed.
 
     A criterion that has neither votes nor frozen ratings is left out.
@@ -226,7 +261,7 @@ def _ratings_by_criterion(
     return ratings
 
 
-def _write_results(folder: Path, title: str, result: dict[str, Any], criteria: Sequence[str]) -> None:
+def _write_results(folder: Path, title: str, result: RankJson, criteria: Sequence[str]) -> None:
     """Write ratings.json and scores.json, and also the report unless it would replace files of other origin."""
     contents = {
         "ratings.json": (json.dumps(result, indent=2) + "\n").encode(),

@@ -1,26 +1,76 @@
 """Turning the games of a tournament into its ratings and its files."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 from judge3d.core.errors import RunError
 from judge3d.core.signatures import Signature
 from judge3d.io.outputs import OutputFolder
+from judge3d.judging.questions import StoredReply
 from judge3d.report import Contents, report_files
 from judge3d.tournament import files
-from judge3d.tournament.diagnostics import diagnose
+from judge3d.tournament.diagnostics import JudgeCheck, diagnose
 from judge3d.tournament.elo import Rules, Vote, ratings_of
 from judge3d.tournament.field import Field
-from judge3d.tournament.ranking import ratings_summary
+from judge3d.tournament.ranking import RatingsSummary, ratings_summary
 from judge3d.tournament.referee import Result
 
 FILES = ("ratings.json", "comparisons.json", "scores.json", "games.jsonl")
 
 
+class GamesSummary(RatingsSummary):
+    """The ratings from a tournament's games, with what a reader must know before trusting them.
+
+    Attributes:
+        signature: The text that identifies how the games were judged. `signature_fields` holds its parts.
+        games: The number of games that the judge decided.
+        forfeits: The number of games that were won by forfeit.
+        judge: The checks on the judge's answers, for each criterion.
+        unrated: The reason for each criterion that has no ratings.
+        unscored: A message for each asset or game that could not be judged.
+        notes: Warnings about the ratings.
+    """
+
+    signature: str
+    signature_fields: list[list[str | dict[str, str]]]
+    games: int
+    forfeits: int
+    judge: dict[str, JudgeCheck]
+    unrated: dict[str, str]
+    unscored: list[str]
+    notes: list[str]
+
+
+class TournamentJson(GamesSummary):
+    """The contents of the ratings.json that `compare` writes.
+
+    `all_played` is False if the `budget` of requests ended the tournament. `usage` holds the `requests`,
+    `input_tokens` and `output_tokens` that were spent.
+    """
+
+    all_played: bool
+    budget: int
+    usage: dict[str, int]
+
+
+class _GameJson(TypedDict):
+    """One line of games.jsonl. `left` holds the leans of a `Result`, and `shares` holds its votes."""
+
+    format: int
+    methods: tuple[str, str]
+    prompt: str
+    views: str
+    status: str
+    reason: str
+    left: dict[str, tuple[float, float]]
+    shares: dict[str, list[float]]
+    replies: Sequence[StoredReply]
+
+
 def summarise_games(
     field: Field, results: Sequence[Result], rules: Rules, stored: files.StoredRatings | None, signature: Signature
-) -> dict[str, Any]:
+) -> GamesSummary:
     """Return the ratings, with the checks on the judge and whatever a reader must know before trusting them."""
     votes = _votes(results, field.criteria)
     ratings = {}
@@ -47,7 +97,8 @@ def summarise_games(
         for result in results
         if result.failure
     ]
-    return ratings_summary(ratings, votes, rules) | {
+    return {
+        **ratings_summary(ratings, votes, rules),
         "signature": str(signature),
         "signature_fields": signature.to_json(),
         "games": sum(1 for result in results if result.leans),
@@ -59,7 +110,7 @@ def summarise_games(
     }
 
 
-def write_tournament(output: OutputFolder, field: Field, results: Sequence[Result], summary: Mapping[str, Any]) -> None:
+def write_tournament(output: OutputFolder, field: Field, results: Sequence[Result], summary: TournamentJson) -> None:
     """Write the ratings, the votes in GPTEval3D's form, every game with its replies, and the report."""
     texts = {
         "ratings.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
@@ -82,7 +133,7 @@ def _votes(results: Sequence[Result], criteria: Sequence[str]) -> files.Votes:
     return votes
 
 
-def _game_json(result: Result) -> dict[str, Any]:
+def _game_json(result: Result) -> _GameJson:
     game = result.game
     status = "forfeit" if game.is_forfeit else "ok"
     return {

@@ -2,63 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
-from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
 from judge3d.core.geometry import Floats
-from judge3d.report.tables import Entry
+from judge3d.report.agreement import CorrelationEntry, MetricLabels, PairwiseEntry
 from judge3d.stats.correlation import MAX_EXACT_ITEMS
 from judge3d.stats.resampling import Resampler
 from judge3d.validation.ablation import REFERENCE_VARIANT, view_variants
 from judge3d.validation.joining import Joined
-from judge3d.validation.panel import Panel
+from judge3d.validation.panel import Measure, Panel
 from judge3d.validation.rating_panel import RatingPanel
+from judge3d.validation.records import (
+    AblationEntry,
+    AblationLabels,
+    DisagreementEntry,
+    Figures,
+    Gap,
+    MetricComparison,
+    ScoredAsset,
+)
 from judge3d.validation.vote_panel import VotePanel
 
 MAX_GROUPS = 30
 MAX_DISAGREEMENTS = 6
 """The report shows up to this many disagreements for each metric and criterion."""
-SECTIONS = (
-    "correlations",
-    "pairwise",
-    "correlations_by_group",
-    "pairwise_by_group",
-    "ceiling",
-    "metric_comparisons",
-    "ablation",
-    "disagreements",
-    "methods",
-    "method_comparisons",
-    "kruskal_wallis",
-)
-"""These are the keys of validation.json that hold lists of figures."""
-
-
-class Gap(TypedDict):
-    """A gap says how much better one metric agrees with people than another does, at one level.
-
-    `low` and `high` are the 95% interval of the `difference`. The metrics are `distinct` if it excludes 0.
-    """
-
-    level: str
-    statistic: str
-    n: int
-    difference: float
-    low: float | None
-    high: float | None
-    distinct: bool
-
-
-class ScoredAsset(TypedDict):
-    """This record names an asset in a disagreement, and gives its score."""
-
-    item: int
-    method: str
-    prompt: str
-    sample: str
-    score: float
 
 
 class Analysis:
@@ -78,12 +47,23 @@ class Analysis:
             self._view_variants[metric] = view_variants(rows, len(joined.items))
         self.panels = self._make_panels(joined.items)
 
-    def figures(self) -> dict[str, list[Entry]]:
-        """Return the entries of each of `SECTIONS`. Every entry names its criterion under the key "rating"."""
-        figures: dict[str, list[Entry]] = {section: [] for section in SECTIONS}
+    def figures(self) -> Figures:
+        """Return the lists of figures in validation.json."""
+        figures = Figures(
+            correlations=[],
+            pairwise=[],
+            correlations_by_group=[],
+            pairwise_by_group=[],
+            ceiling=[],
+            metric_comparisons=[],
+            ablation=[],
+            disagreements=[],
+            methods=[],
+            method_comparisons=[],
+            kruskal_wallis=[],
+        )
         for criterion, panel in self.panels.items():
-            for section, entries in self._sections(panel).items():
-                figures[section] += [{"rating": criterion, **entry} for entry in entries]
+            self._add_criterion_figures(figures, criterion, panel)
 
         groups = self._joined.items.groupby("group")
         if 1 < groups.ngroups <= MAX_GROUPS:
@@ -91,23 +71,30 @@ class Analysis:
                 self._add_group_figures(figures, group, items)
         return figures
 
-    def _sections(self, panel: Panel) -> dict[str, list[Entry]]:
-        """Return one criterion's entries for each section that covers all prompt groups together."""
-        return {
-            **_agreement_sections(panel, self.metrics),
-            "ceiling": _ceiling(panel),
-            "metric_comparisons": _metric_comparisons(panel, self.metrics),
-            "ablation": self._ablation(panel),
-            "disagreements": self._disagreements(panel),
-            **_method_sections(panel),
-        }
+    def _add_criterion_figures(self, figures: Figures, criterion: str, panel: Panel) -> None:
+        """Add to `figures` the entries of one criterion that cover all prompt groups together."""
+        for metric, scores in self.metrics.items():
+            labels = MetricLabels(rating=criterion, metric=metric)
+            measures = panel.measure(scores)
+            figures["correlations"] += _correlation_entries(labels, measures)
+            figures["pairwise"].append(_pairwise_entry(labels, measures["pairwise"]))
+        ceiling = panel.ceiling()
+        if ceiling is not None:
+            figures["ceiling"].append({"rating": criterion, **ceiling})
+        figures["metric_comparisons"] += _metric_comparisons(criterion, panel, self.metrics)
+        figures["ablation"] += self._ablation(criterion, panel)
+        figures["disagreements"] += self._disagreements(criterion, panel)
+        _add_method_figures(figures, criterion, panel)
 
-    def _add_group_figures(self, figures: dict[str, list[Entry]], group: str, items: pd.DataFrame) -> None:
+    def _add_group_figures(self, figures: Figures, group: str, items: pd.DataFrame) -> None:
         """Add to `figures` the agreement of each metric on the `items` of one prompt group."""
         metrics = {metric: scores[items.index] for metric, scores in self.metrics.items()}
         for criterion, panel in self._make_panels(items).items():
-            for section, entries in _agreement_sections(panel, metrics).items():
-                figures[f"{section}_by_group"] += [{"group": group, "rating": criterion, **entry} for entry in entries]
+            for metric, scores in metrics.items():
+                labels = MetricLabels(group=group, rating=criterion, metric=metric)
+                measures = panel.measure(scores)
+                figures["correlations_by_group"] += _correlation_entries(labels, measures)
+                figures["pairwise_by_group"].append(_pairwise_entry(labels, measures["pairwise"]))
 
     def _make_panels(self, items: pd.DataFrame) -> dict[str, Panel]:
         """Return a panel for each criterion, in which these items and their prompts are numbered again from 0."""
@@ -131,9 +118,9 @@ class Analysis:
             for criterion, rows in answers.groupby("criterion")
         }
 
-    def _ablation(self, panel: Panel) -> list[Entry]:
+    def _ablation(self, criterion: str, panel: Panel) -> list[AblationEntry]:
         """Return the agreement of each way to turn views into a score, and its gap from the regional convolution."""
-        entries = []
+        entries: list[AblationEntry] = []
         for metric, variants in self._view_variants.items():
             for variant, scores in variants.items():
                 main_level, measure = next(iter(panel.measure(scores).items()))
@@ -141,17 +128,19 @@ class Analysis:
                 if variant != REFERENCE_VARIANT:
                     gaps = _gaps(panel, scores, variants[REFERENCE_VARIANT])
                     gap = next((gap for gap in gaps if gap["level"] == main_level), None)
-                entries.append(
-                    {"metric": metric, "variant": variant, "level": main_level, **measure.as_entry(), "gap": gap}
-                )
+                labels = AblationLabels(rating=criterion, metric=metric, variant=variant, level=main_level)
+                if main_level == "pairwise":
+                    entries.append({**labels, **measure.as_agreement(), "ties": measure.ties, "gap": gap})
+                else:
+                    entries.append({**labels, **measure.as_correlations(), "gap": gap})
         return entries
 
-    def _disagreements(self, panel: Panel) -> list[Entry]:
-        entries = []
+    def _disagreements(self, criterion: str, panel: Panel) -> list[DisagreementEntry]:
+        entries: list[DisagreementEntry] = []
         for metric, scores in self.metrics.items():
             for disagreement in panel.disagreements(scores, MAX_DISAGREEMENTS):
                 assets = [self._scored_asset(item, scores[item]) for item in disagreement.items]
-                entries.append({"metric": metric, "assets": assets, **disagreement.evidence})
+                entries.append({"rating": criterion, "metric": metric, "assets": assets, **disagreement.evidence})
         return entries
 
     def _scored_asset(self, item: int, score: float) -> ScoredAsset:
@@ -160,49 +149,39 @@ class Analysis:
         return ScoredAsset(item=item, method=names["method"], prompt=prompt, sample=names["sample"], score=score)
 
 
-def _agreement_sections(panel: Panel, metrics: Mapping[str, Floats]) -> dict[str, list[Entry]]:
-    """Return each metric's correlations with people, and its agreement with them on pairs."""
-    correlations = []
-    pairwise = []
-    for metric, scores in metrics.items():
-        for level, measure in panel.measure(scores).items():
-            if level == "pairwise":
-                pairwise.append({"metric": metric, **measure.as_entry()})
-            else:
-                correlations.append({"metric": metric, "level": level, **measure.as_entry()})
-    return {"correlations": correlations, "pairwise": pairwise}
+def _correlation_entries(labels: MetricLabels, measures: Mapping[str, Measure]) -> list[CorrelationEntry]:
+    """Return one metric's correlations with people, from its measures at every level but "pairwise"."""
+    return [
+        {**labels, "level": level, **measure.as_correlations()}
+        for level, measure in measures.items()
+        if level != "pairwise"
+    ]
 
 
-def _ceiling(panel: Panel) -> list[Entry]:
-    """Return one entry on how well people agree with each other, or none if that cannot be known."""
-    measures = panel.ceiling()
-    if not measures:
-        return []
-    return [{name: measure.as_entry() for name, measure in measures.items()}]
+def _pairwise_entry(labels: MetricLabels, measure: Measure) -> PairwiseEntry:
+    return {**labels, **measure.as_agreement(), "ties": measure.ties}
 
 
-def _method_sections(panel: Panel) -> dict[str, list[Entry]]:
-    """Return people's verdict on the methods."""
+def _add_method_figures(figures: Figures, criterion: str, panel: Panel) -> None:
+    """Add to `figures` people's verdict on the methods."""
     statistics = panel.method_statistics()
-    kruskal_wallis = []
+    for summary in statistics.methods:
+        figures["methods"].append({"rating": criterion, **summary})
+    for comparison in statistics.comparisons:
+        figures["method_comparisons"].append({"rating": criterion, **comparison})
     if statistics.kruskal_wallis_p is not None:
-        kruskal_wallis.append({"p": statistics.kruskal_wallis_p})
-    return {
-        "methods": [dict(summary) for summary in statistics.methods],
-        "method_comparisons": list(statistics.comparisons),
-        "kruskal_wallis": kruskal_wallis,
-    }
+        figures["kruskal_wallis"].append({"rating": criterion, "p": statistics.kruskal_wallis_p})
 
 
-def _metric_comparisons(panel: Panel, metrics: Mapping[str, Floats]) -> list[Entry]:
+def _metric_comparisons(criterion: str, panel: Panel, metrics: Mapping[str, Floats]) -> list[MetricComparison]:
     """Return, for every two metrics, which agrees better with people. `better` is None if that is not clear."""
-    entries = []
+    entries: list[MetricComparison] = []
     for metric, other in combinations(metrics, 2):
         for gap in _gaps(panel, metrics[metric], metrics[other]):
             better = None
             if gap["distinct"]:
                 better = metric if gap["difference"] > 0 else other
-            entries.append({"metric": metric, "other": other, **gap, "better": better})
+            entries.append({"rating": criterion, "metric": metric, "other": other, **gap, "better": better})
     return entries
 
 

@@ -5,17 +5,16 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from judge3d.core.geometry import Floats
-from judge3d.report.tables import Entry
 from judge3d.report.templates import render_page
 from judge3d.stats.resampling import SEED
 from judge3d.validation.analysis import Analysis
 from judge3d.validation.pictures import Picture
+from judge3d.validation.records import DisagreementEntry, ValidationJson
 from judge3d.validation.tables import detail_tables, main_tables, matching_line
 
 _MAX_POINTS_PER_PLOT = 2000
@@ -51,11 +50,11 @@ class Plot:
     y: Axis
     point_methods: list[int]
     total_points: int
-    disagreements: list[Entry]
+    disagreements: list[DisagreementEntry]
 
 
 def validation_html(
-    result: dict[str, Any], analysis: Analysis, items: pd.DataFrame, pictures: Mapping[int, Picture]
+    result: ValidationJson, analysis: Analysis, items: pd.DataFrame, pictures: Mapping[int, Picture]
 ) -> str:
     """Return the page for `result`, which is the content of validation.json. `pictures` is keyed by item."""
     return render_page(
@@ -77,7 +76,7 @@ def _to_base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _plots(analysis: Analysis, disagreements: list[Entry]) -> list[Plot]:
+def _plots(analysis: Analysis, disagreements: list[DisagreementEntry]) -> list[Plot]:
     """Return a plot for each criterion and metric that have any point in common."""
     disagreements_by_plot = defaultdict(list)
     for entry in disagreements:

@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypedDict
+from typing import ClassVar, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from judge3d.core.geometry import Floats, Indices
-from judge3d.report.tables import Entry
+from judge3d.report.agreement import Agreement, Breakdown, Correlations
 from judge3d.stats.correlation import COEFFICIENTS, MIN_ITEMS, row_correlations
 from judge3d.stats.resampling import MIN_PROMPTS, Draws, Resampler, float_or_none, interval, ratio
+from judge3d.stats.significance import MethodComparison, PairedComparison
+from judge3d.validation.records import Alpha, AlphaForms, Ceiling, Icc, IccForms, Percentiles
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Measure:
         draws: The values, of shape (len(names), resamples + 1). Column 0 is the value on the data itself.
             It is None if the statistics cannot be computed.
         reason: Why there are no `draws`.
-        details: Further fields for validation.json.
+        ties: The number of pairs that were left out of a metric's agreement, because people called them a tie.
+        breakdown: The methods or raters behind a mean correlation. It is empty for any other measure.
     """
 
     names: tuple[str, ...]
@@ -33,7 +36,8 @@ class Measure:
     prompts: int = 0
     draws: Draws | None = None
     reason: str = ""
-    details: dict[str, Any] = field(default_factory=dict)
+    ties: int = 0
+    breakdown: Breakdown = field(default_factory=Breakdown)
 
     def bounds(self, draws: Draws) -> list[float] | None:
         """Return the 95% interval of draws of shape (resamples + 1,), or None if there is no sound one."""
@@ -42,29 +46,60 @@ class Measure:
         bounds = interval(draws, self.prompts)
         return None if bounds is None else list(bounds)
 
-    def as_entry(self) -> Entry:
-        """Return the measure as validation.json holds it, with a key for each of its statistics."""
-        draws = np.full((len(self.names), 1), np.nan) if self.draws is None else self.draws
-        values = {}
-        intervals = {}
-        for name, statistic in zip(self.names, draws, strict=True):
-            values[name] = float_or_none(statistic[0])
-            intervals[name] = self.bounds(statistic)
+    def as_correlations(self) -> Correlations:
+        """Return a measure of the three correlations as validation.json holds it."""
         return {
             "n": self.n,
             "prompts": self.prompts,
-            **values,
-            "intervals": intervals,
+            "spearman": self._value("spearman"),
+            "kendall": self._value("kendall"),
+            "pearson": self._value("pearson"),
+            "intervals": self._intervals(),
             "reason": self.reason,
-            **self.details,
+            **self.breakdown,
         }
 
+    def as_agreement(self) -> Agreement:
+        """Return a measure of agreement on pairs as validation.json holds it."""
+        return {
+            "n": self.n,
+            "prompts": self.prompts,
+            "agreement": self._value("agreement"),
+            "intervals": self._intervals(),
+            "reason": self.reason,
+        }
 
-class Percentiles(TypedDict):
-    """These percentiles say where an asset ranks among all assets, by the metric and by people."""
+    def as_alpha(self, rater_count: int) -> Alpha:
+        """Return a measure of Krippendorff's alpha as validation.json holds it."""
+        forms: AlphaForms = {"ordinal": self._value("ordinal")}
+        if "interval" in self.names:
+            forms = {"interval": self._value("interval"), "ordinal": forms["ordinal"]}
+        return {
+            "n": self.n,
+            "prompts": self.prompts,
+            **forms,
+            "intervals": self._intervals(),
+            "reason": self.reason,
+            "raters": rater_count,
+        }
 
-    metric: float
-    people: float
+    def as_icc(self) -> Icc:
+        """Return a measure of the intraclass correlations as validation.json holds it."""
+        forms: IccForms = {"1": self._value("1"), "1k": self._value("1k")}
+        for form in ("2", "2k", "3", "3k"):
+            if form in self.names:
+                forms[form] = self._value(form)
+        return {"n": self.n, "prompts": self.prompts, **forms, "intervals": self._intervals(), "reason": self.reason}
+
+    def _value(self, name: str) -> float | None:
+        """Return a statistic's value on the data itself, or None if it cannot be computed."""
+        if self.draws is None:
+            return None
+        return float_or_none(self.draws[self.names.index(name), 0])
+
+    def _intervals(self) -> dict[str, list[float] | None]:
+        draws = np.full((len(self.names), 1), np.nan) if self.draws is None else self.draws
+        return {name: self.bounds(statistic) for name, statistic in zip(self.names, draws, strict=True)}
 
 
 class RatingEvidence(TypedDict):
@@ -117,7 +152,7 @@ class MethodStatistics:
     """
 
     methods: Sequence[MethodRatings | MethodVotes]
-    comparisons: Sequence[Entry] = ()
+    comparisons: Sequence[PairedComparison | MethodComparison] = ()
     kruskal_wallis_p: float | None = None
 
 
@@ -166,8 +201,8 @@ class Panel(ABC):
         """Compute the result of `measure`, which caches it."""
 
     @abstractmethod
-    def ceiling(self) -> dict[str, Measure]:
-        """Return how well people agree with each other. The result is empty if nothing was judged by two raters."""
+    def ceiling(self) -> Ceiling | None:
+        """Return how well people agree with each other, or None if nothing was judged by two raters."""
 
     @abstractmethod
     def points(self, metric: Floats) -> tuple[Floats, Floats, Indices]:
@@ -182,7 +217,7 @@ class Panel(ABC):
         """Return people's verdict on each method, and on each pair of methods."""
 
     def _agreement(
-        self, agreements: Floats, pair_counts: Floats, prompts: Indices, reason_if_no_pairs: str, **details: Any
+        self, agreements: Floats, pair_counts: Floats, prompts: Indices, reason_if_no_pairs: str, ties: int = 0
     ) -> Measure:
         """Return the share of pairs on which there is agreement.
 
@@ -190,10 +225,10 @@ class Panel(ABC):
         `agreements` were ordered alike.
         """
         if not pair_counts.any():
-            return Measure(("agreement",), n=0, reason=reason_if_no_pairs, details=details)
+            return Measure(("agreement",), n=0, reason=reason_if_no_pairs, ties=ties)
         draws = ratio(self._resampler.totals(agreements, prompts), self._resampler.totals(pair_counts, prompts))
         prompt_count = len(np.unique(prompts[pair_counts > 0]))
-        return Measure(("agreement",), int(pair_counts.sum()), prompt_count, draws[np.newaxis], details=details)
+        return Measure(("agreement",), int(pair_counts.sum()), prompt_count, draws[np.newaxis], ties=ties)
 
     def _between_methods(self, by_metric: Floats, by_people: Floats, items: Indices) -> Measure:
         """Correlate the methods' mean values by the metric with their mean values by people.

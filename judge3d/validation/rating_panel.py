@@ -1,7 +1,7 @@
 """The agreement of a metric with people's ratings of single assets."""
 
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from judge3d.core.geometry import Floats, Indices
+from judge3d.report.agreement import Breakdown, PartCorrelation
 from judge3d.stats.correlation import COEFFICIENTS, MAX_EXACT_ITEMS, MIN_ITEMS, can_correlate, mean_correlation
 from judge3d.stats.reliability import intraclass_correlations, krippendorff_alpha
 from judge3d.stats.significance import compare_independent, compare_paired
@@ -18,10 +19,10 @@ from judge3d.validation.panel import (
     MethodRatings,
     MethodStatistics,
     Panel,
-    Percentiles,
     RatingEvidence,
     too_few_to_correlate,
 )
+from judge3d.validation.records import Ceiling, Percentiles
 
 _ALPHA_NAMES = ("interval", "ordinal")
 
@@ -67,26 +68,36 @@ class RatingPanel(Panel):
         return Measure(COEFFICIENTS, count, len(np.unique(prompts)), draws)
 
     def _within(
-        self, kind: str, names: NDArray[np.object_], x: Floats, y: Floats, prompts: Indices, *, exact: bool
+        self,
+        kind: Literal["method", "rater"],
+        names: NDArray[np.object_],
+        x: Floats,
+        y: Floats,
+        prompts: Indices,
+        *,
+        exact: bool,
     ) -> Measure:
         """Correlate `x` with `y` for each method or rater separately, and return the mean of those correlations.
 
-        `kind` is "method" or "rater", and `names` gives each row's method or rater. The arrays have shape (rows,).
+        `names` gives each row's method or rater, as `kind` says. The arrays have shape (rows,).
         """
         rows_by_name = pd.Series(names).groupby(names).indices
         usable = {name: rows for name, rows in rows_by_name.items() if can_correlate(x[rows], y[rows])}
-        details: dict[str, Any] = {"each": [], "left_out": [name for name in rows_by_name if name not in usable]}
+        breakdown: Breakdown = {"each": [], "left_out": [name for name in rows_by_name if name not in usable]}
         if not usable:
             reason = f"no {kind} has {MIN_ITEMS} assets or more on which both sides vary"
-            return Measure(COEFFICIENTS, n=0, reason=reason, details=details)
+            return Measure(COEFFICIENTS, n=0, reason=reason, breakdown=breakdown)
 
         strata = list(usable.values())
         draws, correlations = mean_correlation(x, y, prompts, strata, self._resampler, exact=exact)
-        for (name, rows), values in zip(usable.items(), correlations.tolist(), strict=True):
-            coefficients = dict(zip(COEFFICIENTS, values, strict=True))
-            details["each"].append({kind: name, "n": len(rows), **coefficients})
+        for (name, rows), (spearman, kendall, pearson) in zip(usable.items(), correlations.tolist(), strict=True):
+            if kind == "method":
+                part = PartCorrelation(method=name, n=len(rows), spearman=spearman, kendall=kendall, pearson=pearson)
+            else:
+                part = PartCorrelation(rater=name, n=len(rows), spearman=spearman, kendall=kendall, pearson=pearson)
+            breakdown["each"].append(part)
         used_rows = np.concatenate(strata)
-        return Measure(COEFFICIENTS, len(used_rows), len(np.unique(prompts[used_rows])), draws, details=details)
+        return Measure(COEFFICIENTS, len(used_rows), len(np.unique(prompts[used_rows])), draws, breakdown=breakdown)
 
     def _pairwise(self, scores: Floats, ratings: Floats, prompts: Indices) -> Measure:
         """Return the share of the pairs within a prompt that the metric orders as people do.
@@ -115,23 +126,23 @@ class RatingPanel(Panel):
         reason_if_no_pairs = "no prompt has two assets that people tell apart"
         return self._agreement(agreements, pair_counts, prompts, reason_if_no_pairs, ties=ties)
 
-    def ceiling(self) -> dict[str, Measure]:
+    def ceiling(self) -> Ceiling | None:
         """Return Krippendorff's alpha, the intraclass correlations, and each rater's correlation with the others."""
         # Only items with two ratings or more say anything about agreement.
         rows = self.answers[self.answers.duplicated("item", keep=False)].sort_values(["item", "rater"])
         if rows.empty:
-            return {}
+            return None
         ratings = rows["value"].to_numpy()
         items = rows["item"].to_numpy()
         prompts = self.prompt_of[items]
         raters, rater_names = pd.factorize(rows["rater"])
         item_count = len(np.unique(items))
-        details = {"raters": len(rater_names)}
+        rater_count = len(rater_names)
         if item_count < MIN_ITEMS:
             reason = f"too few assets have two ratings ({item_count})"
-            return {"alpha": Measure(_ALPHA_NAMES, item_count, reason=reason, details=details)}
+            return {"alpha": Measure(_ALPHA_NAMES, item_count, reason=reason).as_alpha(rater_count)}
         if np.ptp(ratings) == 0:
-            return {"alpha": Measure(_ALPHA_NAMES, item_count, reason="the rating is constant", details=details)}
+            return {"alpha": Measure(_ALPHA_NAMES, item_count, reason="the rating is constant").as_alpha(rater_count)}
 
         interval_alpha = krippendorff_alpha(ratings, items, prompts, self._resampler, ordinal=False)
         ordinal_alpha = krippendorff_alpha(ratings, items, prompts, self._resampler, ordinal=True)
@@ -139,9 +150,9 @@ class RatingPanel(Panel):
         iccs = intraclass_correlations(ratings, items, raters, prompts, self._resampler)
         prompt_count = len(np.unique(prompts))
         return {
-            "alpha": Measure(_ALPHA_NAMES, item_count, prompt_count, alphas, details=details),
-            "icc": Measure(tuple(iccs), item_count, prompt_count, np.array(list(iccs.values()))),
-            "one_against_rest": self._one_against_rest(rows, prompts),
+            "alpha": Measure(_ALPHA_NAMES, item_count, prompt_count, alphas).as_alpha(rater_count),
+            "icc": Measure(tuple(iccs), item_count, prompt_count, np.array(list(iccs.values()))).as_icc(),
+            "one_against_rest": self._one_against_rest(rows, prompts).as_correlations(),
         }
 
     def _one_against_rest(self, rows: pd.DataFrame, prompts: Indices) -> Measure:

@@ -3,22 +3,49 @@
 Each `result` here is the content of validation.json. In the main tables, the first column is the rated criterion.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
+from judge3d.answers.answers_file import Attention
 from judge3d.report.agreement import (
     COEFFICIENT_TITLES,
     LEVEL_TITLES,
+    CorrelationEntry,
+    Correlations,
+    Measured,
     correlations_table,
-    format_statistic,
     pairwise_table,
 )
-from judge3d.report.tables import Entry, Table, comparisons_table, format_figure, format_p_value, with_reasons
+from judge3d.report.tables import (
+    Table,
+    comparison_cells,
+    format_figure,
+    format_p_value,
+    significance_table,
+    with_reasons,
+)
+from judge3d.validation.records import (
+    AblationEntry,
+    CeilingEntry,
+    Gap,
+    MethodComparisonEntry,
+    MetricComparison,
+    ValidationJson,
+)
 
-_CEILING_MEASURES = ("alpha", "icc", "one_against_rest")
+
+@dataclass(frozen=True)
+class _Statistic:
+    """One row of the ceiling table: its label, and the `value` of the statistic that `measure` holds under `name`."""
+
+    label: str
+    measure: Measured
+    name: str
+    value: float | None
 
 
-def matching_line(result: dict[str, Any]) -> str:
+def matching_line(result: ValidationJson) -> str:
     """Return a sentence on how many of people's rows were matched, and another on any values that were negated."""
     matching = result["matching"]
     line = (
@@ -31,7 +58,7 @@ def matching_line(result: dict[str, Any]) -> str:
     return line
 
 
-def main_tables(result: dict[str, Any]) -> list[Table]:
+def main_tables(result: ValidationJson) -> list[Table]:
     """Return the tables that the terminal shows. Without scores, they include people's verdict on the methods."""
     tables = [
         correlations_table(result["correlations"], result["kind"]),
@@ -45,7 +72,7 @@ def main_tables(result: dict[str, Any]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def detail_tables(result: dict[str, Any]) -> list[Table]:
+def detail_tables(result: ValidationJson) -> list[Table]:
     """Return the further tables, which only validation.html shows."""
     tables = [
         _each_method_table(result["correlations"]),
@@ -60,21 +87,16 @@ def detail_tables(result: dict[str, Any]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _ceiling_table(entries: Sequence[Entry]) -> Table:
+def _ceiling_table(entries: Sequence[CeilingEntry]) -> Table:
     rows = []
-    measures = []
+    measures: list[Measured] = []
     for entry in entries:
         rater_count = str(entry["alpha"]["raters"])
-        for kind in _CEILING_MEASURES:
-            if kind not in entry:
-                continue
-            measure = entry[kind]
+        for statistic in _ceiling_statistics(entry):
+            measure = statistic.measure
             measures.append(measure)
-            statistics = sorted(measure["intervals"]) if kind == "icc" else list(measure["intervals"])
-            for statistic in statistics:
-                label = _ceiling_label(kind, statistic)
-                value = format_statistic(measure, statistic)
-                rows.append([entry["rating"], label, rater_count, f"{measure['n']:,}", value])
+            value = format_figure(statistic.value, measure["intervals"][statistic.name])
+            rows.append([entry["rating"], statistic.label, rater_count, f"{measure['n']:,}", value])
 
     note = 'A metric that reaches "one rater against the rest" agrees with people as well as a person does.'
     if any("icc" in entry for entry in entries):
@@ -91,29 +113,42 @@ def _ceiling_table(entries: Sequence[Entry]) -> Table:
     )
 
 
-def _ceiling_label(kind: str, statistic: str) -> str:
-    if kind == "alpha":
-        return f"Krippendorff's alpha, {statistic}"
-    if kind == "icc":
-        # In Shrout and Fleiss's notation, the form "2" is ICC(2,1) and the form "2k" is ICC(2,k).
-        raters = "k" if statistic.endswith("k") else "1"
-        return f"ICC({statistic[0]},{raters})"
-    title = "Pairs" if statistic == "agreement" else COEFFICIENT_TITLES[statistic]
-    return f"one rater against the rest, {title}"
+def _ceiling_statistics(entry: CeilingEntry) -> Iterator[_Statistic]:
+    """Yield each statistic of how well people agree on one criterion."""
+    alpha = entry["alpha"]
+    for scale in ("interval", "ordinal"):
+        if scale in alpha:
+            yield _Statistic(f"Krippendorff's alpha, {scale}", alpha, scale, alpha[scale])
+
+    if "icc" in entry:
+        icc = entry["icc"]
+        for form in ("1", "1k", "2", "2k", "3", "3k"):
+            if form in icc:
+                # In Shrout and Fleiss's notation, the form "2" is ICC(2,1) and the form "2k" is ICC(2,k).
+                raters = "k" if form.endswith("k") else "1"
+                yield _Statistic(f"ICC({form[0]},{raters})", icc, form, icc[form])
+
+    if "one_against_rest" in entry:
+        measure = entry["one_against_rest"]
+        if "spearman" not in measure:
+            yield _Statistic("one rater against the rest, Pairs", measure, "agreement", measure["agreement"])
+        elif "agreement" not in measure:
+            for name, title in COEFFICIENT_TITLES.items():
+                yield _Statistic(f"one rater against the rest, {title}", measure, name, measure[name])
 
 
-def _main_level(result: dict[str, Any]) -> str:
+def _main_level(result: ValidationJson) -> str:
     return "pairwise" if result["kind"] == "votes" else "item"
 
 
-def _main_metric_comparisons(result: dict[str, Any]) -> Table:
+def _main_metric_comparisons(result: ValidationJson) -> Table:
     """Compare the metrics at the main level: over all assets for ratings, and over pairs for votes."""
     entries = [entry for entry in result["metric_comparisons"] if entry["level"] == _main_level(result)]
     statistic = "agreement on pairs" if result["kind"] == "votes" else "Spearman's correlation"
     return _metric_comparisons_table("Which metric tracks people better", entries, statistic, show_level=False)
 
 
-def _other_metric_comparisons(result: dict[str, Any]) -> Table:
+def _other_metric_comparisons(result: ValidationJson) -> Table:
     """Compare the metrics at the remaining levels, which only ratings have."""
     entries = [entry for entry in result["metric_comparisons"] if entry["level"] != _main_level(result)]
     title = "Which metric tracks people better, within methods and prompts"
@@ -121,7 +156,9 @@ def _other_metric_comparisons(result: dict[str, Any]) -> Table:
     return _metric_comparisons_table(title, entries, statistic, show_level=True)
 
 
-def _metric_comparisons_table(title: str, entries: Sequence[Entry], statistic: str, *, show_level: bool) -> Table:
+def _metric_comparisons_table(
+    title: str, entries: Sequence[MetricComparison], statistic: str, *, show_level: bool
+) -> Table:
     columns = ["rating", "metrics"]
     if show_level:
         columns.append("level")
@@ -141,21 +178,20 @@ def _metric_comparisons_table(title: str, entries: Sequence[Entry], statistic: s
     return Table(title, columns, label_columns=len(columns) - 1, rows=rows, note=note)
 
 
-def _format_gap(gap: Entry) -> str:
+def _format_gap(gap: Gap) -> str:
     return format_figure(gap["difference"], (gap["low"], gap["high"]))
 
 
-def _ablation_table(entries: Sequence[Entry]) -> Table:
-    if entries and entries[0]["level"] == "pairwise":
-        statistic = "agreement"
-        statistic_title = "agreement"
-    else:
-        statistic = "spearman"
-        statistic_title = "Spearman"
+def _ablation_table(entries: Sequence[AblationEntry]) -> Table:
+    statistic_title = "agreement" if entries and entries[0]["level"] == "pairwise" else "Spearman"
     rows = []
     for entry in entries:
         gap = _format_gap(entry["gap"]) if entry["gap"] else ""
-        rows.append([entry["rating"], entry["metric"], entry["variant"], format_statistic(entry, statistic), gap])
+        if "agreement" in entry:
+            value = format_figure(entry["agreement"], entry["intervals"]["agreement"])
+        else:
+            value = format_figure(entry["spearman"], entry["intervals"]["spearman"])
+        rows.append([entry["rating"], entry["metric"], entry["variant"], value, gap])
     note = (
         "Each row turns the scores of an asset's views into one score in a different way. The difference is that "
         "row's figure minus the figure for the regional convolution."
@@ -169,7 +205,7 @@ def _ablation_table(entries: Sequence[Entry]) -> Table:
     )
 
 
-def _method_tables(result: dict[str, Any]) -> list[Table]:
+def _method_tables(result: ValidationJson) -> list[Table]:
     """Return people's verdict on each method, and the tests between each two methods."""
     rows = []
     if result["kind"] == "votes":
@@ -191,26 +227,32 @@ def _method_tables(result: dict[str, Any]) -> list[Table]:
         note += f" The Kruskal-Wallis test on {test['rating']} gives a p-value of {format_p_value(test['p'])}."
     return [
         Table("How people judged each method", columns, label_columns=2, rows=rows, note=note),
-        comparisons_table(result["method_comparisons"], ["rating"]),
+        _method_comparisons_table(result["method_comparisons"]),
     ]
 
 
-def _each_method_table(correlations: Sequence[Entry]) -> Table:
+def _method_comparisons_table(entries: Sequence[MethodComparisonEntry]) -> Table:
+    rows = [[entry["rating"], *comparison_cells(entry)] for entry in entries]
+    return significance_table(entries, ["rating"], rows)
+
+
+def _each_method_table(correlations: Sequence[CorrelationEntry]) -> Table:
     rows = []
     for entry in correlations:
         rows += _breakdown_rows(entry, "method", [entry["rating"], entry["metric"]])
     return _breakdown_table("Correlation within each method", ["rating", "metric", "method"], rows)
 
 
-def _each_rater_table(ceilings: Sequence[Entry]) -> Table:
+def _each_rater_table(ceilings: Sequence[CeilingEntry]) -> Table:
     rows = []
     for entry in ceilings:
-        if "one_against_rest" in entry:
-            rows += _breakdown_rows(entry["one_against_rest"], "rater", [entry["rating"]])
+        measure = entry.get("one_against_rest")
+        if measure is not None and "agreement" not in measure:  # Only correlations are broken down by rater.
+            rows += _breakdown_rows(measure, "rater", [entry["rating"]])
     return _breakdown_table("Each rater against the rest", ["rating", "rater"], rows)
 
 
-def _breakdown_rows(measure: Entry, kind: str, labels: list[str]) -> list[list[str]]:
+def _breakdown_rows(measure: Correlations, kind: Literal["method", "rater"], labels: list[str]) -> list[list[str]]:
     """Return a row for each method or rater (as `kind` says) that a mean correlation includes or leaves out."""
     rows = []
     for part in measure.get("each", ()):
@@ -230,7 +272,7 @@ def _breakdown_table(title: str, label_titles: list[str], rows: list[list[str]])
     return Table(title, columns, label_columns=len(label_titles), rows=rows, note=note)
 
 
-def _attention_table(attention: Sequence[Entry]) -> Table:
+def _attention_table(attention: Sequence[Attention]) -> Table:
     rows = []
     for entry in attention:
         is_used = "no" if entry["left_out"] else "yes"

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from judge3d import __version__
 from judge3d.answers.screening import parse_scale
@@ -16,14 +15,15 @@ from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.text import file_name
 from judge3d.io.outputs import OutputFolder
+from judge3d.report.agreement import CorrelationEntry, PairwiseEntry
 from judge3d.report.rebuilding import make_report
-from judge3d.report.tables import Entry
 from judge3d.results.stored import scores_digest
 from judge3d.stats.resampling import MIN_PROMPTS, RESAMPLES
 from judge3d.validation.analysis import MAX_GROUPS, Analysis
 from judge3d.validation.joining import Joined, Matching, join
 from judge3d.validation.page import validation_html
 from judge3d.validation.pictures import pictures_of
+from judge3d.validation.records import Inputs, ValidationJson, ValidationResult
 from judge3d.validation.sources import ReadOptions, Sources, read_sources
 
 FORMAT = 1
@@ -47,7 +47,7 @@ def validate(
     assets: str | Path | None = None,
     keep_inattentive: bool = False,
     progress: Progress = no_progress,
-) -> dict[str, Any]:
+) -> ValidationResult:
     """Measure how well scores agree with people's ratings or votes, and write a report.
 
     The report is validation.json and validation.html. It also says how well people agree with each other, and which
@@ -115,7 +115,8 @@ def validate(
     _warn_of_unused_data(joined.matching, sources.people.source)
 
     analysis = Analysis(joined)
-    result = _describe_inputs(score_paths, human_paths, sources, joined) | analysis.figures()
+    inputs = _describe_inputs(score_paths, human_paths, sources, joined)
+    result: ValidationJson = {**inputs, **analysis.figures(), "notes": []}
     _refuse_if_nothing_was_measured(result)
     result["notes"] = _notes(result, joined)
     for note in result["notes"]:
@@ -124,7 +125,7 @@ def validate(
     _write_report(output, result, analysis, joined, progress)
     if score_paths and output.root.parent == score_paths[0]:
         _update_run_report(score_paths[0])
-    return result | {"out": str(output.root)}
+    return {**result, "out": str(output.root)}
 
 
 def _distinct_paths(names: Names) -> list[Path]:
@@ -150,7 +151,7 @@ def _warn_of_unused_data(matching: Matching, people_source: str) -> None:
 
 def _describe_inputs(
     score_paths: Sequence[Path], human_paths: Sequence[Path], sources: Sources, joined: Joined
-) -> dict[str, Any]:
+) -> Inputs:
     """Return the first part of validation.json, which says what was read and how it was matched."""
     signatures = joined.scores.drop_duplicates("criterion").set_index("criterion")["signature"]
     return {
@@ -169,7 +170,7 @@ def _describe_inputs(
 
 
 def _write_report(
-    output: OutputFolder, result: dict[str, Any], analysis: Analysis, joined: Joined, progress: Progress
+    output: OutputFolder, result: ValidationJson, analysis: Analysis, joined: Joined, progress: Progress
 ) -> None:
     pictured_items = [asset["item"] for entry in result["disagreements"] for asset in entry["assets"]]
     pictures = pictures_of(pictured_items, joined, progress)
@@ -189,24 +190,24 @@ def _update_run_report(run_folder: Path) -> None:
         log.warning("The run's report.html could not be updated to show this validation: %s", error)
 
 
-def _main_entries(result: dict[str, Any]) -> list[Entry]:
+def _main_entries(result: ValidationJson) -> list[CorrelationEntry | PairwiseEntry]:
     """Return the headline figure of each metric and criterion: agreement on pairs, or correlation over all assets."""
     if result["kind"] == "votes":
         return list(result["pairwise"])
     return [entry for entry in result["correlations"] if entry["level"] == "item"]
 
 
-def _unmeasured_message(entry: Entry) -> str:
+def _unmeasured_message(entry: CorrelationEntry | PairwiseEntry) -> str:
     return f"{entry['metric']!r} cannot be measured against {entry['rating']!r}: {entry['reason']}."
 
 
-def _refuse_if_nothing_was_measured(result: dict[str, Any]) -> None:
+def _refuse_if_nothing_was_measured(result: ValidationJson) -> None:
     entries = _main_entries(result)
     if entries and all(entry["reason"] for entry in entries):
         raise RunError(_unmeasured_message(entries[0]))
 
 
-def _notes(result: dict[str, Any], joined: Joined) -> list[str]:
+def _notes(result: ValidationJson, joined: Joined) -> list[str]:
     """Return what a reader must know before trusting the figures."""
     entries = _main_entries(result)
     notes = [_unmeasured_message(entry) for entry in entries if entry["reason"]]
@@ -236,7 +237,7 @@ def _notes(result: dict[str, Any], joined: Joined) -> list[str]:
     return notes
 
 
-def _is_worse_than_chance(entry: Entry) -> bool:
+def _is_worse_than_chance(entry: CorrelationEntry | PairwiseEntry) -> bool:
     """Return whether the whole interval of the entry's headline figure lies below what chance would give."""
     for statistic, chance in _CHANCE_LEVELS.items():
         bounds = entry["intervals"].get(statistic)

@@ -9,8 +9,9 @@ from scipy.stats import rankdata
 from judge3d.core.geometry import Floats, Indices
 from judge3d.stats.correlation import MIN_ITEMS
 from judge3d.stats.reliability import krippendorff_alpha
-from judge3d.stats.significance import cliffs_delta, paired_differences
+from judge3d.stats.significance import PairedComparison, cliffs_delta, paired_differences
 from judge3d.validation.panel import Disagreement, Measure, MethodStatistics, MethodVotes, Panel, VoteEvidence
+from judge3d.validation.records import Ceiling
 
 
 class VotePanel(Panel):
@@ -78,30 +79,29 @@ class VotePanel(Panel):
         wins_by_people = np.append(people_preference, -people_preference)
         return {"pairwise": pairwise, "method": self._between_methods(wins_by_metric, wins_by_people, items)}
 
-    def ceiling(self) -> dict[str, Measure]:
+    def ceiling(self) -> Ceiling | None:
         """Return Krippendorff's alpha, and how often one rater's vote agrees with another's on the same pair."""
         # A rater who saw a pair twice is still one rater, so their votes are averaged.
         votes = self.votes[self.votes["rater"] != ""]
         votes = votes.groupby(["a", "b", "rater"], as_index=False)["share"].mean()
         votes = votes[votes.duplicated(["a", "b"], keep=False)]
         if votes.empty:
-            return {}
+            return None
         pairs = votes.groupby(["a", "b"]).ngroup().to_numpy()
         preferences = 2 * votes["share"].to_numpy() - 1
         prompts = self.prompt_of[votes["a"]]
         return {
-            "alpha": self._alpha(preferences, pairs, prompts, rater_count=votes["rater"].nunique()),
-            "one_against_rest": self._one_against_rest(preferences, pairs, prompts),
+            "alpha": self._alpha(preferences, pairs, prompts).as_alpha(votes["rater"].nunique()),
+            "one_against_rest": self._one_against_rest(preferences, pairs, prompts).as_agreement(),
         }
 
-    def _alpha(self, preferences: Floats, pairs: Indices, prompts: Indices, rater_count: int) -> Measure:
+    def _alpha(self, preferences: Floats, pairs: Indices, prompts: Indices) -> Measure:
         """Return Krippendorff's ordinal alpha. The arrays have shape (votes,), and `pairs` numbers each vote's pair."""
         pair_count = len(np.unique(pairs))
-        details = {"raters": rater_count}
         if pair_count < MIN_ITEMS or np.ptp(preferences) == 0:
-            return Measure(("ordinal",), pair_count, reason="too few pairs, or all votes are the same", details=details)
+            return Measure(("ordinal",), pair_count, reason="too few pairs, or all votes are the same")
         draws = krippendorff_alpha(preferences, pairs, prompts, self._resampler, ordinal=True)
-        return Measure(("ordinal",), pair_count, len(np.unique(prompts)), draws[np.newaxis], details=details)
+        return Measure(("ordinal",), pair_count, len(np.unique(prompts)), draws[np.newaxis])
 
     def _one_against_rest(self, preferences: Floats, pairs: Indices, prompts: Indices) -> Measure:
         """Return how often a rater agrees with another rater. The arrays are as for `_alpha`.
@@ -146,7 +146,7 @@ class VotePanel(Panel):
         shares = votes.groupby(["prompt", "method", "other"])["share"].mean().unstack(["method", "other"])
         shares = shares.sort_index(axis=1)
         tests = paired_differences([2 * shares.to_numpy() - 1])
-        comparisons = []
+        comparisons: list[PairedComparison] = []
         for (method, other), test in zip(shares.columns, tests, strict=True):
             method_shares = shares[method, other].dropna().to_numpy()
             delta = cliffs_delta(method_shares.round(12), (1 - method_shares).round(12))
