@@ -1,6 +1,6 @@
 """`judge3d cache`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import typer
 
@@ -10,6 +10,21 @@ from judge3d.core.errors import RunError, choose, unknown
 from judge3d.core.options import Group
 
 _DAY_S = 86400
+
+
+class _StageTotals(TypedDict):
+    """The number and the total size of the cache's entries of one kind."""
+
+    entries: int
+    bytes: int
+
+
+class _CacheResult(TypedDict):
+    """What the command prints: the cache's folder, what is left in it, and the number of entries that were pruned."""
+
+    path: str
+    stages: dict[str, _StageTotals]
+    removed: int
 
 
 @options.takes_settings(Group.CACHE)
@@ -43,15 +58,16 @@ def cache(
         removed = store.prune((older_than or 0) * _DAY_S, stage)
     elif everything or stage or older_than is not None:
         raise RunError("--older-than, --all and --stage go with `judge3d cache prune`.")
-    stages: dict[str, dict[str, int]] = {}
+    stages: dict[str, _StageTotals] = {}
     for entry in store.entries():
         totals = stages.setdefault(entry.stage, {"entries": 0, "bytes": 0})
         totals["entries"] += 1
         totals["bytes"] += entry.size
-    show_result({"path": str(store.root.absolute()), "stages": stages, "removed": len(removed)}, json, _show)
+    result: _CacheResult = {"path": str(store.root.absolute()), "stages": stages, "removed": len(removed)}
+    show_result(result, json, _show)
 
 
-def _show(result: dict[str, Any]) -> None:
+def _show(result: _CacheResult) -> None:
     rows = ([stage, str(item["entries"]), f"{item['bytes'] / 1000:,.1f}"] for stage, item in result["stages"].items())
     show_table(["stage", "entries", "kB"], sorted(rows), numeric=["entries", "kB"])
     say(f"\nCache: {result['path']}" + (f"\nRemoved {result['removed']} entries." if result["removed"] else ""))

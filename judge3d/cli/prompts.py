@@ -2,13 +2,19 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table
 from judge3d.core.options import Group
+
+if TYPE_CHECKING:
+    from judge3d.curation.check import CheckResult, Finding
+    from judge3d.curation.dedup import DedupResult
+    from judge3d.curation.generate import GenerateResult
+    from judge3d.curation.overlap import ClosestPair
 
 _SHOWN = 200
 _WRITER_HELP = "The model that writes the prompts: hf:ID, a folder, a plug-in, or openai:MODEL. Default: SmolLM2 1.7B."
@@ -131,7 +137,7 @@ def generate(
     return 0 if result["complete"] else 1
 
 
-def _show_dedup(result: dict[str, Any]) -> None:
+def _show_dedup(result: "DedupResult") -> None:
     dropped = result["dropped"]
     if dropped:
         rows = (
@@ -140,39 +146,42 @@ def _show_dedup(result: dict[str, Any]) -> None:
         )
         show_table(["dropped", "similar to", "ROUGE-L", "why"], rows, numeric=["ROUGE-L"])
         say(f"and {len(dropped) - _SHOWN:,} more, which --json lists.\n" if len(dropped) > _SHOWN else "")
-    _show_closest(result)
+    _show_closest(result["closest"])
     written = f" Wrote {result['out']}." if result["out"] else ""
     say(f"Kept {len(result['kept']):,} and dropped {len(dropped):,}.{written}")
 
 
-def _show_closest(result: dict[str, Any]) -> None:
-    for pair in result["closest"]:
+def _show_closest(pairs: list["ClosestPair"]) -> None:
+    for pair in pairs:
         say(f"Closest pair left in {pair['group']}, at {pair['rouge_l']:.3f}:")
         say(f"  {pair['prompt']}\n  {pair['similar_to']}")
 
 
-def _show_check(result: dict[str, Any]) -> None:
-    for key, style in (("errors", "red"), ("warnings", "yellow")):
-        for item in result[key][:_SHOWN]:
-            say(
-                ": ".join(filter(None, (item["place"], item["level"], item["prompt"]))) + f"\n  {item['message']}",
-                style,
-            )
-        if len(result[key]) > _SHOWN:
-            say(f"and {len(result[key]) - _SHOWN:,} more {key}, which --json lists.", style)
+def _show_findings(findings: list["Finding"], noun: str, style: str) -> None:
+    for finding in findings[:_SHOWN]:
+        heading = ": ".join(filter(None, (finding["place"], finding["level"], finding["prompt"])))
+        say(f"{heading}\n  {finding['message']}", style)
+    if len(findings) > _SHOWN:
+        say(f"and {len(findings) - _SHOWN:,} more {noun}, which --json lists.", style)
+
+
+def _show_check(result: "CheckResult") -> None:
+    _show_findings(result["errors"], "errors", "red")
+    _show_findings(result["warnings"], "warnings", "yellow")
     titles = ["prompts", "fewest words", "median", "most"]
-    rows = (
-        [group["group"], f"{group['prompts']:,}", *(f"{count:g}" for count in group["words"].values())]
-        for group in result["groups"]
-    )
+    rows = []
+    for group in result["groups"]:
+        words = group["words"]
+        lengths = [f"{count:g}" for count in (words["min"], words["median"], words["max"])]
+        rows.append([group["group"], f"{group['prompts']:,}", *lengths])
     show_table(["group", *titles], rows, numeric=titles)
     repeated = ", ".join(f"{item['word']} ({item['prompts']:,})" for item in result["repeated_words"])
     say(f"\nMost repeated words: {repeated or 'none'}")
-    _show_closest(result)
+    _show_closest(result["closest"])
     say(f"\nErrors: {len(result['errors']):,}. Warnings: {len(result['warnings']):,}.")
 
 
-def _show_generated(result: dict[str, Any]) -> None:
+def _show_generated(result: "GenerateResult") -> None:
     show_table(["group", "prompt"], ([item["group"], item["prompt"]] for item in result["prompts"]))
     reasons = Counter(item["reason"].replace("_", " ") for item in result["rejected"])
     rejected = ", ".join(f"{count} for {reason}" for reason, count in reasons.items()) or "none"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from judge3d.core.arguments import Names, as_list
 from judge3d.core.contracts import ImageScorer, Progress, no_progress
@@ -13,7 +13,7 @@ from judge3d.core.records import FLAGS
 from judge3d.core.settings import Settings
 from judge3d.core.text import text_key, words
 from judge3d.curation.names import proper_nouns
-from judge3d.curation.overlap import Overlap
+from judge3d.curation.overlap import ClosestPair, Overlap
 from judge3d.curation.selection import THRESHOLD
 from judge3d.inputs.suites.lists import Entry
 from judge3d.inputs.suites.reading import read_suite
@@ -38,12 +38,20 @@ class Finding(TypedDict):
     message: str
 
 
+class WordCounts(TypedDict):
+    """The least, median and greatest number of words in a group's prompts."""
+
+    min: int
+    median: float
+    max: int
+
+
 class GroupSummary(TypedDict):
-    """The size of a group, and the `min`, `median` and `max` of the number of words in its prompts."""
+    """The size of a group, and the lengths of its prompts."""
 
     group: str
     prompts: int
-    words: dict[str, float]
+    words: WordCounts
 
 
 class RepeatedWord(TypedDict):
@@ -51,6 +59,20 @@ class RepeatedWord(TypedDict):
 
     word: str
     prompts: int
+
+
+class CheckResult(TypedDict):
+    """What `check_prompts` returns. Its docstring describes each key."""
+
+    ok: bool
+    prompts: int
+    errors: list[Finding]
+    warnings: list[Finding]
+    groups: list[GroupSummary]
+    repeated_words: list[RepeatedWord]
+    closest: list[ClosestPair]
+    threshold: float
+    scorer: str
 
 
 def check_prompts(
@@ -64,7 +86,7 @@ def check_prompts(
     scorer: str | None = None,
     cache: str | Path | None = None,
     progress: Progress = no_progress,
-) -> dict[str, Any]:
+) -> CheckResult:
     """Find a suite's faults, and describe its groups and its wording.
 
     Near-duplicates are errors, and so are prompts whose assets could not be told apart. Likely proper nouns are
@@ -184,7 +206,7 @@ def _group_summaries(overlap: Overlap, suite_size: int) -> list[GroupSummary]:
     summaries: list[GroupSummary] = []
     for group, members in overlap.by_group(range(suite_size)).items():
         lengths = overlap.rouge.lengths[members].tolist()
-        word_counts = {"min": min(lengths), "median": median(lengths), "max": max(lengths)}
+        word_counts: WordCounts = {"min": min(lengths), "median": median(lengths), "max": max(lengths)}
         summaries.append({"group": group, "prompts": len(lengths), "words": word_counts})
     return summaries
 

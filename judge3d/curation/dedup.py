@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.settings import Settings
-from judge3d.curation.overlap import Overlap
+from judge3d.curation.overlap import ClosestPair, Overlap, SimilarPair
 from judge3d.curation.selection import THRESHOLD, Match, most_varied
 from judge3d.inputs.suites.reading import SuiteFile, read_suite
 from judge3d.inputs.suites.suite import folder_clashes
@@ -21,6 +21,22 @@ from judge3d.inputs.suites.writing import SuiteOutput
 from judge3d.io.cache import Cache
 
 log = logging.getLogger(__name__)
+
+
+class DroppedPrompt(SimilarPair):
+    """A prompt that was dropped, with the prompt that it resembles most, and the reason."""
+
+    reason: str
+
+
+class DedupResult(TypedDict):
+    """What `dedup_prompts` returns. Its docstring describes each key."""
+
+    kept: list[str]
+    dropped: list[DroppedPrompt]
+    closest: list[ClosestPair]
+    threshold: float
+    out: str | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +59,7 @@ def dedup_prompts(
     overwrite: bool = False,
     cache: str | Path | None = None,
     progress: Progress = no_progress,
-) -> dict[str, Any]:
+) -> DedupResult:
     """Keep the first of any prompts that are near-duplicates, and write the kept prompts as a suite.
 
     Args:

@@ -5,7 +5,7 @@ The model is asked for candidate prompts, and those that pass the filters are ke
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
@@ -42,6 +42,62 @@ class Rejection(TypedDict):
     reason: str
 
 
+class GeneratedPrompt(TypedDict):
+    """A prompt that was kept, and the group that it was written for."""
+
+    prompt: str
+    group: str
+
+
+class _WriterProvenance(TypedDict, total=False):
+    model: str | int
+    dtype: str | int
+    answered: list[str]
+
+
+class _OptionalArguments(TypedDict, total=False):
+    describe: str
+    against: list[str]
+
+
+class Provenance(_WriterProvenance, _OptionalArguments):
+    """The record of how a suite was generated, which is also written in the suite.
+
+    `model` and `dtype` come from the model's fingerprint, if it states them. `answered` lists the models that an
+    endpoint named in its replies. `requests` counts the requests for all groups, and `budget` is the limit for each.
+    `describe` and `against` are present only if those arguments were given.
+    """
+
+    step: str
+    judge3d: str
+    rubric: str
+    threshold: float
+    seed: int
+    requests: int
+    budget: int
+
+
+class GenerateResult(TypedDict):
+    """What `generate_prompts` returns. Its docstring describes each key."""
+
+    prompts: list[GeneratedPrompt]
+    complete: bool
+    rejected: list[Rejection]
+    failed_requests: int
+    provenance: Provenance
+    out: str
+
+
+class _CachedReply(TypedDict):
+    """The fields of a `Reply`, as the cache holds them."""
+
+    text: str
+    complete: bool
+    model: str | None
+    dropped: Sequence[str]
+    probabilities: dict[str, float] | None
+
+
 def generate_prompts(
     group: Names,
     count: int,
@@ -56,7 +112,7 @@ def generate_prompts(
     overwrite: bool = False,
     progress: Progress = no_progress,
     **settings: Any,
-) -> dict[str, Any]:
+) -> GenerateResult:
     """Have a language model write a suite with `count` prompts in each group.
 
     Replies are cached, so the same call with a larger `budget` or `count` goes on from where the last one stopped.
@@ -132,7 +188,12 @@ def generate_prompts(
     if not entries:
         raise RunError("the model wrote no usable prompt. Choose a larger chat model with --judge, or raise --budget.")
 
-    step = {
+    optional_arguments: _OptionalArguments = {}
+    if describe:
+        optional_arguments["describe"] = describe
+    if others:
+        optional_arguments["against"] = [other.path.name for other in others]
+    step: Provenance = {
         "step": "generate",
         "judge3d": __version__,
         **writer.provenance(),
@@ -141,11 +202,8 @@ def generate_prompts(
         "seed": seed,
         "requests": total_requests,
         "budget": budget,
+        **optional_arguments,
     }
-    if describe:
-        step["describe"] = describe
-    if others:
-        step["against"] = [other.path.name for other in others]
     about = {"description": "Model-written prompts.", "provenance": [step]}
     output.write(SuiteFile(output.path, entries, about, settings={}))
     return {
@@ -196,16 +254,20 @@ class _Writer:
             self._answering_models.add(reply["model"])
         return parse_list(reply["text"], reply["complete"])
 
-    def provenance(self) -> dict[str, object]:
+    def provenance(self) -> _WriterProvenance:
         """Return what a suite records about the model that wrote it."""
         # The endpoint is left out, because a suite may be published, and a lab's address should not be.
-        fingerprint = self._judge.fingerprint
-        record: dict[str, object] = {key: value for key, value in fingerprint.items() if key in ("model", "dtype")}
+        record: _WriterProvenance = {}
+        for key, value in self._judge.fingerprint.items():
+            if key == "model":
+                record["model"] = value
+            elif key == "dtype":
+                record["dtype"] = value
         if self._answering_models:
             record["answered"] = sorted(self._answering_models)
         return record
 
-    def _request(self, question: str) -> dict[str, Any]:
+    def _request(self, question: str) -> _CachedReply:
         """Return the model's reply in the form that is cached. Raise Unscorable if it holds no list."""
         if not self._prepared:
             self._cache.check_writable()
@@ -214,7 +276,13 @@ class _Writer:
         reply = self._judge.write(question)
         if not parse_list(reply.text, reply.complete):
             raise Unscorable(f"the reply holds no list: {one_line(reply.text)[:100]!r}")
-        return asdict(reply)
+        return {
+            "text": reply.text,
+            "complete": reply.complete,
+            "model": reply.model,
+            "dropped": reply.dropped,
+            "probabilities": reply.probabilities,
+        }
 
 
 class _CandidateFilter:
