@@ -27,8 +27,8 @@ _workers = Pool()
 class ParallelRenderer:
     """A renderer that several threads can use at once, because each of them draws in a worker process.
 
-    It draws the same frames as the direct renderer that it wraps. `thread_count` is called
-    once, on first use. If it returns 1, no worker process is started.
+    It draws the same frames as the direct renderer that it wraps. `thread_count` is called once, on first use. If it
+    returns 1, no worker process is started.
     """
 
     def __init__(self, renderer: DirectRenderer, thread_count: Callable[[], int]) -> None:
