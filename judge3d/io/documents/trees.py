@@ -230,7 +230,7 @@ class _Dumper(yaml.SafeDumper):
     """A YAML writer that leaves `Bare` text unquoted, and never writes aliases."""
 
     def represent_bare(self, text: Bare) -> yaml.ScalarNode:
-        return self.represent_scalar(self.resolve(yaml.ScalarNode, text, (True, False)), str(text))  # type: ignore[no-untyped-call]
+        return self.represent_scalar(self.resolve(yaml.ScalarNode, text, (True, False)), str(text))
 
     def ignore_aliases(self, data: object) -> bool:
         return True
