@@ -75,6 +75,9 @@ class OutsideModel:
         """This is read afresh each time, since a model that is being trained may change it between two calls."""
         with blamed_on(f"reading the fingerprint of {self._label}"):
             stated = getattr(self._owner, "fingerprint", None)
+            wrapped = getattr(self._owner, "__wrapped__", None)
+            if stated is getattr(wrapped, "fingerprint", None):  # functools.wraps copied it from another function
+                stated = None
         identity = NO_FINGERPRINT if stated is None else stated_fingerprint(stated, self._label)
         fingerprint = {"model": name_of(self._model), **identity}
         if self.states_scale:  # the slope decides when a search stops, and so which search is cached

@@ -1,5 +1,6 @@
 """Models that users bring as functions and objects."""
 
+import functools
 import json
 from pathlib import Path
 
@@ -117,6 +118,19 @@ def test_what_a_model_prints_stays_out_of_the_json(cli, fakes):
     fakes.prepare = lambda device: print("loading weights")
     result = cli("score", ball("a.ply", RED), "A ball", "--metrics", "quality", "--level", 0, "--up", "z", "--json")
     assert (list(result.json["scores"]), "loading weights" in result.err) == (["quality"], True)
+
+
+def test_a_wrapper_does_not_inherit_the_cache_of_the_function_that_it_wraps():
+    def reward(prompt, images):
+        return [2.0] * len(images)
+
+    reward.fingerprint = "v1"
+
+    @functools.wraps(reward)
+    def halved(prompt, images):
+        return [value / 2 for value in reward(prompt, images)]
+
+    assert [score_with(scorer=scorer)["scores"]["quality"] for scorer in (reward, halved)] == pytest.approx([2, 1])
 
 
 def test_tiny_scores_keep_their_digits():
