@@ -122,7 +122,7 @@ class Alignment(Metric):
             while batch := list(islice(frames, self._tools.settings.batch_size)):
                 captions += self._captioner.caption(batch)
         if not any(captions):
-            raise Unscorable("the captioner wrote nothing; try --dtype float32")
+            raise Unscorable("the captioner wrote nothing; if it is one of judge3d's models, try --dtype float32")
         return {"captions": captions, "flags": list(scene.flags)}
 
     def _judge(self, prompt: str, captions: Captions | Failure) -> Outcome:

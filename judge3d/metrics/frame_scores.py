@@ -31,7 +31,7 @@ class ImageScore(TypedDict):
 def checked_scores(scorer: ImageScorer, prompt: str, images: Sequence[Image]) -> list[float]:
     scores = scorer.score(prompt, images)
     if not all(map(math.isfinite, scores)):
-        raise Unscorable("the scorer returned NaN or infinity; try --dtype float32")
+        raise Unscorable("the scorer returned NaN or infinity; if it is one of judge3d's models, try --dtype float32")
     return [round(score, scorer.decimals) for score in scores]
 
 

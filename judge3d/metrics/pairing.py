@@ -6,6 +6,7 @@ from typing import Self
 from judge3d.core.contracts import References, Subject
 from judge3d.core.digests import Fingerprint
 from judge3d.core.geometry import Shape, declared_up
+from judge3d.core.signatures import Signature
 from judge3d.metrics.context import Context
 from judge3d.shapes.placing import TO_UP_AXIS, Placement, better_in_other_axes, frame_mismatch, placement
 from judge3d.shapes.sampling import Cloud, cloud_of
@@ -50,6 +51,11 @@ class Pairing:
     @property
     def fingerprint(self) -> Fingerprint:
         return {"normalize": self.normalize, "icp": int(self.icp), "points": self.points, "seed": self.seed}
+
+    @property
+    def signature(self) -> Signature:
+        """The fields that end the signature of a metric that compares assets with their references."""
+        return Signature.of({"placing": self.fingerprint, "references": self.references.label})
 
     def identity(self, subject: Subject, *, bare: bool) -> list[object]:
         """Return all that shapes a subject's pair, for a cache key."""

@@ -80,8 +80,7 @@ class PerAssetMetric(Metric):
             fields["read"] = reading
         signature = Signature.of(fields) + Signature.of(self._identity)
         if self.needs.references:
-            pairing = Pairing.of(self.context)
-            signature += Signature.of({"placing": pairing.fingerprint, "references": pairing.references.label})
+            signature += Pairing.of(self.context).signature
         return signature
 
     def key(self, subject: Subject) -> Key:

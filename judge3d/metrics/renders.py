@@ -51,8 +51,7 @@ class _AgainstRenders(PerAssetMetric):
 
     @property
     def signature(self) -> Signature:
-        pairing = Pairing.of(self.context)
-        return Signature.of(self._fields | {"placing": pairing.fingerprint, "references": pairing.references.label})
+        return Signature.of(self._fields) + Pairing.of(self.context).signature
 
     def key(self, subject: Subject) -> Key:
         pair = Pairing.of(self.context).identity(subject, bare=False)

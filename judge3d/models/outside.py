@@ -18,7 +18,7 @@ from PIL.Image import Image
 
 from judge3d.core.contracts import Reply
 from judge3d.core.digests import NO_FINGERPRINT, Fingerprint, stated_fingerprint
-from judge3d.core.errors import RunError, Unscorable, blamed_on
+from judge3d.core.errors import RunError, blamed_on
 from judge3d.core.geometry import Floats
 from judge3d.core.meter import Meter
 from judge3d.core.settings import name_of
@@ -72,7 +72,7 @@ class OutsideModel:
 
     @property
     def fingerprint(self) -> Fingerprint:
-        """This is read afresh each time, since a model that is being trained may change it between two calls."""
+        """What the model states. It is read afresh each time, since a model in training changes it between calls."""
         with blamed_on(f"reading the fingerprint of {self._label}"):
             stated = getattr(self._owner, "fingerprint", None)
             wrapped = getattr(self._owner, "__wrapped__", None)
@@ -135,8 +135,6 @@ class OutsideModel:
             scores = _as_array(self._method("score")(prompt, list(images)))
         if scores.size != len(images) or scores.shape[:1] not in ((), (len(images),)):
             raise self._wrong_count("score", f"an array of shape {scores.shape}", images)
-        if not np.isfinite(scores).all():
-            raise Unscorable(f"{self._label} returned NaN, infinity or None")
         return list(scores.ravel().tolist())
 
     def caption(self, images: Sequence[Image]) -> list[str]:
@@ -146,8 +144,6 @@ class OutsideModel:
             raise RunError(f"{self._label} must return a list of texts, and it returned {captions!r:.80}.")
         if len(captions) != len(images):
             raise self._wrong_count("caption", str(len(captions)), images)
-        if not any(captions):
-            raise Unscorable(f"{self._label} wrote nothing")
         return list(captions)
 
     def embed_text(self, text: str) -> Floats:

@@ -83,16 +83,15 @@ class Case:
 
 def load(job: Job, progress: Progress) -> list[Case]:
     """Return a case for each sample. Materials are read only if something needs them."""
-    needs_colour = [metric.needs.colour for metric in job.metrics]
-    if job.checks_up or not job.metrics:  # the up-axis check, and commands that only draw, see the colours too
-        needs_colour.append(True)
+    # The up-axis check sees the colours, and so does a command that has no metrics and only draws.
+    reads_materials = job.checks_up or not job.metrics or any(metric.needs.colour for metric in job.metrics)
     axes = _given_axes(job)
     samples = [
         sample if sample.up or axis == BY_FORMAT else replace(sample, up=axis)
         for sample, axis in zip(job.samples, axes, strict=True)
     ]
-    cases = _read_cases(samples, job.root, job.toolkit, progress, bare=not any(needs_colour))
-    if any(needs_colour) and not all(needs_colour):
+    cases = _read_cases(samples, job.root, job.toolkit, progress, bare=not reads_materials)
+    if reads_materials and any(not metric.needs.colour for metric in job.metrics):
         cases = _with_shapes_alone(cases, job, progress)
     return [replace(case, up_is_given=axis is not None) for case, axis in zip(cases, axes, strict=True)]
 

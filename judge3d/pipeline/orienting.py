@@ -12,7 +12,7 @@ from judge3d.core.records import Orientation
 from judge3d.pipeline.job import Job
 from judge3d.pipeline.loading import Case, load_references
 from judge3d.pipeline.scoring import tools_needed
-from judge3d.pipeline.up_axis import ASSETS
+from judge3d.pipeline.up_axis import ASSETS, UprightCheck
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,8 @@ def orient(job: Job, cases: Sequence[Case], progress: Progress) -> tuple[list[Ca
         return all_cases[: len(cases)], []
 
     try:
-        cached = [batch for batch in batches if toolkit.upright_check().is_cached(batch.examples, batch.default_up)]
+        check = toolkit.upright_check()
+        cached = [batch for batch in batches if check.is_cached(batch.examples, batch.default_up)]
     except ModelUnavailable as error:
         return left_unchecked(error)
     needed_by_metrics: list[Tool] = []
@@ -66,7 +67,7 @@ def orient(job: Job, cases: Sequence[Case], progress: Progress) -> tuple[list[Ca
         except ModelUnavailable as error:
             return left_unchecked(error)
 
-    orientations = _stand_upright(job, all_cases, cached if job.dry_run else batches, progress)
+    orientations = _stand_upright(check, all_cases, cached if job.dry_run else batches, progress)
     if references:
         references.use_checked_axes(case.sample for case in all_cases[len(cases) :])
     if toolkit.up_model not in needed_by_metrics:
@@ -102,11 +103,13 @@ def _examples(cases: Sequence[Case]) -> list[Asset]:
     return [case.asset for case in unturned if case.asset]
 
 
-def _stand_upright(job: Job, cases: list[Case], batches: Sequence[_Batch], progress: Progress) -> list[Orientation]:
+def _stand_upright(
+    check: UprightCheck, cases: list[Case], batches: Sequence[_Batch], progress: Progress
+) -> list[Orientation]:
     """Turn or flag the cases in place, and return the decision for each batch."""
     orientations = []
     for batch in batches:
-        verdict = job.toolkit.upright_check().decide(batch.examples, batch.default_up, progress)
+        verdict = check.decide(batch.examples, batch.default_up, progress)
         if verdict is None:
             _flag_unchecked(cases, batch)
             continue
