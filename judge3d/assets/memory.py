@@ -12,6 +12,7 @@ from typing import Any, Self
 from PIL.Image import Image
 
 from judge3d.assets.asset import AssetFile
+from judge3d.assets.colours import linear_to_srgb
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import InvalidAsset, RunError, Unscorable, brief
 from judge3d.core.geometry import Material, Mesh, Shape, Views, declared_up, moved
@@ -22,7 +23,7 @@ _TRIMESH_GREY = (100, 100, 100)
 
 @dataclass(frozen=True)
 class AssetInMemory:
-    """Has the same interface as an AssetFile.
+    """An object in memory, with the same interface as an AssetFile.
 
     Attributes:
         shape: The shape in the caller's own coordinates.
@@ -48,15 +49,11 @@ class AssetInMemory:
         if not isinstance(shape, Views):
             shape = with_trimesh_colours_mended(shape)  # under any protocol, since the caller chose no GLB file
         if isinstance(shape, Mesh):
-            meshes = _geometries(given)
-            is_from_gltf = any(map(_was_loaded_from_gltf, meshes))
-            # A glTF file's untextured parts often have texture coordinates too, and its textures are seldom apart.
-            is_intact_gltf = is_from_gltf and any(part.material.texture for part in shape.parts)
-            if any(map(_has_uv_without_texture, meshes)) and not is_intact_gltf:
-                shape = replace(shape, flags=(*shape.flags, "texture_absent"))
-            if is_from_gltf and any(part.colours is not None for part in shape.parts):
-                shape = replace(shape, flags=(*shape.flags, "colours_assumed"))
+            is_from_gltf = any(map(_was_loaded_from_gltf, _geometries(given)))
             shape = replace(shape, declared_up="+y" if is_from_gltf else None)
+            if not bare:
+                shape, colour_space = _with_true_colours(shape, given, is_from_gltf)
+                contents_digest = digest_json([contents_digest, colour_space])
         return cls(shape, contents_digest, up, bare)
 
     @property
@@ -134,6 +131,35 @@ def _exported(given: Any, folder: Path) -> Path:
 
 def _as_png_can_hold(image: Image) -> Image:
     return image if image.mode in ("RGB", "RGBA", "L", "LA", "P", "I;16") else image.convert("RGBA")
+
+
+def _with_true_colours(mesh: Mesh, given: Any, is_from_gltf: bool) -> tuple[Mesh, str]:
+    """Return the mesh with the colours that its file meant, and the colour space that its vertex colours were in.
+
+    trimesh drops a texture that it cannot find, and does not say whether a glTF file's vertex colours are linear. If
+    either is in doubt, judge3d's own reader looks at the file. Raise Unscorable for a texture that may be lost.
+    """
+    # A glTF file's untextured parts often have texture coordinates too, and its textures are seldom apart.
+    is_intact_gltf = is_from_gltf and any(part.material.texture for part in mesh.parts)
+    may_lack_texture = not is_intact_gltf and any(map(_has_uv_without_texture, _geometries(given)))
+    may_be_linear = is_from_gltf and any(part.colours is not None for part in mesh.parts)
+    if not may_lack_texture and not may_be_linear:
+        return mesh, "srgb"
+    source = given.source.file_path
+    if source is None or not Path(source).is_file():
+        if may_lack_texture:
+            raise Unscorable(
+                "the mesh has texture coordinates and no texture, so trimesh may have lost the texture; pass the "
+                "file's path, or if it has one plain colour, set mesh.visual = mesh.visual.to_color()"
+            )
+        return replace(mesh, flags=(*mesh.flags, "colours_assumed")), "unknown"
+    from_file = AssetFile(Path(source)).load()  # which raises Unscorable for a lost texture
+    if not may_be_linear or "trimesh_colours" in from_file.flags:
+        return mesh, "srgb"
+    parts = [
+        part if part.colours is None else replace(part, colours=linear_to_srgb(part.colours)) for part in mesh.parts
+    ]
+    return replace(mesh, parts=parts), "linear"
 
 
 def _has_uv_without_texture(mesh: Any) -> bool:

@@ -82,13 +82,27 @@ def test_a_trimesh_object_scores_as_the_file_that_it_was_loaded_from(fakes, save
     assert from_memory["scores"]["watertight"] == from_file["scores"]["watertight"]
 
 
+@pytest.mark.parametrize("load", [trimesh.load_scene, trimesh.load_mesh])
 @pytest.mark.parametrize("lost", ["texture.png", "a.mtl"])
-def test_a_texture_that_trimesh_dropped_is_flagged(fakes, lost):
+def test_a_texture_that_trimesh_dropped_leaves_only_the_shape_scored(fakes, lost, load):
     path = textured_square("a.obj", RED)
     Path(lost).unlink()
-    result = judge3d.score(trimesh.load_mesh(path), "A square", **QUICK, scorer=fakes, metrics="quality,health", up="z")
-    assert "texture_absent" in result["details"]["quality"]["flags"]
-    assert result["details"]["watertight"]["flags"] == []
+    result = judge3d.score(load(path), "A square", **QUICK, scorer=fakes, metrics="quality,health", up="z")
+    assert (result["scores"]["quality"], result["details"]["quality"]["status"]) == (None, "unscored")
+    assert (result["scores"]["components"], result["details"]["watertight"]["flags"]) == (1, [])
+
+
+def test_gltf_vertex_colours_are_read_as_their_exporter_meant_them(fakes):
+    by_trimesh = painted_ball("trimesh.glb", (128, 30, 30))
+    by_another = write("another.glb", by_trimesh.read_bytes().replace(b"mikedh/trimesh", b"another/writer"))
+    options = QUICK | {"scorer": fakes, "metrics": "quality", "up": "y"}
+    from_files = [
+        judge3d.score(path, "A red ball", **options)["scores"]["quality"] for path in (by_trimesh, by_another)
+    ]
+    from_memory = [judge3d.score(trimesh.load(path), "A red ball", **options) for path in (by_trimesh, by_another)]
+    assert from_files[0] != pytest.approx(from_files[1], abs=0.1)
+    assert [result["scores"]["quality"] for result in from_memory] == pytest.approx(from_files, abs=0.01)
+    assert [result["details"]["quality"]["flags"] for result in from_memory] == [[], []]
 
 
 def test_a_mesh_that_changes_in_place_is_scored_again(fakes, options):
@@ -164,7 +178,7 @@ def test_a_distance_does_not_depend_on_which_side_is_in_memory():
     assert from_memory["scores"] == from_file["scores"]
 
 
-def test_vertex_colours_that_trimesh_read_from_gltf_are_flagged(fakes):
+def test_vertex_colours_from_a_gltf_file_that_trimesh_forgot_are_flagged(fakes):
     mesh = trimesh.load_mesh(painted_ball("a.glb", RED))
     result = judge3d.score(mesh, "A ball", **QUICK, scorer=fakes, metrics="quality", up="y")
     assert result["details"]["quality"]["flags"] == ["colours_assumed"]
