@@ -21,8 +21,56 @@ _FACES_PER_CHUNK = 2**18
 
 
 @dataclass(frozen=True)
+class TextureMap:
+    """An RGBA image that varies one property of a finish over a surface.
+
+    `uv_set` says which of a part's coordinates sample it: 0 is `uv`, and k is `more_uv[k - 1]`.
+    """
+
+    image: Image
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
+    uv_set: int = 0
+
+
+@dataclass(frozen=True)
+class Finish:
+    """How a surface reflects and gives off light, in glTF's metal-roughness model. The default is matte paint.
+
+    Attributes:
+        metallic: How far the surface is a metal, from 0 to 1.
+        roughness: The perceptual roughness, from 0 for a mirror to 1.
+        metal_roughness_map: Its green multiplies `roughness`, and its blue multiplies `metallic`.
+        normal_map: Normals in tangent space. Red points the way that u grows, and green the way that v grows.
+        normal_scale: The factor on the red and green components of those normals.
+        occlusion_map: Its red is the share of the surrounding light that reaches the surface.
+        occlusion_strength: How much of that occlusion is applied, from 0 to 1.
+        emission: The light that the surface gives off, in linear RGB. It may be above 1.
+        emission_map: An sRGB image that multiplies `emission`.
+        unlit: Whether the base colour has its lighting baked in, so that no light changes it.
+        lost: Why one of the finish's maps could not be read, if that is so. The surface then cannot be drawn lit.
+    """
+
+    metallic: float = 0.0
+    roughness: float = 0.8
+    metal_roughness_map: TextureMap | None = None
+    normal_map: TextureMap | None = None
+    normal_scale: float = 1.0
+    occlusion_map: TextureMap | None = None
+    occlusion_strength: float = 1.0
+    emission: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    emission_map: TextureMap | None = None
+    unlit: bool = False
+    lost: str | None = None
+
+    @property
+    def maps(self) -> dict[str, TextureMap]:
+        """The maps that the finish has, by the names of their fields."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, TextureMap)}
+
+
+@dataclass(frozen=True)
 class Material:
-    """The base colour and transparency of a surface.
+    """The base colour, transparency and finish of a surface.
 
     A surface's colour is the product of `colour`, `texture` and the vertex colours.
 
@@ -34,6 +82,7 @@ class Material:
         alpha: What the alpha channel means. "opaque" ignores it, "mask" cuts out the surface where it is below
             `alpha_cutoff`, and "blend" makes the surface see-through.
         alpha_cutoff: The lowest alpha that "mask" still draws.
+        finish: How the surface behaves under light.
     """
 
     colour: Rgba = WHITE
@@ -42,6 +91,7 @@ class Material:
     nearest: bool = False
     alpha: Literal["opaque", "mask", "blend"] = "opaque"
     alpha_cutoff: float = 0.5
+    finish: Finish = Finish()
 
 
 @dataclass(frozen=True)
@@ -54,7 +104,9 @@ class Part:
         material: The material of all the faces. The default is plain white.
         colours: The (n, 4) RGBA colours of the vertices, or None.
         uv: The (n, 2) texture coordinates, with v = 0 at the bottom of the texture. They may be None only if the
-            material has no texture.
+            material has no texture, and no map that uses them.
+        normals: The (n, 3) normals that the file gives its vertices, of any length, or None.
+        more_uv: Further (n, 2) texture coordinates, for maps of the finish that do not use `uv`.
     """
 
     vertices: Floats
@@ -62,6 +114,30 @@ class Part:
     material: Material = Material()
     colours: Floats | None = None
     uv: Floats | None = None
+    normals: Floats | None = None
+    more_uv: tuple[Floats, ...] = ()
+
+    def uv_of(self, texture_map: TextureMap) -> Floats:
+        """Return the (n, 2) coordinates at which one of the finish's maps is sampled."""
+        uv = (self.uv, *self.more_uv)[texture_map.uv_set]
+        assert uv is not None
+        return uv
+
+    def resampled(self, resample: Callable[[Floats], Floats], faces: Indices) -> "Part":
+        """Return a part with these faces, in which `resample` has made each array that has a row for every vertex."""
+
+        def if_present(values: Floats | None) -> Floats | None:
+            return None if values is None else resample(values)
+
+        return Part(
+            resample(self.vertices),
+            faces,
+            self.material,
+            if_present(self.colours),
+            if_present(self.uv),
+            if_present(self.normals),
+            tuple(map(resample, self.more_uv)),
+        )
 
     def areas(self) -> Floats:
         """Return the (m,) areas of the faces."""
@@ -179,9 +255,13 @@ def moved(shape: S, *, centre: Floats | float = 0.0, size: float = 1.0, up: str 
     def transformed(positions: Floats) -> Floats:
         return np.asarray((positions - centre) @ (rotation.T / size))
 
+    def moved_part(part: Part) -> Part:
+        normals = None if part.normals is None else part.normals @ rotation.T.astype(np.float32)
+        return replace(part, vertices=transformed(part.vertices), normals=normals)
+
     changes: dict[str, Any] = {}
     if isinstance(shape, Mesh):
-        changes["parts"] = [replace(part, vertices=transformed(part.vertices)) for part in shape.parts]
+        changes["parts"] = [moved_part(part) for part in shape.parts]
     if isinstance(shape, Points | Splats):
         changes["positions"] = transformed(shape.positions)
     if isinstance(shape, Splats):

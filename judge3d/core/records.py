@@ -78,6 +78,7 @@ class Outcome:
         flags: Short names for whatever puts the values in doubt.
         evidence: Whatever explains the values. It is written to samples.jsonl, so it must be valid JSON.
         parts: The values of the metric's other columns, by name.
+        applies: False if the metric is not meant for this kind of asset, as `reason` then says. That is no failure.
     """
 
     score: float | None = None
@@ -85,6 +86,7 @@ class Outcome:
     flags: tuple[str, ...] = ()
     evidence: Evidence = field(default_factory=dict)
     parts: dict[str, float] = field(default_factory=dict)
+    applies: bool = True
 
 
 @dataclass(frozen=True)
