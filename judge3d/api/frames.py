@@ -28,6 +28,7 @@ class SavedFrames(TypedDict):
     frames: int
     sheet: str
     protocol: str
+    look: str
     renderer: str
     representation: str
     grid_level: NotRequired[float]
@@ -67,7 +68,7 @@ class _RenderTask(Task[SavedFrames]):
         sheet = ContactSheet(len(self.cameras) // fov_count, fov_count)
         files = {}
         try:
-            with renderer.open(case.asset.load()) as scene:
+            with renderer.open(case.asset.load(), look=self.settings.look) as scene:
                 advance = self.progress("Rendering", len(self.cameras))
                 for name, frame in zip(self.cameras, scene.draw(list(self.cameras.values())), strict=True):
                     files[f"{name}.png"] = encoded(frame, "PNG", compress_level=1)
@@ -80,6 +81,7 @@ class _RenderTask(Task[SavedFrames]):
             "frames": len(files),
             "sheet": str(self.out / CONTACT_SHEET),
             "protocol": self.settings.protocol,
+            "look": self.settings.look,
             "renderer": renderer.fingerprint["renderer"],
             **case.facts,
             "orientation": next(iter(evaluation.orientations), None),

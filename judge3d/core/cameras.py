@@ -17,6 +17,8 @@ _CAPTION_HEIGHT = 0.35
 """Captions prefer cameras at this height, as a share of their distance from the origin."""
 _TURNTABLE_FOV = 35.0
 _TURNTABLE_ELEVATION = math.radians(18)
+_SURROUND_RINGS = ((8, 15), (4, 50), (4, -35))
+"""Each ring has this many cameras, at this elevation in degrees."""
 
 
 @cache
@@ -56,12 +58,27 @@ def turntable_cameras(radius: float, count: int) -> list[Camera]:
 
     Everything that lies within `radius` of the origin is in every frame.
     """
+    return _ring(radius, count, _TURNTABLE_ELEVATION)
+
+
+def surround_cameras(radius: float) -> list[Camera]:
+    """Return 16 cameras that see every side of a ball of this radius: 8 around it, then 4 above, then 4 below.
+
+    A quarter turn about the Z axis only reorders them. None looks along a face of a box, which would hide its depth.
+    """
+    cameras = []
+    for count, elevation in _SURROUND_RINGS:
+        cameras += _ring(radius, count, math.radians(elevation), first_step=0.5)
+    return cameras
+
+
+def _ring(radius: float, count: int, elevation: float, first_step: float = 0) -> list[Camera]:
     distance = 1.04 * radius / math.sin(math.radians(_TURNTABLE_FOV) / 2)
-    ring_radius = distance * math.cos(_TURNTABLE_ELEVATION)
-    height = distance * math.sin(_TURNTABLE_ELEVATION)
+    ring_radius = distance * math.cos(elevation)
+    height = distance * math.sin(elevation)
     ring = []
     for step in range(count):
-        angle = math.tau * step / count
+        angle = math.tau * (first_step + step) / count
         ring.append(Camera((ring_radius * math.sin(angle), -ring_radius * math.cos(angle), height), _TURNTABLE_FOV))
     return ring
 

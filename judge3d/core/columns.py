@@ -17,6 +17,7 @@ class Column:
         name: The name in scores.csv and in tables.
         better: Whether a "higher" or a "lower" value is better.
         title: The name in a sentence, such as "Chamfer-L1 distance". The default is `name`.
+        meaning: A sentence or two on how to read a value, which the leaderboard and the report show.
         decimals: How many decimals are shown. The default is three significant digits.
         bounds: The lowest and the highest possible value, where None is no limit. Intervals stay within them.
         headline: Whether the column stands for its metric where there is no room for all.
@@ -33,6 +34,7 @@ class Column:
     better: Literal["higher", "lower"]
     _: KW_ONLY
     title: str = ""
+    meaning: str = ""
     decimals: int | None = None
     bounds: tuple[float | None, float | None] = (None, None)
     headline: bool = False

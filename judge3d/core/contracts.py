@@ -11,6 +11,7 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Failure
 from judge3d.core.geometry import Camera, Floats, Shape
 from judge3d.core.meter import Meter
+from judge3d.core.protocols import Look
 from judge3d.core.records import Outcome, Prompt, Sample
 
 Advance = Callable[[int], None]
@@ -132,7 +133,7 @@ class Renderer(Tool, Protocol):
         """How many threads should draw at once. If it is 1, only the run's own thread may draw."""
 
     def open(
-        self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None
+        self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None
     ) -> AbstractContextManager[Scene]: ...
 
 

@@ -1,9 +1,22 @@
 """How an asset is framed and drawn under each protocol."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 FRAME_SIZE = 512
+
+Look = Literal["unlit", "lit", "clay", "normal"]
+"""An asset is drawn in its plain colours, with its materials under studio lights, as lit clay, or as a normal map."""
+LOOKS: tuple[Look, ...] = get_args(Look)
+LOOKS_VERSION = 1
+"""Increase this with any change to the frames of the lit, clay or normal look, and fit the heads again."""
+
+
+def look_fields(*looks: Look) -> dict[str, str]:
+    """Return what drawing in these looks adds to a renderer's fingerprint. The protocol alone defines `unlit`."""
+    if looks == ("unlit",):
+        return {}
+    return {"look": f"{'+'.join(looks)}/{LOOKS_VERSION}"}
 
 
 @dataclass(frozen=True)
@@ -20,7 +33,7 @@ class RenderProtocol:
     both_sides: bool
     """If true, back faces are drawn. If false, they are culled."""
     material_colours: bool
-    """If true, a material's colour factor is used. If false, only textures and vertex colours show."""
+    """If true, a material's colour factor and emission are used. If false, only textures and vertex colours show."""
     mends_trimesh_colours: bool
     """If true, the sRGB vertex colours that trimesh writes into a GLB are drawn as sRGB, though glTF says linear."""
     shade_plain_assets: bool
@@ -58,7 +71,7 @@ PROTOCOLS = {
     ),
     "standard": RenderProtocol(
         name="standard",
-        version=3,
+        version=4,
         centre="surface",
         background=128 / 255,
         both_sides=True,

@@ -12,6 +12,7 @@ from judge3d.core import registry
 from judge3d.core.arguments import ALL_METHODS, as_list, parse_axis_or_format, parse_up_rules, split_list
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.options import Group, Option
+from judge3d.core.protocols import LOOKS, Look
 
 DEFAULT_JUDGE = "hf:google/flan-t5-base"
 DEFAULT_VLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -37,13 +38,14 @@ def name_of(choice: ModelChoice) -> str:
     return str(getattr(choice, "__name__", type(choice).__name__))
 
 
-def _one_of(kind: str, *valid: str) -> AfterValidator:
-    def check(word: str) -> str:
-        if word.strip().lower() not in valid:
-            raise ValueError(unknown(kind, word, valid))
-        return word.strip().lower()
+def _one_of(kind: str, *valid: str) -> BeforeValidator:
+    def check(value: object) -> str:
+        word = str(value).strip().lower()
+        if word not in valid:
+            raise ValueError(unknown(kind, str(value), valid))
+        return word
 
-    return AfterValidator(check)
+    return BeforeValidator(check)
 
 
 def _up_rules_as_text(value: Any) -> str | None:
@@ -194,6 +196,16 @@ class Settings(BaseModel):
         ),
     ] = "siglip"
 
+    look: Annotated[
+        Look,
+        _one_of("look", *LOOKS),
+        Option(
+            Group.CAMERAS,
+            "NAME",
+            "How frames are drawn for render, quality, alignment, clip, diversity, images and lpips: unlit, lit "
+            "(materials under studio lights), clay (no colours) or normal (a normal map).",
+        ),
+    ] = "unlit"
     level: Annotated[
         int,
         Field(ge=0, le=3),

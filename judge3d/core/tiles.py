@@ -1,10 +1,45 @@
-"""Laying pictures out in a grid, and encoding them as bytes."""
+"""Cropping pictures, laying them out in a grid, and encoding them as bytes."""
 
 import io
 import math
 from collections.abc import Iterable
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageChops
+
+_VISIBLE_DIFFERENCE = 8
+_MARGIN = 1.12
+_MAX_ZOOM = 4
+
+
+def cropped_to_subject(picture: Image.Image) -> Image.Image:
+    """Return a square of an RGB picture that just holds its subject, so that the subject's size does not matter.
+
+    The subject is whatever differs from a background of one colour. A picture with no such background stays whole.
+    """
+    background = _plain_background(picture)
+    whole = (0, 0, *picture.size)
+    subject = _box_around_subject(picture, background) if background else None
+    left, top, right, bottom = subject or whole
+    longest = max(picture.size)
+    side = min(max(round(_MARGIN * max(right - left, bottom - top)), longest // _MAX_ZOOM), longest)
+    square = Image.new("RGB", (side, side), background or (128, 128, 128))
+    square.paste(picture, ((side - left - right) // 2, (side - top - bottom) // 2))
+    return square
+
+
+def _plain_background(picture: Image.Image) -> tuple[int, ...] | None:
+    """Return the colour of the picture's border, if most of the border has one colour."""
+    pixels = np.asarray(picture)
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]).astype(int)
+    colour = np.median(border, axis=0).round().astype(int)
+    is_plain = (np.abs(border - colour).max(axis=1) <= _VISIBLE_DIFFERENCE).mean() > 0.75
+    return tuple(colour.tolist()) if is_plain else None
+
+
+def _box_around_subject(picture: Image.Image, background: tuple[int, ...]) -> tuple[int, int, int, int] | None:
+    difference = ImageChops.difference(picture, Image.new("RGB", picture.size, background))
+    return difference.point(lambda level: 255 if level > _VISIBLE_DIFFERENCE else 0).getbbox()
 
 
 def tiled(frames: Iterable[Image.Image], columns: int, side: int) -> Image.Image:

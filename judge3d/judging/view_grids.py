@@ -63,6 +63,6 @@ class ViewGrids:
         shape = asset.load()
         frames: list[Image] = []
         for render_pass in layout.passes:
-            with self.renderer.open(shape, normals=render_pass == "normal") as scene:
+            with self.renderer.open(shape, look="normal" if render_pass == "normal" else "unlit") as scene:
                 frames.extend(scene.draw(turntable_cameras(scene.radius, layout.views)))
         return tiled(frames, layout.columns, layout.tile), scene.flags

@@ -108,7 +108,7 @@ class Alignment(Metric):
             self.version,
             asset=asset.digest,
             cameras=self._cameras_in_keys,
-            renderer=self._tools.renderer.fingerprint,
+            renderer=self._tools.frames,
             reader=self._tools.reader,
             captioner=self._captioner.fingerprint,
         )
@@ -117,7 +117,7 @@ class Alignment(Metric):
         shape = asset.load()
         cameras = self._cameras[: len(shape.images)] if isinstance(shape, Views) else self._cameras
         captions = []
-        with self._tools.renderer.open(shape) as scene:
+        with self._tools.renderer.open(shape, look=self._tools.settings.look) as scene:
             frames = scene.draw(cameras)
             while batch := list(islice(frames, self._tools.settings.batch_size)):
                 captions += self._captioner.caption(batch)

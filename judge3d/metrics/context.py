@@ -42,8 +42,12 @@ class Tools(Protocol):
         """The same, for a metric to which the up axis makes no difference."""
 
     @property
+    def frames(self) -> Fingerprint:
+        """How frames are drawn in the look that the settings name, for cache keys."""
+
+    @property
     def drawing(self) -> Fingerprint:
-        """How upright assets are read and drawn, for the field `render` of a signature."""
+        """How upright assets are read and then drawn in that look, for the field `render` of a signature."""
 
     @property
     def renderer(self) -> Renderer:

@@ -87,7 +87,7 @@ class Embeddings:
     def _embed_asset(self, asset: Asset) -> _Entry:
         shape = asset.load()
         count = min(VIEWS, len(shape.images)) if isinstance(shape, Views) else VIEWS
-        with self._tools.renderer.open(shape) as scene:
+        with self._tools.renderer.open(shape, look=self._tools.settings.look) as scene:
             frames = list(scene.draw(turntable_cameras(scene.radius, count)))
         return _packed(self.embedder.embed_images(frames), scene.flags)
 
@@ -107,7 +107,7 @@ class Embeddings:
             VERSION,
             asset=asset.digest,
             reader=self._tools.reader,
-            renderer=self._tools.renderer.fingerprint,
+            renderer=self._tools.frames,
             model=self.embedder.fingerprint,
         )
 

@@ -71,7 +71,7 @@ class FrameScores:
             "prompt": prompt,
             "scorer": tools.scorer.fingerprint,
             "asset": asset.digest,
-            "renderer": tools.renderer.fingerprint,
+            "renderer": tools.frames,
             "reader": tools.reader,
         }
         self.flags: list[str] = []
@@ -92,7 +92,9 @@ class FrameScores:
 
             @cache
             def scene() -> Scene:
-                opened = stack.enter_context(self._tools.renderer.open(self._asset.load()))
+                opened = stack.enter_context(
+                    self._tools.renderer.open(self._asset.load(), look=self._tools.settings.look)
+                )
                 self.flags = [*opened.flags, *self._tools.scorer.prompt_flags(self._prompt)]
                 return opened
 

@@ -7,8 +7,9 @@ from PIL.Image import Image
 
 from judge3d.core.cameras import turntable_cameras
 from judge3d.core.contracts import Asset, Subject
-from judge3d.core.errors import RunError, Unscorable
+from judge3d.core.errors import RunError, Unscorable, unknown
 from judge3d.core.geometry import Mesh, Shape, Views, merged
+from judge3d.core.protocols import LOOKS, Look
 from judge3d.metrics.base import Metric, Needs
 from judge3d.metrics.pairing import Pair, Pairing
 
@@ -76,17 +77,20 @@ class LoadedAsset:
         """Return the reference as one trimesh mesh without colours, or raise Unscorable if it is not a mesh."""
         return self._as_trimesh(self.reference, "the reference")
 
-    def views(self, count: int = 8, *, normals: bool = False) -> list[Image]:
+    def views(self, count: int = 8, *, look: Look | None = None) -> list[Image]:
         """Return RGB frames of 512 by 512 pixels from evenly round the asset, drawn under the run's protocol.
 
         Args:
             count: How many frames to draw. An asset that is a set of pictures gives at most as many as it has.
-            normals: Whether to draw the surface's normals in place of its colours.
+            look: "unlit", "lit", "clay" or "normal". The default is the run's --look.
         """
         self._require("views")
         if isinstance(self.shape, Views):
             count = min(count, len(self.shape.images))
-        with self._metric.context.tools.direct_renderer.open(self.shape, normals=normals) as scene:
+        tools = self._metric.context.tools
+        if look is not None and look not in LOOKS:
+            raise RunError(unknown("look", look, LOOKS))
+        with tools.direct_renderer.open(self.shape, look=look or tools.settings.look) as scene:
             self.flags += [flag for flag in scene.flags if flag != "no_colour" or self._metric.needs.colour]
             return list(scene.draw(turntable_cameras(scene.radius, count)))
 

@@ -75,7 +75,7 @@ class PerAssetMetric(Metric):
         reading = tools.reading if self.needs.upright else tools.unchecked_reading
         fields: dict[str, str | int | Fingerprint] = {self.name: self.version}
         if self.needs.views:
-            fields["render"] = {**tools.direct_renderer.fingerprint, **reading}
+            fields["render"] = {**tools.frames, **reading}
         else:
             fields["read"] = reading
         signature = Signature.of(fields) + Signature.of(self._identity)
@@ -97,7 +97,7 @@ class PerAssetMetric(Metric):
         if self.needs.prompt:
             inputs["prompt"] = subject.prompt
         if self.needs.views:
-            inputs["renderer"] = tools.direct_renderer.fingerprint
+            inputs["renderer"] = tools.frames
         if self.needs.references:
             inputs["pair"] = Pairing.of(self.context).identity(subject, bare=not self.needs.colour)
         return Key.of("measures", self.version, **inputs)

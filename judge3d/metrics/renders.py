@@ -46,7 +46,7 @@ class _AgainstRenders(PerAssetMetric):
     @property
     def _fields(self) -> dict[str, str | int | Fingerprint]:
         tools = self.context.tools
-        drawing = {**tools.direct_renderer.fingerprint, **tools.unchecked_reading}
+        drawing = {**tools.frames, **tools.unchecked_reading}
         return {self.name: self.version, "render": drawing, "views": len(_CAMERAS)}
 
     @property
@@ -60,14 +60,16 @@ class _AgainstRenders(PerAssetMetric):
     def measure(self, asset: LoadedAsset) -> Outcome:
         predicted_frames, predicted_flags = self._draw(asset.shape, asset.reference)
         reference_frames, reference_flags = self._draw(asset.reference, asset.reference)
-        if "no_colour" in reference_flags and "no_colour" not in predicted_flags:
+        shows_colour = self.context.tools.settings.look in ("unlit", "lit")
+        if shows_colour and "no_colour" in reference_flags and "no_colour" not in predicted_flags:
             raise Unscorable("the reference has no colour, so its renders say nothing of the asset's")
         by_view = self.compare(predicted_frames, reference_frames)
         means = {name: fmean(values) for name, values in by_view.items()}
         return Outcome(flags=predicted_flags + reference_flags, evidence={"by_view": by_view}, parts=means)
 
     def _draw(self, shape: Shape, framed_like: Shape) -> tuple[list[Image], tuple[str, ...]]:
-        with self.context.tools.direct_renderer.open(shape, framed_like=framed_like) as scene:
+        tools = self.context.tools
+        with tools.direct_renderer.open(shape, look=tools.settings.look, framed_like=framed_like) as scene:
             return list(scene.draw(_CAMERAS)), scene.flags
 
     @classmethod

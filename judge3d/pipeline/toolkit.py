@@ -8,7 +8,7 @@ from judge3d.core.arguments import ALL_METHODS, BY_FORMAT
 from judge3d.core.contracts import Captioner, Embedder, ImageScorer, Judge, Tool
 from judge3d.core.digests import Fingerprint
 from judge3d.core.meter import Meter
-from judge3d.core.protocols import PROTOCOLS
+from judge3d.core.protocols import PROTOCOLS, look_fields
 from judge3d.core.settings import ModelChoice, Settings, is_api, name_of
 from judge3d.io.cache import Cache
 from judge3d.judging import load_rubric
@@ -79,8 +79,12 @@ class Toolkit:
         return reading
 
     @property
+    def frames(self) -> Fingerprint:
+        return {**self.renderer.fingerprint, **look_fields(self.settings.look)}
+
+    @property
     def drawing(self) -> Fingerprint:
-        return {**self.renderer.fingerprint, **self.reading}
+        return {**self.frames, **self.reading}
 
     @property
     def scorer_name(self) -> str:

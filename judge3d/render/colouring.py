@@ -1,20 +1,26 @@
-"""How a protocol colours a mesh, and how an asset of one colour is lit."""
+"""How a protocol colours a mesh in each look, and how the unlit look shades an asset of one colour."""
 
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 
 from judge3d.core.cameras import world_to_camera
-from judge3d.core.geometry import Camera, Floats, Material, Mesh, Part
-from judge3d.core.protocols import RenderProtocol
+from judge3d.core.errors import Unscorable
+from judge3d.core.geometry import Camera, Finish, Floats, Material, Mesh, Part
+from judge3d.core.protocols import Look, RenderProtocol
+from judge3d.render.lighting import facing
+from judge3d.render.smoothing import with_smooth_normals
 
 CLAY = (0.92, 0.86, 0.78)
 AMBIENT = 0.25
 _WHITE = (1, 1, 1)
+_BLENDED_CUTOFF = 0.1
+"""As clay, a see-through texture cuts out only what is nearly invisible, so that leaves and glass both show."""
 
-Look = Literal["unlit", "shaded", "normals"]
-"""A mesh is drawn in its plain colours, in its colours under one light, or as a normal map."""
+Shading = Literal["unlit", "shaded", "lit", "normals"]
+"""A backend draws a mesh in its plain colours, under one light, under the studio's lights, or as a normal map."""
 
 
 def light_for(camera: Camera) -> Floats:
@@ -37,22 +43,57 @@ def normal_colours(normals: Floats, rays: Floats, camera: Camera) -> Floats:
 
     Red is the image's right, green is its up, and blue points towards the camera.
     """
-    faces_away = np.einsum("ni,ni->n", normals, rays) > 0
-    facing_camera = np.where(faces_away[:, None], -normals, normals)
-    return np.asarray(0.5 + 0.5 * facing_camera @ world_to_camera(camera)[:3, :3].T)
+    return np.asarray(0.5 + 0.5 * facing(normals, rays) @ world_to_camera(camera)[:3, :3].T)
 
 
-def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, Look]:
-    """Return the mesh in the colours that the protocol gives it, and whether to draw it shaded or unlit.
+def in_look(mesh: Mesh, protocol: RenderProtocol, look: Look) -> tuple[Mesh, Shading]:
+    """Return the mesh with only the materials that the look shows, and how a backend is to shade it."""
+    mesh = _coloured(mesh, protocol)
+    if look == "clay":
+        return replace(mesh, parts=[_as_clay(part) for part in mesh.parts]), "lit"
+    if look == "lit":
+        for part in mesh.parts:
+            if part.material.finish.lost:
+                raise Unscorable(part.material.finish.lost)
+        return replace(mesh, parts=[with_smooth_normals(part) for part in mesh.parts]), "lit"
+    shows_emission = look == "unlit" and protocol.material_colours
+    mesh = replace(mesh, parts=[_without_finish(part, keep_emission=shows_emission) for part in mesh.parts])
+    if look == "normal":
+        return mesh, "normals"
+    # Without a light, an asset of one colour would be a flat silhouette.
+    return mesh, "shaded" if protocol.shade_plain_assets and _is_one_colour(mesh.parts) else "unlit"
+
+
+def _as_clay(part: Part) -> Part:
+    """Return the part as opaque clay, whose faces show as they are. What its texture cuts out stays cut out."""
+    material = part.material
+    clay = Material(colour=(*CLAY, 1.0))
+    if material.texture is None or material.alpha == "opaque":
+        return Part(part.vertices, part.faces, clay)
+    cut_out = Image.new("RGBA", material.texture.size, "white")
+    cut_out.putalpha(material.texture.getchannel("A"))
+    cutoff = material.alpha_cutoff if material.alpha == "mask" else _BLENDED_CUTOFF
+    clay = replace(clay, texture=cut_out, wrap=material.wrap, alpha="mask", alpha_cutoff=cutoff)
+    return Part(part.vertices, part.faces, clay, uv=part.uv)
+
+
+def _without_finish(part: Part, *, keep_emission: bool) -> Part:
+    finish = part.material.finish
+    kept = Finish(emission=finish.emission, emission_map=finish.emission_map) if keep_emission else Finish()
+    return replace(part, material=replace(part.material, finish=kept), normals=None)
+
+
+def _coloured(mesh: Mesh, protocol: RenderProtocol) -> Mesh:
+    """Return the mesh in the colours that the protocol gives it.
 
     The mesh gains the flag "no_colour" if it has none, or "colour_ignored" if the protocol drops a part's only colour.
     """
     parts = mesh.parts
     flags = list(mesh.flags)
     if protocol.shade_plain_assets and all(_has_placeholder_texture(part) for part in parts):
-        parts = [replace(part, material=Material(), uv=None) for part in parts]
+        parts = [replace(part, material=Material(finish=part.material.finish)) for part in parts]
 
-    if all(_has_only_material_colour(part) and _has_white_material(part) for part in parts):
+    if all(_has_no_colour(part) for part in parts):
         flags.append("no_colour")
         if protocol.shade_plain_assets:
             parts = [_painted(part, CLAY) for part in parts]
@@ -60,10 +101,16 @@ def coloured(mesh: Mesh, protocol: RenderProtocol) -> tuple[Mesh, Look]:
         if any(_has_only_material_colour(part) and not _has_white_material(part) for part in parts):
             flags.append("colour_ignored")
         parts = [_painted(part, _WHITE) for part in parts]
+    return Mesh(parts, tuple(flags))
 
-    # Without a light, an asset of one colour would be a flat silhouette.
-    look: Look = "shaded" if protocol.shade_plain_assets and _is_one_colour(parts) else "unlit"
-    return Mesh(parts, tuple(flags)), look
+
+def _has_no_colour(part: Part) -> bool:
+    """Return whether the part is plain white paint. A white part that glows or is polished metal is meant to be so."""
+    finish = part.material.finish
+    is_polished_metal = finish.metallic > 0.5 and finish.roughness < 1
+    if is_polished_metal or any(finish.emission):
+        return False
+    return _has_only_material_colour(part) and _has_white_material(part)
 
 
 def _has_only_material_colour(part: Part) -> bool:
@@ -93,7 +140,7 @@ def _painted(part: Part, rgb: tuple[float, float, float]) -> Part:
 
 
 def _is_one_colour(parts: list[Part]) -> bool:
-    if any(part.material.texture is not None for part in parts):
+    if any(part.material.texture is not None or part.material.finish.emission_map for part in parts):
         return False
     colours = []
     for part in parts:

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from judge3d.core.geometry import Floats, Indices, Material, Wrap
+from judge3d.core.geometry import Floats, Indices, Wrap
 
 
 class Mipmaps:
@@ -18,10 +18,11 @@ class Mipmaps:
             bands = tuple(band.resize(size, Image.Resampling.BOX) for band in bands)
             self._levels.append(np.dstack([np.asarray(band) for band in bands])[::-1])
 
-    def sample(self, uv: Floats, footprints: Floats, material: Material) -> Floats:
+    def sample(self, uv: Floats, footprints: Floats, wrap: tuple[Wrap, Wrap], nearest: bool) -> Floats:
         """Return the (n, 4) RGBA colours, from 0 to 1, at the (n, 2) texture coordinates `uv`.
 
-        `footprints`, of shape (n,), is the share of the texture's area that each pixel covers.
+        `footprints`, of shape (n,), is the share of the texture's area that each pixel covers. With `nearest`, a
+        magnified texture shows its nearest texel.
         """
         height, width, _ = self._levels[0].shape
         texels_covered = np.maximum(footprints * width * height, 1)
@@ -30,12 +31,12 @@ class Mipmaps:
         for level in range(int(ideal_levels.min()), int(np.ceil(ideal_levels.max())) + 1):
             weights = 1 - np.abs(ideal_levels - level)
             rows = np.flatnonzero(weights > 0)
-            use_nearest = material.nearest & (ideal_levels[rows] == 0)
-            rgba[rows] += _bilinear(self._levels[level], uv[rows], material, use_nearest) * weights[rows, None]
+            use_nearest = nearest & (ideal_levels[rows] == 0)
+            rgba[rows] += _bilinear(self._levels[level], uv[rows], wrap, use_nearest) * weights[rows, None]
         return rgba / 255
 
 
-def _bilinear(texels: np.ndarray, uv: Floats, material: Material, use_nearest: np.ndarray) -> Floats:
+def _bilinear(texels: np.ndarray, uv: Floats, wrap: tuple[Wrap, Wrap], use_nearest: np.ndarray) -> Floats:
     """Return (n, 4) blends of the four texels around each of `uv`, or the nearest texel where `use_nearest` is true."""
     height, width, _ = texels.shape
     positions = uv * (width, height) - 0.5
@@ -45,10 +46,10 @@ def _bilinear(texels: np.ndarray, uv: Floats, material: Material, use_nearest: n
     right_weight = fractions[:, :1]
     top_weight = fractions[:, 1:]
 
-    left = _wrapped(lower_left[:, 0], width, material.wrap[0])
-    right = _wrapped(lower_left[:, 0] + 1, width, material.wrap[0])
-    bottom = _wrapped(lower_left[:, 1], height, material.wrap[1])
-    top = _wrapped(lower_left[:, 1] + 1, height, material.wrap[1])
+    left = _wrapped(lower_left[:, 0], width, wrap[0])
+    right = _wrapped(lower_left[:, 0] + 1, width, wrap[0])
+    bottom = _wrapped(lower_left[:, 1], height, wrap[1])
+    top = _wrapped(lower_left[:, 1] + 1, height, wrap[1])
     bottom_blend = texels[bottom, left] * (1 - right_weight) + texels[bottom, right] * right_weight
     top_blend = texels[top, left] * (1 - right_weight) + texels[top, right] * right_weight
     return np.asarray(bottom_blend * (1 - top_weight) + top_blend * top_weight)

@@ -14,7 +14,7 @@ from PIL.Image import Image
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Camera, Shape, Views
-from judge3d.core.protocols import RenderProtocol
+from judge3d.core.protocols import Look, RenderProtocol
 from judge3d.io.workers import Pool, Worker, WorkerLost
 from judge3d.render.renderer import DirectRenderer, Scene
 
@@ -58,13 +58,13 @@ class ParallelRenderer:
         _workers.stop()
 
     @contextmanager
-    def open(self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None) -> Iterator[Scene]:
+    def open(self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None) -> Iterator[Scene]:
         """Yield the scene that `DirectRenderer.open` would.
 
         Pre-rendered views, and shapes that are framed like another, are always drawn in this process.
         """
         if self.concurrency == 1 or framed_like is not None or isinstance(shape, Views):
-            with self._direct.open(shape, normals=normals, framed_like=framed_like) as scene:
+            with self._direct.open(shape, look=look, framed_like=framed_like) as scene:
                 yield scene
             return
         with _workers.borrowed() as worker:
@@ -74,7 +74,7 @@ class ParallelRenderer:
                     yield from _call(worker, _draw, cameras[start : start + _FRAMES_PER_CALL])
 
             try:
-                flags, radius = _call(worker, _open, self._direct.protocol, self._direct.backend, shape, normals)
+                flags, radius = _call(worker, _open, self._direct.protocol, self._direct.backend, shape, look)
                 yield Scene(draw, flags, radius)
             finally:
                 if worker.alive:
@@ -95,10 +95,10 @@ _scene_cleanup = ExitStack()
 _open_scenes: list[Scene] = []
 
 
-def _open(protocol: RenderProtocol, backend: str, shape: Shape, normals: bool) -> tuple[tuple[str, ...], float]:
+def _open(protocol: RenderProtocol, backend: str, shape: Shape, look: Look) -> tuple[tuple[str, ...], float]:
     """Open the shape as the worker's scene, and return the scene's flags and radius."""
     renderer = _cached_renderer(protocol, backend)
-    scene = _scene_cleanup.enter_context(renderer.open(shape, normals=normals))
+    scene = _scene_cleanup.enter_context(renderer.open(shape, look=look))
     _open_scenes[:] = [scene]
     return scene.flags, scene.radius
 

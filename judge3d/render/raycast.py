@@ -1,4 +1,4 @@
-"""The backend for machines without OpenGL. It casts rays with Embree, and shades in NumPy as the OpenGL shaders do."""
+"""The backend for machines without OpenGL. It casts rays with Embree."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -14,8 +14,8 @@ from judge3d.core.cameras import NEAR, world_to_camera
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Floats, Indices, Mesh, Part
 from judge3d.core.protocols import FRAME_SIZE, RenderProtocol
-from judge3d.render.colouring import Look, brightness, normal_colours
-from judge3d.render.mipmaps import Mipmaps
+from judge3d.render.colouring import Shading
+from judge3d.render.ray_shading import Hits, RayShader
 from judge3d.render.sprites import Sprites
 
 _SAMPLE_POSITIONS = {0: [(0.5, 0.5)], 4: [(0.375, 0.875), (0.875, 0.625), (0.125, 0.375), (0.625, 0.125)]}
@@ -45,10 +45,10 @@ class Embree:
         """Do nothing, because this backend keeps nothing between assets."""
 
     @contextmanager
-    def open(self, shape: Mesh | Sprites, look: Look) -> Iterator[Callable[[Camera], Image.Image]]:
+    def open(self, shape: Mesh | Sprites, shading: Shading) -> Iterator[Callable[[Camera], Image.Image]]:
         """Yield a function that draws the shape from one camera. Raise Unscorable for Gaussian splats."""
         if isinstance(shape, Mesh):
-            yield _Scene(shape, look, self._protocol).draw
+            yield _Scene(shape, shading, self._protocol).draw
         elif shape.hard:
             yield partial(_draw_discs, shape, self._protocol)
         else:
@@ -66,39 +66,13 @@ class _Geometry:
     parts: list[tuple[Part, Indices]]
 
 
-@dataclass(frozen=True)
-class _Hits:
-    """The points at which n rays hit one part.
-
-    Attributes:
-        part: The part that was hit.
-        corners: The (n, 3) vertex indices of the faces that were hit.
-        barycentric: The (n, 3) weights of those corners at each hit.
-        normals: The (n, 3) normals of the faces, each as long as twice its face's area.
-        directions: The (n, 3) directions of the rays.
-        pixel_widths: The (n,) width of a pixel at the depth of each hit.
-    """
-
-    part: Part
-    corners: Indices
-    barycentric: Floats
-    normals: Floats
-    directions: Floats
-    pixel_widths: Floats
-
-
 class _Scene:
     """A mesh that is ready for ray casting."""
 
-    def __init__(self, mesh: Mesh, look: Look, protocol: RenderProtocol) -> None:
+    def __init__(self, mesh: Mesh, shading: Shading, protocol: RenderProtocol) -> None:
         self._parts = mesh.parts
-        self._look = look
+        self._shader = RayShader(shading)
         self._protocol = protocol
-        self._mipmaps_by_image_id: dict[int, Mipmaps] = {}
-        for part in mesh.parts:
-            texture = part.material.texture
-            if texture is not None and id(texture) not in self._mipmaps_by_image_id:
-                self._mipmaps_by_image_id[id(texture)] = Mipmaps(texture)
         self._all_faces: _Geometry | None = None
         if protocol.both_sides:
             self._all_faces = self._geometry([np.arange(len(part.faces)) for part in mesh.parts])
@@ -161,7 +135,7 @@ class _Scene:
             for rows in np.split(hit_rows, part_starts):
                 part, faces = geometry.parts[result["geomID"][rows[0]]]
                 u, v = result["u"][rows], result["v"][rows]
-                hits = _Hits(
+                hits = Hits(
                     part,
                     corners=part.faces[faces[result["primID"][rows]]],
                     barycentric=np.column_stack([1 - u - v, u, v]),
@@ -169,7 +143,7 @@ class _Scene:
                     directions=directions[rows],
                     pixel_widths=depths[rows] * pixel_width,
                 )
-                rgba = self._shade(hits, camera)
+                rgba = self._shader.shade(hits, camera)
                 colours[rays[rows]] += rgba[:, :3] * (rgba[:, 3] * transmittance[rays[rows]])[:, None]
                 transmittance[rays[rows]] *= 1 - rgba[:, 3]
 
@@ -180,45 +154,6 @@ class _Scene:
             depths = depths[continuing]
             directions = directions[continuing]
         return colours + transmittance[:, None] * np.float32(self._protocol.background)
-
-    def _shade(self, hits: _Hits, camera: Camera) -> Floats:
-        """Return the (n, 4) RGBA colours of the surface at the hits."""
-        part = hits.part
-        material = part.material
-        rgba = np.tile(np.array(material.colour, "f4"), (len(hits.corners), 1))
-        if part.colours is not None:
-            rgba *= np.einsum("nk,nkc->nc", hits.barycentric, part.colours[hits.corners])
-        if material.texture is not None and part.uv is not None:
-            corner_uv = part.uv[hits.corners]
-            uv = np.einsum("nk,nkc->nc", hits.barycentric, corner_uv)
-            mipmaps = self._mipmaps_by_image_id[id(material.texture)]
-            rgba *= mipmaps.sample(uv, _texture_footprints(hits, corner_uv), material)
-
-        if self._look != "unlit":
-            unit_normals = hits.normals / np.linalg.norm(hits.normals, axis=1, keepdims=True).clip(1e-20)
-            if self._look == "shaded":
-                rgba[:, :3] = rgba[:, :3] * brightness(unit_normals, camera)[:, None]
-            else:
-                rgba[:, :3] = normal_colours(unit_normals, hits.directions, camera)
-
-        if material.alpha == "mask":
-            rgba[:, 3] = np.where(rgba[:, 3] >= material.alpha_cutoff, 1, 0)
-        elif material.alpha != "blend":
-            rgba[:, 3] = 1
-        return rgba.clip(0, 1)
-
-
-def _texture_footprints(hits: _Hits, corner_uv: Floats) -> Floats:
-    """Return the (n,) share of the texture that one pixel covers at each hit. `corner_uv` is (n, 3, 2).
-
-    The share follows from two areas of the face: its area in the texture, and its area as the ray sees it.
-    """
-    first_edge = corner_uv[:, 1] - corner_uv[:, 0]
-    second_edge = corner_uv[:, 2] - corner_uv[:, 0]
-    # Both areas are doubled, which cancels in the ratio.
-    area_in_texture = np.abs(first_edge[:, 0] * second_edge[:, 1] - first_edge[:, 1] * second_edge[:, 0])
-    area_as_seen = np.maximum(np.abs(np.einsum("ni,ni->n", hits.normals, hits.directions)), 1e-20)
-    return np.asarray(area_in_texture * hits.pixel_widths**2 / area_as_seen)
 
 
 def _front_faces(part: Part, camera: Camera) -> Indices:

@@ -11,12 +11,12 @@ from PIL import Image, ImageOps
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.geometry import Camera, Mesh, Points, Shape, Solid, Views, moved
-from judge3d.core.protocols import FRAME_SIZE, RenderProtocol
-from judge3d.render.colouring import Look, coloured
+from judge3d.core.protocols import FRAME_SIZE, Look, RenderProtocol
+from judge3d.render.colouring import Shading, in_look
 from judge3d.render.framing import framing_of
 from judge3d.render.opengl import OpenGL
 from judge3d.render.raycast import Embree
-from judge3d.render.sprites import Sprites, as_normals, from_points, from_splats
+from judge3d.render.sprites import Sprites, from_points, from_splats
 from judge3d.shapes.trimesh_colours import with_trimesh_colours_mended
 
 log = logging.getLogger(__name__)
@@ -83,14 +83,14 @@ class DirectRenderer:
             self._backend.release()
 
     @contextmanager
-    def open(self, shape: Shape, *, normals: bool = False, framed_like: Shape | None = None) -> Iterator[Scene]:
+    def open(self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None) -> Iterator[Scene]:
         """Frame and colour the shape, and yield a scene that draws it. Raise Unscorable if it cannot be drawn.
 
-        With `normals`, the frames are normal maps. With `framed_like`, the shape gets the centre and size that would
-        frame that other shape, so that the frames of the two can be compared.
+        With `framed_like`, the shape gets the centre and size that would frame that other shape, so that the frames of
+        the two can be compared. Pre-rendered views are shown as they are, both as `unlit` and as `lit`.
         """
         if isinstance(shape, Views):
-            if normals:
+            if look in ("clay", "normal"):
                 raise Unscorable("pre-rendered views have no surface normals, so this does not apply")
             yield Scene(partial(self._pre_rendered_frames, shape), shape.flags)
             return
@@ -98,27 +98,25 @@ class DirectRenderer:
         try:
             framing = framing_of(shape_to_frame, self.protocol)
             shape = moved(shape, centre=framing.centre, size=framing.size)
-            drawable, look = self._drawable(shape, normals)
+            drawable, shading = self._drawable(shape, look)
         except (ArithmeticError, LookupError, MemoryError, ValueError) as error:
             # These come from coordinates that are near the ends of a float's range.
             raise Unscorable(f"the asset cannot be framed ({type(error).__name__}: {brief(error)})") from error
 
-        with self._backend.open(drawable, "normals" if normals else look) as draw_frame:
+        with self._backend.open(drawable, shading) as draw_frame:
 
             def draw(cameras: Sequence[Camera]) -> Iterator[Image.Image]:
                 return map(draw_frame, map(framing.adjusted, cameras))
 
             yield Scene(draw, (*drawable.flags, *framing.flags), framing.radius)
 
-    def _drawable(self, shape: Solid, normals: bool) -> tuple[Mesh | Sprites, Look]:
-        """Return the shape in the protocol's colours and in a form that a backend draws, with its look."""
+    def _drawable(self, shape: Solid, look: Look) -> tuple[Mesh | Sprites, Shading]:
+        """Return the shape in the protocol's colours and in a form that a backend draws, with its shading."""
         if self.protocol.mends_trimesh_colours:
             shape = with_trimesh_colours_mended(shape)
         if isinstance(shape, Mesh):
-            return coloured(shape, self.protocol)
-        sprites = from_points(shape, self.protocol) if isinstance(shape, Points) else from_splats(shape)
-        if normals:
-            sprites = as_normals(sprites)
+            return in_look(shape, self.protocol, look)
+        sprites = from_points(shape, self.protocol, look) if isinstance(shape, Points) else from_splats(shape, look)
         return sprites, "unlit"
 
     def _pre_rendered_frames(self, views: Views, cameras: Sequence[Camera]) -> Iterator[Image.Image]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judge3d.core.geometry import Camera, Floats, Indices, Points, Splats
-from judge3d.core.protocols import RenderProtocol
+from judge3d.core.geometry import Camera, Finish, Floats, Indices, Points, Splats
+from judge3d.core.protocols import Look, RenderProtocol
 from judge3d.render.colouring import CLAY, brightness, normal_colours
+from judge3d.render.lighting import facing, reflected_light, to_linear, to_srgb
 
 _NORMAL_NEIGHBOURS = 12
 _SPACING_NEIGHBOUR = 6
@@ -39,8 +40,11 @@ class Sprites:
         return np.argsort((self.positions @ camera.position).astype(np.float32), kind="stable")
 
 
-def from_splats(splats: Splats) -> Sprites:
-    """Return the splats as soft sprites, whose colours depend on the view if the splats have spherical harmonics."""
+def from_splats(splats: Splats, look: Look) -> Sprites:
+    """Return the splats as soft sprites, whose colours depend on the view if the splats have spherical harmonics.
+
+    Splats carry their own lighting, so `lit` leaves them as they are. A splat's normal is its shortest axis.
+    """
 
     def colours_seen_by(camera: Camera) -> Floats:
         rgb = splats.colours[:, :3]
@@ -50,22 +54,27 @@ def from_splats(splats: Splats) -> Sprites:
             rgb = rgb + np.einsum("nck,kn->nc", splats.harmonics, basis[: splats.harmonics.shape[2]])
         return np.column_stack([np.maximum(rgb, 0), splats.colours[:, 3]])
 
-    return Sprites(splats.positions, splats.axes, colours_seen_by, hard=False, flags=splats.flags)
+    sprites = Sprites(splats.positions, splats.axes, colours_seen_by, hard=False, flags=splats.flags)
+    if look in ("unlit", "lit"):
+        return sprites
+    return _lit(sprites, _axis_of_least_spread(splats.axes @ splats.axes.mT), look)
 
 
-def as_normals(sprites: Sprites) -> Sprites:
-    """Return the sprites coloured as a normal map.
-
-    A disc's normal is estimated from its neighbours, and a splat's normal is its shortest axis.
-    """
-    if sprites.hard:
-        _, normals = _spacing_and_normals(sprites.positions, with_normals=True)
-    else:
-        normals = _axis_of_least_spread(sprites.axes @ sprites.axes.mT)
+def _lit(sprites: Sprites, normals: Floats, look: Look) -> Sprites:
+    """Return the sprites as a matte surface with these (n, 3) unit normals, in the lit, clay or normal look."""
+    matte = Finish()
+    metallic = np.full(len(normals), matte.metallic)
+    roughness = np.full(len(normals), matte.roughness)
 
     def colours_seen_by(camera: Camera) -> Floats:
-        rgb = normal_colours(normals, sprites.positions - camera.position, camera)
-        return np.column_stack([rgb, sprites.colours(camera)[:, 3]])
+        rgba = sprites.colours(camera)
+        rays = sprites.positions - camera.position
+        if look == "normal":
+            rgb = normal_colours(normals, rays, camera)
+        else:
+            base = to_linear(np.array([CLAY]) if look == "clay" else rgba[:, :3])
+            rgb = to_srgb(reflected_light(base, metallic, roughness, facing(normals, rays), rays, camera))
+        return np.column_stack([rgb, rgba[:, 3]])
 
     return replace(sprites, colours=colours_seen_by)
 
@@ -93,8 +102,11 @@ def _harmonics(directions: Floats) -> Floats:
     return np.array([polynomial * (square / (4 * np.pi)) ** 0.5 for polynomial, square in terms])
 
 
-def from_points(points: Points, protocol: RenderProtocol) -> Sprites:
-    """Return the points as discs that are large enough to close the gaps between them. Repeated points become one."""
+def from_points(points: Points, protocol: RenderProtocol, look: Look) -> Sprites:
+    """Return the points as discs that are large enough to close the gaps between them. Repeated points become one.
+
+    A disc's normal is estimated from its neighbours.
+    """
     flags = points.flags
     if points.colours is None:
         flags = (*flags, "no_colour")
@@ -102,11 +114,11 @@ def from_points(points: Points, protocol: RenderProtocol) -> Sprites:
         colours = np.broadcast_to(np.array([*rgb, 1]), (len(points.positions), 4))
     else:
         colours = points.colours
-    shaded = protocol.shade_plain_assets and np.ptp(colours[:, :3], axis=0).max() < 1 / 255
+    shaded = look == "unlit" and protocol.shade_plain_assets and np.ptp(colours[:, :3], axis=0).max() < 1 / 255
 
     positions, first_indices = np.unique(points.positions, axis=0, return_index=True)
     colours = colours[first_indices]
-    spacing, normals = _spacing_and_normals(positions, with_normals=shaded)
+    spacing, normals = _spacing_and_normals(positions, with_normals=shaded or look != "unlit")
     # A stray point is far from all the others, so without this limit it would become a huge disc.
     radii = _DISC_SHARE * np.minimum(spacing, 2.5 * np.median(spacing))
     axes = (radii[:, None, None] * np.eye(3)).astype(np.float32)
@@ -117,7 +129,8 @@ def from_points(points: Points, protocol: RenderProtocol) -> Sprites:
         light = brightness(normals, camera)
         return np.asarray(colours * np.column_stack([light, light, light, np.ones(len(light))]))
 
-    return Sprites(positions, axes, colours_seen_by, hard=True, flags=flags)
+    sprites = Sprites(positions, axes, colours_seen_by, hard=True, flags=flags)
+    return sprites if look == "unlit" else _lit(sprites, normals, look)
 
 
 def _spacing_and_normals(positions: Floats, with_normals: bool) -> tuple[Floats, Floats]:

@@ -226,7 +226,7 @@ def test_two_folders_never_become_one_method(cli, api):
 @pytest.mark.parametrize("backend", ["opengl", "embree"])
 def test_normals_are_right_up_and_towards_the_camera(backend):
     renderer = DirectRenderer(PROTOCOLS["standard"], backend)
-    with renderer.open(AssetFile(textured_square("a.obj", RED)).load(), normals=True) as scene:
+    with renderer.open(AssetFile(textured_square("a.obj", RED)).load(), look="normal") as scene:
         shots = [Camera(position, 60) for position in ((0, -2.2, 0), (0, 2.2, 0), (-1.5, -1.5, 0), (0, -1.5, -1.5))]
         centres = [frame.getpixel((256, 256)) for frame in scene.draw(shots)]
     renderer.release()

@@ -24,9 +24,10 @@ _MODEL_SETTINGS = ("scorer", "embedder", "captioner", "judge", "vlm")
 _RUBRIC_SETTINGS = ("fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric")
 PATH_SETTINGS = (*_MODEL_SETTINGS, "references", "guidance", *_RUBRIC_SETTINGS)
 """These settings may be paths, which are relative to the suite file."""
-_GENERAL_SETTINGS = ("metrics", "files", "protocol", "up", "grid_level", "level", "fov", "search", "caption_views")
+_GENERAL_SETTINGS = ("metrics", "files", "up", "grid_level", "search", "caption_views")
+_DRAWING_SETTINGS = ("protocol", "look", "level", "fov")
 _GEOMETRY_SETTINGS = ("reference_up", "normalize", "icp", "distances_to", "points", "emd_points", "thresholds")
-_SETTINGS = (*_GENERAL_SETTINGS, *PATH_SETTINGS, *_GEOMETRY_SETTINGS)
+_SETTINGS = (*_GENERAL_SETTINGS, *_DRAWING_SETTINGS, *PATH_SETTINGS, *_GEOMETRY_SETTINGS)
 _ABOUT = ("name", "description", "license", "provenance")
 _KEYS = ("format", *_ABOUT, "prompts", "groups", *_SETTINGS)
 
