@@ -1,8 +1,12 @@
 """Turning a shape about its up axis, to a heading that depends only on the shape."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from judge3d.core.geometry import Floats, Mesh, Solid, Splats, moved
+
+AnySolid = TypeVar("AnySolid", bound=Solid)
 
 # This rule integrates any polynomial of degree 4 over a triangle exactly, so subdividing a mesh changes nothing.
 _QUADRATURE = ((0.445948490915965, 0.223381589678011), (0.091576213509771, 0.109951743655322))
@@ -14,7 +18,7 @@ def turn_about_up(angle: float) -> Floats:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
-def squared_up(shape: Solid) -> Solid:
+def squared_up(shape: AnySolid) -> AnySolid:
     """Return the shape turned about +Z so that its length, or the sides of its footprint, lie along X or Y.
 
     However a file has turned the shape about its up axis, the result is the same, up to quarter turns.
