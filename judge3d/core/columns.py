@@ -90,12 +90,15 @@ class Column:
         return f"{value:.{decimals}f}"
 
 
-def points_column(name: str, title: str = "", *, headline: bool = True, ranking_priority: int = 0) -> Column:
+def points_column(
+    name: str, title: str = "", *, meaning: str = "", headline: bool = True, ranking_priority: int = 0
+) -> Column:
     """Return a column of points from 0 to 100, in which a missing or invalid asset gets 0."""
     return Column(
         name,
         "higher",
         title=title,
+        meaning=meaning,
         decimals=1,
         bounds=PERCENTAGE,
         headline=headline,

@@ -56,11 +56,13 @@ class Subject:
     Attributes:
         asset: The sample's asset. It is None if the generator delivered nothing usable.
         earlier: The sample's outcomes on the metrics that have already run, by metric.
+        has_surface: Whether the asset is a mesh or a grid, and not points, splats or pictures.
     """
 
     sample: Sample
     asset: Asset | None
     earlier: Mapping[str, Outcome] = field(default_factory=dict, compare=False)
+    has_surface: bool = False
 
     @property
     def prompt(self) -> str:

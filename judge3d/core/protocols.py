@@ -42,6 +42,8 @@ class RenderProtocol:
     """This is the number of samples in a pixel, or 0 for no antialiasing."""
     checks_up: bool
     """If true, a run checks which axis is up for assets whose up axis was not given."""
+    metrics: tuple[str, ...]
+    """These are the default metrics."""
     scorer: str
     """This is the default scorer."""
     search: Literal["adaptive", "exhaustive"]
@@ -65,6 +67,7 @@ PROTOCOLS = {
         shade_plain_assets=False,
         antialias_samples=0,
         checks_up=False,
+        metrics=("quality", "alignment"),
         scorer="imagereward",
         search="exhaustive",
         missing="black-frame",
@@ -80,6 +83,7 @@ PROTOCOLS = {
         shade_plain_assets=True,
         antialias_samples=4,
         checks_up=True,
+        metrics=("overall", "shape", "appearance", "match", "quality", "alignment"),
         scorer="siglip",
         search="adaptive",
         missing="zero",

@@ -51,6 +51,10 @@ def _metric(name: str, target: str, help: str, implied_by: str | None = None) ->
 BUILT_IN_METRICS = {
     entry.name: entry
     for entry in (
+        _metric("overall", "surround.scores:Overall", "One score that combines shape, appearance and match."),
+        _metric("shape", "surround.scores:Shape", "Whether the surface is well formed. It needs no prompt."),
+        _metric("appearance", "surround.scores:Appearance", "Whether it looks clean all round. It needs no prompt."),
+        _metric("match", "surround.scores:Match", "Whether the views show what the prompt says."),
         _metric("quality", "quality:Quality", "How well the best region of views fits the prompt, as in T3Bench."),
         _metric("alignment", "alignment:Alignment", "How well captions of the views cover the prompt, as in T3Bench."),
         _metric("criteria", "criteria:Criteria", "A vision judge's grades of the shape, the texture and more."),

@@ -114,11 +114,15 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     metrics: Annotated[
-        tuple[_Metric, ...],
-        Field(min_length=1),
-        BeforeValidator(_metrics),
-        Option(Group.SCORES, "LIST", "The metrics to compute, with commas between them. They are listed below."),
-    ] = ("quality", "alignment")
+        Annotated[tuple[_Metric, ...], Field(min_length=1), BeforeValidator(_metrics)] | None,
+        Option(
+            Group.SCORES,
+            "LIST",
+            "The metrics to compute, with commas between them. They are listed below. Default: overall, shape, "
+            "appearance, match, quality and alignment; under the t3bench protocol only the last two; and without "
+            "prompts, shape and appearance.",
+        ),
+    ] = None
     search: Annotated[
         Annotated[str, _one_of("search", "adaptive", "exhaustive")] | None,
         Option(
@@ -271,6 +275,14 @@ class Settings(BaseModel):
             "The model for clip and diversity. Default: the scorer if it is CLIP-like, or else siglip.",
         ),
     ] = None
+    head_model: Annotated[
+        _Model,
+        Option(
+            Group.MODELS,
+            "MODEL",
+            "A folder with a copy of SigLIP base, for shape, appearance and match. Any other model is refused.",
+        ),
+    ] = "siglip"
     captioner: Annotated[
         _Model,
         Option(

@@ -68,6 +68,10 @@ class Tools(Protocol):
     def embedder(self) -> Embedder: ...
 
     @property
+    def head_model(self) -> Embedder:
+        """The model on whose vectors the heads of shape, appearance and match were fitted."""
+
+    @property
     def captioner(self) -> Captioner: ...
 
     @property

@@ -53,7 +53,7 @@ class Diversity(Metric):
 
     def set_up(self, context: Context) -> None:
         super().set_up(context)
-        self._embeddings = Embeddings(context.tools)
+        self._embeddings = Embeddings.of_turntable(context.tools)
         self._references = context.references
         self.columns = type(self).columns if context.references else (_SPREAD,)
         self._tools_for_references: list[Tool] | None = None

@@ -1,17 +1,20 @@
-"""An asset's turntable views, and prompts, as unit vectors of a CLIP-like model."""
+"""An asset's views, and prompts, as unit vectors of a CLIP-like model."""
 
 import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypedDict, TypeVar
+from functools import partial
+from typing import Self, TypedDict, TypeVar
 
 import numpy as np
+from PIL.Image import Image
 
 from judge3d.core.cameras import turntable_cameras
-from judge3d.core.contracts import Asset, Progress, Tool
+from judge3d.core.contracts import Asset, Embedder, Progress, Renderer, Tool
 from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Failure, RunError, Unscorable
-from judge3d.core.geometry import Floats, Views
+from judge3d.core.geometry import Floats, Shape, Views
+from judge3d.core.protocols import Look, look_fields
 from judge3d.io.cache import Key
 from judge3d.io.passes import Pass
 from judge3d.metrics.context import Tools
@@ -29,6 +32,29 @@ class Embedded:
     flags: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Frames:
+    """The pictures of one asset, and the flags that drawing them raised."""
+
+    images: Sequence[Image]
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ViewSet:
+    """Says which pictures of an asset are embedded. `label` stands for them in signatures and cache keys."""
+
+    label: str
+    look: Look
+    draw: Callable[[Renderer, Shape, Look], Frames]
+
+
+def _draw_turntable(renderer: Renderer, shape: Shape, look: Look) -> Frames:
+    count = min(VIEWS, len(shape.images)) if isinstance(shape, Views) else VIEWS
+    with renderer.open(shape, look=look) as scene:
+        return Frames(list(scene.draw(turntable_cameras(scene.radius, count))), scene.flags)
+
+
 class _Entry(TypedDict, total=False):
     """The cache's entry: either vectors as base64, or the reason why the model cannot read a text."""
 
@@ -39,15 +65,29 @@ class _Entry(TypedDict, total=False):
 
 
 class Embeddings:
-    """Embeds assets and texts with the run's embedder, through the cache."""
+    """Embeds assets and texts, through the cache. `check_model` is called before any uncached work."""
 
-    def __init__(self, tools: Tools) -> None:
+    def __init__(
+        self, tools: Tools, embedder: Embedder, views: ViewSet, check_model: Callable[[Embedder], None] = lambda _: None
+    ) -> None:
         self._tools = tools
-        self.embedder = tools.embedder
+        self.embedder = embedder
+        self._views = views
+        self._check_model = partial(check_model, embedder)
+
+    @classmethod
+    def of_turntable(cls, tools: Tools) -> Self:
+        """Return the embeddings of a turntable, with the run's embedder and in the run's look."""
+        return cls(tools, tools.embedder, ViewSet(f"turntable/{VIEWS}", tools.settings.look, _draw_turntable))
+
+    @property
+    def _frames(self) -> Fingerprint:
+        return {**self._tools.renderer.fingerprint, **look_fields(self._views.look)}
 
     @property
     def signature_fields(self) -> dict[str, str | Fingerprint]:
-        return {"render": self._tools.drawing, "views": f"turntable/{VIEWS}", "model": self.embedder.fingerprint}
+        drawing = {**self._frames, **self._tools.reading}
+        return {"render": drawing, "views": self._views.label, "model": self.embedder.fingerprint}
 
     def tools_needed(self, assets: Sequence[Asset]) -> list[Tool]:
         if all(self._tools.cache.has(self._asset_key(asset)) for asset in assets):
@@ -85,13 +125,12 @@ class Embeddings:
         )
 
     def _embed_asset(self, asset: Asset) -> _Entry:
-        shape = asset.load()
-        count = min(VIEWS, len(shape.images)) if isinstance(shape, Views) else VIEWS
-        with self._tools.renderer.open(shape, look=self._tools.settings.look) as scene:
-            frames = list(scene.draw(turntable_cameras(scene.radius, count)))
-        return _packed(self.embedder.embed_images(frames), scene.flags)
+        self._check_model()
+        frames = self._views.draw(self._tools.renderer, asset.load(), self._views.look)
+        return _packed(self.embedder.embed_images(frames.images), frames.flags)
 
     def _embed_text(self, text: str, prompt: str) -> _Entry:
+        self._check_model()
         try:
             flags = {*self.embedder.prompt_flags(prompt), *self.embedder.prompt_flags(text)}
         except Unscorable as error:  # this is a fact about the model's vocabulary, so it is cached
@@ -107,7 +146,8 @@ class Embeddings:
             VERSION,
             asset=asset.digest,
             reader=self._tools.reader,
-            renderer=self._tools.frames,
+            renderer=self._frames,
+            views=self._views.label,
             model=self.embedder.fingerprint,
         )
 

@@ -7,6 +7,7 @@ from functools import cache
 from judge3d.core import registry
 from judge3d.core.columns import Column
 from judge3d.core.errors import RunError, blamed_on, unknown
+from judge3d.core.protocols import RenderProtocol
 from judge3d.core.settings import Settings, name_of
 from judge3d.metrics.average import AVERAGE
 from judge3d.metrics.base import Metric, Needs
@@ -15,6 +16,12 @@ from judge3d.metrics.per_asset import PerAssetMetric
 # A column's name becomes part of a file's name, such as paper/volume.svg.
 _VALID_NAME = re.compile(r"[a-z][a-z0-9_@.-]{0,63}")
 _RESERVED_COLUMNS = (AVERAGE.name, "radar")
+
+
+def default_metrics(protocol: RenderProtocol, has_prompts: bool) -> tuple[str, ...]:
+    """Return the metrics of a run that names none. Without prompts, they are those that need none, if there are any."""
+    prompt_free = tuple(name for name in protocol.metrics if not built_in_class(name).needs.prompt)
+    return prompt_free if prompt_free and not has_prompts else protocol.metrics
 
 
 def choose_metrics(settings: Settings) -> list[Metric]:
@@ -38,7 +45,7 @@ def choose_metrics(settings: Settings) -> list[Metric]:
             add(name)
         chosen[metric.name] = metric
 
-    for choice in (*settings.metrics, *implied):
+    for choice in (*(settings.metrics or ()), *implied):
         add(choice)
     return sorted(chosen.values(), key=lambda metric: metric.combines)
 

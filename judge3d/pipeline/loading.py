@@ -50,7 +50,8 @@ class Case:
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.unturned or self.sample, self.asset, self.outcomes)
+        has_surface = self.facts.get("representation") in ("mesh", "grid")
+        return Subject(self.unturned or self.sample, self.asset, self.outcomes, has_surface)
 
     @property
     def default_up(self) -> str:

@@ -14,7 +14,7 @@ from judge3d.io.cache import Cache
 from judge3d.judging import load_rubric
 from judge3d.judging.captions import Fuser, Grader
 from judge3d.metrics.base import Metric, Role
-from judge3d.metrics.selection import choose_metrics
+from judge3d.metrics.selection import choose_metrics, default_metrics
 from judge3d.models.choosing import Models, is_siglip
 from judge3d.models.clip import ClipScorer
 from judge3d.models.hardware import Hardware
@@ -33,11 +33,14 @@ class Toolkit:
 
     Args:
         keep_loaded: Whether a model stays in memory after its pass, for a caller who will score again.
+        has_prompts: Whether the assets have prompts. If not, the default metrics are those that need none.
     """
 
-    def __init__(self, settings: Settings, *, keep_loaded: bool = False) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, *, keep_loaded: bool = False, has_prompts: bool = True) -> None:
         self.protocol = PROTOCOLS[settings.protocol]
+        if settings.metrics is None:
+            settings = settings.model_copy(update={"metrics": default_metrics(self.protocol, has_prompts)})
+        self.settings = settings
         self.cache = Cache(settings.cache)
         self.reader = str(READER_VERSION)
         self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
@@ -116,6 +119,10 @@ class Toolkit:
     def up_model(self) -> Embedder:
         """The model that checks the up axis. It is set apart from the scorer, so that all scorers see the same pose."""
         return self._embedder_for(self.settings.up_model)
+
+    @cached_property
+    def head_model(self) -> Embedder:
+        return self._embedder_for(self.settings.head_model)
 
     def _embedder_for(self, choice: ModelChoice) -> Embedder:
         return self._siglip if is_siglip(choice) else self._models.embedder(choice)

@@ -20,7 +20,7 @@ FORMAT = 1
 MAX_PROMPTS = 100_000
 MAX_PROMPT_LENGTH = 2000
 SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv", ".txt")
-_MODEL_SETTINGS = ("scorer", "embedder", "captioner", "judge", "vlm")
+_MODEL_SETTINGS = ("scorer", "embedder", "head_model", "captioner", "judge", "vlm")
 _RUBRIC_SETTINGS = ("fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric")
 PATH_SETTINGS = (*_MODEL_SETTINGS, "references", "guidance", *_RUBRIC_SETTINGS)
 """These settings may be paths, which are relative to the suite file."""

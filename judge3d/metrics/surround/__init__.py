@@ -1,0 +1,1 @@
+"""The scores shape, appearance, match and overall, which small fitted heads compute from views of every side."""

@@ -1,0 +1,90 @@
+"""The fitted heads, which turn SigLIP's vectors into points. `training/` in the repository makes heads.npz."""
+
+from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from weakref import WeakSet
+
+import numpy as np
+from PIL import Image
+
+from judge3d.core.contracts import Embedder
+from judge3d.core.digests import digest_bytes
+from judge3d.core.errors import RunError
+from judge3d.core.geometry import Floats
+
+FORMAT = 1
+PATH = Path(__file__).with_name("heads.npz")
+PROBE_TEXT = "a colourful test pattern"
+_SAME_MODEL_COSINE = 0.98
+"""Another precision gives the probes' vectors with a cosine above this, and another model gives one near 0."""
+_recognised: WeakSet[Embedder] = WeakSet()
+
+
+@dataclass(frozen=True)
+class Heads:
+    """Linear functions of unit vectors. Each array holds the weights, and then the constant.
+
+    Attributes:
+        label: The version of the heads and a digest of their file, for signatures.
+        shape: Gives the points of a clay view.
+        appearance: Gives the points of a colour view.
+        shape_from_colour: Estimates an asset's shape score from the mean of its colour views.
+        match: Gives the points of a colour view for a prompt, from the features that `match_features` returns.
+        probes: The model's (2, width) vectors for `probe_picture` and for PROBE_TEXT.
+    """
+
+    label: str
+    shape: Floats
+    appearance: Floats
+    shape_from_colour: Floats
+    match: Floats
+    probes: Floats
+
+    def require_fitted_for(self, model: Embedder) -> None:
+        """Raise RunError for any model but the one that the heads were fitted on, since it would give nonsense."""
+        if model in _recognised:
+            return
+        vectors = model.embed_images([probe_picture()])[0], model.embed_text(PROBE_TEXT)
+        for vector, probe in zip(vectors, self.probes, strict=True):
+            if not np.isfinite(vector).all():
+                raise RunError("SigLIP returned NaN or infinity. Try --dtype float32.")
+            if vector.shape != probe.shape or vector @ probe < _SAME_MODEL_COSINE:
+                raise RunError(
+                    "shape, appearance, match and overall were fitted on google/siglip-base-patch16-224, and "
+                    f"{model.fingerprint['model']} gives other vectors. Give --head-model a copy of that model, or "
+                    "choose other --metrics."
+                )
+        _recognised.add(model)
+
+
+@cache
+def load_heads() -> Heads:
+    data = PATH.read_bytes()
+    with np.load(BytesIO(data), allow_pickle=False) as stored:
+        assert stored["format"] == FORMAT
+        names = ("shape", "appearance", "shape_from_colour", "match", "probes")
+        arrays = {name: stored[name].astype(float) for name in names}
+        return Heads(f"{stored['version']}@{digest_bytes(data)[:8]}", **arrays)
+
+
+def points(head: Floats, features: Floats) -> Floats:
+    """Return the (n,) points that a head gives (n, width) features. They are not yet held within 0 to 100."""
+    return np.asarray(features @ head[:-1] + head[-1])
+
+
+def match_features(views: Floats, prompts: Floats) -> Floats:
+    """Return the cosine and both vectors, for (n, width) views and their (n, width) or (width,) prompts.
+
+    With the two vectors, the head allows for pictures and for prompts that SigLIP finds similar to everything.
+    """
+    prompts = np.broadcast_to(prompts, views.shape)
+    return np.column_stack([(views * prompts).sum(axis=1), views, prompts])
+
+
+def probe_picture() -> Image.Image:
+    """Return a fixed picture, by whose vector a model is recognised."""
+    rows, columns = np.mgrid[:224, :224]
+    checks = (rows // 32 + columns // 32) % 2 * 255
+    return Image.fromarray(np.dstack([rows, columns, checks]).astype(np.uint8))

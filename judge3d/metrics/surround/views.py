@@ -1,0 +1,34 @@
+"""The pictures of an asset that the heads score."""
+
+from PIL import Image
+
+from judge3d.core.cameras import surround_cameras
+from judge3d.core.contracts import Renderer
+from judge3d.core.geometry import Shape, Views
+from judge3d.core.protocols import Look
+from judge3d.core.tiles import cropped_to_subject
+from judge3d.metrics.embeddings import Frames, ViewSet
+from judge3d.shapes.heading import squared_up
+
+_COUNT = len(surround_cameras(1))
+
+
+def surround_views(look: Look) -> ViewSet:
+    return ViewSet(f"surround/{_COUNT}", look, _draw)
+
+
+def _draw(renderer: Renderer, shape: Shape, look: Look) -> Frames:
+    if isinstance(shape, Views):
+        count = min(_COUNT, len(shape.images))
+        pictures = [shape.images[index * len(shape.images) // count] for index in range(count)]
+        return Frames([as_scored(picture) for picture in pictures], shape.flags)
+    # Squaring up means that the way a file happens to face does not change the views.
+    with renderer.open(squared_up(shape), look=look) as scene:
+        frames = [cropped_to_subject(frame) for frame in scene.draw(surround_cameras(scene.radius))]
+    return Frames(frames, scene.flags)
+
+
+def as_scored(picture: Image.Image) -> Image.Image:
+    """Return a method's own picture on the renderer's grey where it is transparent, and cropped as a frame is."""
+    background = Image.new("RGBA", picture.size, (128, 128, 128))
+    return cropped_to_subject(Image.alpha_composite(background, picture.convert("RGBA")).convert("RGB"))
