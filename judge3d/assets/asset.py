@@ -19,7 +19,7 @@ from judge3d.core.errors import RunError, SampleError, Unscorable, brief
 from judge3d.core.geometry import Shape, declared_up, moved
 from judge3d.io.cache import Cache, Key
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raise this when a reader gives another shape for the same files: it is part of cache keys and signatures."""
 _DIGEST_VERSION = 1
 """Run folders and ratings know their assets by digest, so this must never change."""

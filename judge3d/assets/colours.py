@@ -98,3 +98,9 @@ def linear_to_srgb(rgba: Floats) -> Floats:
     rgb = rgba[:, :3]
     encoded = np.where(rgb <= 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
     return np.column_stack([np.round(encoded, 6), rgba[:, 3]])
+
+
+def srgb_to_linear(rgba: Floats) -> Floats:
+    """Convert (n, 4) sRGB colours to linear light. The alpha stays as it is."""
+    rgb = rgba[:, :3]
+    return np.column_stack([np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4), rgba[:, 3]])

@@ -77,7 +77,9 @@ class AssetInMemory:
     def load(self) -> Shape:
         shape = deepcopy(self.shape)  # a metric that changes the arrays must not change them for the next
         if self.bare and isinstance(shape, Mesh):
-            shape = replace(shape, parts=[replace(part, material=Material()) for part in shape.parts])
+            shape = replace(
+                shape, parts=[replace(part, material=Material(), normals=None, more_uv=()) for part in shape.parts]
+            )
         up = self.axis or declared_up(shape)
         return shape if up == "+z" else moved(shape, up=up)
 

@@ -25,6 +25,7 @@ _SUPPORTED_EXTENSIONS = {
     "EXT_mesh_gpu_instancing",
     "EXT_texture_webp",
     "KHR_mesh_quantization",
+    "KHR_node_visibility",
     "KHR_texture_transform",
     "KHR_xmp_json_ld",
     compression.DRACO,

@@ -13,7 +13,8 @@ from judge3d.assets.files import AssetFiles
 from judge3d.assets.gltf.document import POINTS, TRIANGLE_FAN, TRIANGLE_STRIP, TRIANGLES, Document, Json
 from judge3d.assets.gltf.materials import Materials
 from judge3d.assets.limits import check_face_count, check_vertex_count
-from judge3d.core.errors import InvalidAsset, Unscorable
+from judge3d.assets.normals import normal_matrices, transformed_normals, without_normals
+from judge3d.core.errors import InvalidAsset, SampleError, Unscorable, brief
 from judge3d.core.geometry import Floats, Indices, Mesh, Part, Points
 
 
@@ -22,12 +23,13 @@ def read(files: AssetFiles) -> Mesh | Points:
     document = Document(files)
     materials = Materials(document)
     world_matrices = _world_matrices(document.tree)
-    _check_expanded_size(document.tree, world_matrices)
+    visible_nodes = _visible_nodes(document.tree, world_matrices)
+    _check_expanded_size(document.tree, visible_nodes)
 
     mesh_parts: list[Part] = []
     point_parts: list[Part] = []
     has_lines = False
-    for node_index in world_matrices:
+    for node_index in visible_nodes:
         node = document.tree["nodes"][node_index]
         if "mesh" not in node:
             continue
@@ -50,6 +52,8 @@ def read(files: AssetFiles) -> Mesh | Points:
             return _point_cloud(point_parts, tuple(flags))
         if has_lines:
             raise Unscorable("the file holds lines and no faces; export a mesh")
+        if any("mesh" in document.tree["nodes"][index] for index in world_matrices.keys() - visible_nodes):
+            raise Unscorable("the file's meshes are all hidden; export a visible mesh")
         if document.tree.get("meshes"):
             raise Unscorable("the file's meshes are not in its default scene; export the scene that holds them")
     if point_parts or has_lines:
@@ -131,6 +135,19 @@ def _world_matrices(tree: Json) -> dict[int, Floats]:
     return matrices
 
 
+def _visible_nodes(tree: Json, node_indices: Iterable[int]) -> list[int]:
+    """Return the nodes that are neither hidden nor below a hidden node. Parents must come before their children."""
+    visible = []
+    below_hidden: set[int] = set()
+    for index in node_indices:
+        node = tree["nodes"][index]
+        if index in below_hidden or not node.get("extensions", {}).get("KHR_node_visibility", {}).get("visible", True):
+            below_hidden.update(node.get("children", []))
+        else:
+            visible.append(index)
+    return visible
+
+
 def _local_matrix(node: Json) -> Floats:
     """Return the (4, 4) transform from a node's coordinates to its parent's."""
     if "matrix" in node:
@@ -167,7 +184,10 @@ def _world_part(
     mesh = document.tree["meshes"][node["mesh"]]
     morph_weights = node.get("weights", mesh.get("weights", []))
     primitive = document.without_draco(primitive)
-    part = _local_part(document, materials, primitive, morph_weights)
+    scale = abs(np.linalg.det(world_matrices[node_index][:3, :3])) ** (1 / 3)
+    part = materials.applied(_local_part(document, materials, primitive, morph_weights), primitive, scale)
+    if "NORMAL" in primitive["attributes"] and not document.bare:
+        part = _with_normals(document, part, primitive, morph_weights)
     if "skin" in node and "JOINTS_0" in primitive["attributes"]:
         # The joints alone place a skinned mesh, so the node's transform is not applied.
         part = _skinned(document, part, primitive, node, world_matrices)
@@ -178,17 +198,14 @@ def _world_part(
 
 
 def _local_part(document: Document, materials: Materials, primitive: Json, morph_weights: list[float]) -> Part:
-    """Return a primitive in its mesh's coordinates, with its morph targets applied."""
+    """Return a primitive in its mesh's coordinates, with its morph targets applied and without its material."""
     attributes = primitive["attributes"]
     if not document.has_data(attributes["POSITION"]):
         extensions = ", ".join(primitive.get("extensions", {})) or "an unknown extension"
         raise Unscorable(
             f"the vertices are stored with {extensions}, which is not supported; export the asset without it"
         )
-    vertices = document.array(attributes["POSITION"]).astype(np.float64)
-    for weight, target in zip(morph_weights, primitive.get("targets", []), strict=False):
-        if weight and "POSITION" in target:
-            vertices += weight * document.array(target["POSITION"])
+    vertices = _morphed(document, primitive, "POSITION", morph_weights)
     indices = document.array(primitive["indices"])[:, 0] if "indices" in primitive else np.arange(len(vertices))
     if (indices >= len(vertices)).any():
         raise InvalidAsset("a face names a vertex that does not exist")
@@ -197,9 +214,28 @@ def _local_part(document: Document, materials: Materials, primitive: Json, morph
         colours = linear_to_srgb(to_rgba(document.array(attributes["COLOR_0"])))
         if materials.written_by_trimesh:
             materials.flags.add("trimesh_colours")
-    material, uv = materials.for_primitive(primitive)
     faces = _faces(indices.astype(np.int32), primitive.get("mode", TRIANGLES))
-    return Part(vertices, faces, material, colours, uv)
+    return Part(vertices, faces, colours=colours)
+
+
+def _morphed(document: Document, primitive: Json, attribute: str, morph_weights: list[float]) -> Floats:
+    """Return the (n, 3) values of one of a primitive's attributes, with its morph targets applied."""
+    values = document.array(primitive["attributes"][attribute]).astype(np.float64)
+    for weight, target in zip(morph_weights, primitive.get("targets", []), strict=False):
+        if weight and attribute in target:
+            values += weight * document.array(target[attribute])
+    return values
+
+
+def _with_normals(document: Document, part: Part, primitive: Json, morph_weights: list[float]) -> Part:
+    """Return the part with the primitive's normals. If they cannot be read, its finish is lost."""
+    try:
+        normals = _morphed(document, primitive, "NORMAL", morph_weights)
+    except (SampleError, LookupError, TypeError, ValueError) as error:
+        return without_normals(part, brief(error))
+    if normals.shape != part.vertices.shape:
+        return without_normals(part, "there is not one for each vertex")
+    return replace(part, normals=normals.astype(np.float32))
 
 
 def _faces(indices: Indices, mode: int) -> Indices:
@@ -226,12 +262,16 @@ def _skinned(document: Document, part: Part, primitive: Json, node: Json, world_
         joint_matrices = joint_matrices @ inverse_binds[: len(joint_matrices)]
     homogeneous = np.column_stack([part.vertices, np.ones(len(part.vertices))])
     posed = np.zeros_like(homogeneous)
+    joint_normal_matrices = normal_matrices(joint_matrices[:, :3, :3])
+    posed_normals = None if part.normals is None else np.zeros_like(part.normals)
     for name, accessor in primitive["attributes"].items():
         if name.startswith("JOINTS_"):
             weights = document.array(primitive["attributes"][name.replace("JOINTS", "WEIGHTS")])
             for joint, weight in zip(document.array(accessor).T, weights.T, strict=True):
                 posed += np.einsum("n,nij,nj->ni", weight, joint_matrices[joint], homogeneous)
-    return replace(part, vertices=posed[:, :3])
+                if posed_normals is not None and part.normals is not None:
+                    posed_normals += np.einsum("n,nij,nj->ni", weight, joint_normal_matrices[joint], part.normals)
+    return replace(part, vertices=posed[:, :3], normals=posed_normals)
 
 
 def _transformed_copies(part: Part, matrices: Floats) -> Part:
@@ -250,4 +290,6 @@ def _transformed_copies(part: Part, matrices: Floats) -> Part:
         faces=(faces_by_copy + first_vertex_of_copy[:, None, None]).reshape(-1, 3),
         colours=None if part.colours is None else np.tile(part.colours, (len(matrices), 1)),
         uv=None if part.uv is None else np.tile(part.uv, (len(matrices), 1)),
+        normals=None if part.normals is None else transformed_normals(part.normals, linear).reshape(-1, 3),
+        more_uv=tuple(np.tile(uv, (len(matrices), 1)) for uv in part.more_uv),
     )

@@ -1,0 +1,95 @@
+"""What the readers of all formats share in reading a finish.
+
+Only the lit look needs a finish. So a fault in one is recorded in `Finish.lost`, and does not refuse the asset.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from judge3d.core.errors import SampleError, Unscorable, brief
+from judge3d.core.geometry import Finish, Floats, TextureMap, Wrap
+
+COLOUR_INCOMPLETE = "colour_incomplete"
+"""The flag for an asset that lacks a map which shows even when it is drawn unlit, such as its emission map."""
+
+_MATTE = Finish().roughness
+# Exporters write exponents up to this one whatever the material is, and Blender writes the others for an untouched one.
+_HIGHEST_COMMON_EXPONENT = 100
+_BLENDER_DEFAULT_EXPONENTS = (225, 250, 324, 360)
+_MIRROR_EXPONENT = 1000
+_MIN_BAKED_EMISSION = 0.5
+
+
+class FinishBuilder:
+    """The finish of one part while it is being read, with the texture coordinates that its maps use.
+
+    Attributes:
+        finish: What has been read so far.
+        uv: The coordinates of the colour map. If there is none, they are those of the first map of the finish.
+        more_uv: The coordinates of the maps that do not use `uv`.
+    """
+
+    def __init__(self, uv: Floats | None, flags: set[str]) -> None:
+        self.finish = Finish()
+        self.uv = uv
+        self.more_uv: tuple[Floats, ...] = ()
+        self._flags = flags
+
+    def update(self, **fields: Any) -> None:
+        """Set some of the finish's fields."""
+        self.finish = replace(self.finish, **fields)
+
+    @contextmanager
+    def reading(self, what: str, *, shows_unlit: bool = False) -> Iterator[None]:
+        """Record a failure to read one property, such as "normal map", as the reason why the finish is lost."""
+        try:
+            yield
+        except SampleError as error:
+            reason = str(error)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            reason = f"its definition is malformed ({type(error).__name__}: {brief(error)}); export the asset again"
+        else:
+            return
+        self.finish = as_lost(self.finish, f"a material's {what} cannot be read: {reason}")
+        if shows_unlit:
+            self._flags.add(COLOUR_INCOMPLETE)
+
+    def texture_map(self, image: Image.Image, uv: Floats | None, wrap: tuple[Wrap, Wrap]) -> TextureMap:
+        """Return a map that is sampled at `uv`, and keep those coordinates unless another map has the same."""
+        if uv is None:
+            raise Unscorable("the mesh has no texture coordinates for it; export the asset with its UVs")
+        if self.uv is None:
+            self.uv = uv
+        for uv_set, known in enumerate((self.uv, *self.more_uv)):
+            if known is uv or np.array_equal(known, uv, equal_nan=True):
+                return TextureMap(image, wrap, uv_set)
+        self.more_uv = (*self.more_uv, uv)
+        return TextureMap(image, wrap, len(self.more_uv))
+
+    def emit(self, emission: Sequence[float], emission_map: TextureMap | None, colour_map: Image.Image | None) -> None:
+        """Set the linear emission. Exporters make a surface unlit by emitting its own colour map, which counts once."""
+        red, green, blue = map(float, emission)
+        repeats_colour = emission_map and emission_map.uv_set == 0 and emission_map.image is colour_map
+        if repeats_colour and max(red, green, blue) >= _MIN_BAKED_EMISSION:
+            self.update(unlit=True)
+        else:
+            self.update(emission=(red, green, blue), emission_map=emission_map)
+
+
+def as_lost(finish: Finish, reason: str) -> Finish:
+    """Return the finish marked as lost. It keeps any earlier reason."""
+    return replace(finish, lost=finish.lost or reason)
+
+
+def roughness_of_exponent(exponent: float) -> float:
+    """Return the roughness for a Phong exponent, such as an MTL file's `Ns`. An exporter's default gives matte."""
+    is_default = any(abs(exponent - default) < 0.01 for default in _BLENDER_DEFAULT_EXPONENTS)
+    if is_default or exponent <= _HIGHEST_COMMON_EXPONENT:
+        return _MATTE
+    # This undoes the formula of Blender, which writes most of the files that have such an exponent.
+    return float(1 - np.sqrt(min(exponent, _MIRROR_EXPONENT) / _MIRROR_EXPONENT))
