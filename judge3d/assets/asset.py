@@ -26,6 +26,19 @@ _DIGEST_VERSION = 1
 
 
 @dataclass(frozen=True)
+class _Contents:
+    """The digests of an asset's files, with None for a missing one.
+
+    Attributes:
+        listed: Those of the main file, and of the side files that its format lists.
+        finish: Those of any further files, which only its finishes use.
+    """
+
+    listed: list[str | None]
+    finish: list[str | None]
+
+
+@dataclass(frozen=True)
 class AssetFile:
     """A file, or a folder of views. It holds no geometry between calls, so memory does not grow with a run's assets.
 
@@ -47,12 +60,21 @@ class AssetFile:
 
     @cached_property
     def digest(self) -> str:
+        """A digest of the way that it is read and of every file that `load` reads, for cache keys."""
         return self._digest_of(self._contents)
+
+    @property
+    def recorded_digest(self) -> str:
+        """The digest by which run folders and ratings know it. It must stay the same from one release to the next.
+
+        It differs from `digest` only in leaving out the maps of an OBJ's finishes, as format 1 of those files does.
+        """
+        return self._digest_of(replace(self._contents, finish=[]))
 
     @property
     def contents_digest(self) -> str:
         """A digest of its files alone, whichever way they are read."""
-        return digest_json(self._contents)
+        return digest_json([*self._contents.listed, *self._contents.finish])
 
     @cached_property
     def pre_rendered(self) -> bool:
@@ -81,36 +103,44 @@ class AssetFile:
             return isolation.call(_read, absolute, self.digest, size=size, stop_after=format_of(self.path).fragile)
 
     @cached_property
-    def _contents(self) -> list[str | None]:
+    def _contents(self) -> _Contents:
         """The digest of each of its files. Hashing them all again would be most of a cached run's time."""
         places = [str(place.absolute()) for place in (self.path, self.root) if place]
         key = Key.of("stamps", READER_VERSION, places=places)
         known = self.cache.get(key) if self.cache else None
         if known and unchanged(known["stamps"]):
-            return list(known["contents"])
+            return _Contents(list(known["contents"]), list(known["finish"]))
         started = time.time()
         with _unscored_if_unexpected():
             files = AssetFiles(self.path, self.root)
             contents = _contents_of(files)
         if self.cache and (stamps := settled_stamps(files.consulted, started)):
             with suppress(RunError):  # a read-only cache still serves
-                self.cache.put(key, {"stamps": stamps, "contents": contents})
+                self.cache.put(key, {"stamps": stamps, "contents": contents.listed, "finish": contents.finish})
         return contents
 
-    def _digest_of(self, contents: list[str | None]) -> str:
+    def _digest_of(self, contents: _Contents) -> str:
         kind = format_of(self.path)
         axis = self.axis or ("declared" if kind.declares_up else "+z")
-        inputs: list[object] = [_DIGEST_VERSION, axis, contents]
+        inputs: list[object] = [_DIGEST_VERSION, axis, contents.listed]
         if kind.takes_level and self.grid_level is not None:
             inputs.append(self.grid_level)
         if self.bare:
             inputs.append("bare")
+        elif contents.finish:
+            inputs.append(contents.finish)
         return digest_json(inputs)
 
 
-def _contents_of(files: AssetFiles) -> list[str | None]:
+def _contents_of(files: AssetFiles) -> _Contents:
     refuse_other_format(files.path, files.main, SUFFIXES)
-    return files.digests(format_of(files.path).side_files(files))
+    kind = format_of(files.path)
+    listed = files.digests(kind.side_files(files))
+    if kind.module != "obj":  # Every other format lists all of its images.
+        return _Contents(listed, [])
+    from judge3d.assets.obj import finish_files
+
+    return _Contents(listed, [files.digest(name) for name in finish_files(files)])
 
 
 def _read(asset: AssetFile, digest: str) -> Shape:

@@ -3,23 +3,28 @@
 import ctypes
 import gc
 import re
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from PIL.Image import Image
 
-from judge3d.assets.colours import decode_texture, to_rgba, with_opacity
+from judge3d.assets.colours import decode_texture, to_rgba
 from judge3d.assets.extras import import_extra
+from judge3d.assets.fbx_materials import MeshMaterials
 from judge3d.assets.files import AssetFiles
 from judge3d.assets.limits import check_face_count
+from judge3d.assets.normals import transformed_normals
 from judge3d.assets.polygons import triangulate
 from judge3d.core.arguments import AXES
 from judge3d.core.errors import InvalidAsset, Unscorable, brief
-from judge3d.core.geometry import Floats, Material, Mesh, Part, Wrap
+from judge3d.core.geometry import Floats, Mesh, Part
 
 # The names of textures are plain text in both binary and text FBX, so a digest needs no native parser.
 _BINARY_NAME_LENGTH = re.compile(rb"(?:RelativeFilename|File[Nn]ame)S(.{4})", re.DOTALL)
 _TEXT_NAME = re.compile(rb'(?:RelativeFilename|File[Nn]ame): *"([^"\n]+)"')
+_Decoded = dict[int | bytes, Image]
 _MAX_NAME_BYTES = 4096
 _SPARE_REFERENCES = 2**30
 # ufbx numbers the axes in the order of AXES.
@@ -46,13 +51,14 @@ def read(files: AssetFiles) -> Mesh:
     _pin(scene)
     nodes = [node for node in scene.nodes if node.mesh and node.visible]
     check_face_count(sum(node.mesh.num_triangles for node in nodes))
-    decoded: dict[int, Image] = {}
+    decoded: _Decoded = {}
+    flags: set[str] = set()
     parts = []
     for node in nodes:
-        parts += _parts(node, files, decoded)
+        parts += _parts(node, files, decoded, flags)
     if not parts and any(map(len, (scene.meshes, scene.nurbs_surfaces, scene.nurbs_curves, scene.line_curves))):
         raise Unscorable("the file holds only points, curves, NURBS or hidden meshes; export a visible mesh")
-    return Mesh(parts, declared_up=_AXIS_BY_NUMBER.get(int(scene.settings.axes.up), "+y"))
+    return Mesh(parts, tuple(sorted(flags)), declared_up=_AXIS_BY_NUMBER.get(int(scene.settings.axes.up), "+y"))
 
 
 def _load_scene(data: bytes) -> Any:
@@ -100,7 +106,7 @@ def _affine(matrix: Any) -> Floats:
     return np.array([matrix.c0, matrix.c1, matrix.c2, matrix.c3], float).T
 
 
-def _parts(node: Any, files: AssetFiles, decoded: dict[int, Image]) -> list[Part]:
+def _parts(node: Any, files: AssetFiles, decoded: _Decoded, flags: set[str]) -> list[Part]:
     """Return the node's mesh in world coordinates, as one part for each material."""
     mesh = node.mesh
     if not mesh.num_triangles:
@@ -117,52 +123,25 @@ def _parts(node: Any, files: AssetFiles, decoded: dict[int, Image]) -> list[Part
     else:
         material_of_triangle = np.zeros(len(triangles), int)
 
+    corners = Part(positions, triangles, colours=colours, normals=None if files.bare else _normals(mesh, to_world))
+    materials = MeshMaterials(partial(_image, files=files, decoded=decoded), partial(_uv, mesh), flags)
     parts = []
     for index in np.unique(material_of_triangle).tolist():
-        if index < len(node.materials):
-            material, uv = _material(node.materials[index], mesh, colours is not None, files, decoded)
-        else:
-            material, uv = Material(), None
+        has_material = index < len(node.materials) and not files.bare
+        whole = materials.applied(corners, node.materials[index]) if has_material else corners
         used, faces = np.unique(triangles[material_of_triangle == index], return_inverse=True)
-        # As in OBJ, vertex colours beside a texture are often a mask for a game's shader, so they are dropped.
-        part_colours = None if colours is None or material.texture else colours[used]
-        part_uv = None if uv is None else uv[used]
-        parts.append(Part(positions[used], faces.reshape(-1, 3), material, part_colours, part_uv))
+        parts.append(whole.resampled(itemgetter(used), faces.reshape(-1, 3)))
     return parts
 
 
-def _material(
-    source: Any, mesh: Any, has_vertex_colours: bool, files: AssetFiles, decoded: dict[int, Image]
-) -> tuple[Material, Floats | None]:
-    """Convert the ufbx material `source`. Return it with the (corners, 2) texture coordinates that it uses."""
-    base = source.pbr.base_color
-    opacity = source.pbr.opacity
-    opacity_map = opacity.texture or source.fbx.transparency_color.texture or source.fbx.transparency_factor.texture
-    if base.texture or has_vertex_colours or not base.has_value:
-        red, green, blue = 1.0, 1.0, 1.0
-    else:
-        red, green, blue = base.value_vec4[:3]
-    alpha = opacity.value_vec4[0] if opacity.has_value and not opacity_map else 1.0
-    texture = base.texture
-    if not texture and not any((red, green, blue)):  # Baked colour is stored as emission over a black base.
-        texture = source.pbr.emission_color.texture
-    if not texture or files.bare:
-        return Material((red, green, blue, alpha), alpha="blend" if alpha < 1 else "opaque"), None
-
-    image = _image(texture, files, decoded)
-    if opacity_map and opacity_map.relative_filename != texture.relative_filename:
-        image = with_opacity(image, _image(opacity_map, files, decoded))
-    material = Material(
-        colour=(1.0, 1.0, 1.0, alpha),
-        texture=image,
-        wrap=(_wrap(texture.wrap_u), _wrap(texture.wrap_v)),
-        alpha="blend" if opacity_map or alpha < 1 else "opaque",
-    )
-    return material, _uv(mesh, texture)
-
-
-def _wrap(mode: Any) -> Wrap:
-    return "clamp" if int(mode) else "repeat"
+def _normals(mesh: Any, to_world: Floats) -> Floats | None:
+    """Return the (corners, 3) normals in world coordinates, or None if the file has none."""
+    if not mesh.vertex_normal.exists or not mesh.skinned_normal.exists:
+        return None
+    # ufbx marks a corner that has no normal with an index beyond the last. It gets zero, for the renderer to compute.
+    values = np.array([*mesh.skinned_normal.values, (0, 0, 0)], float)
+    indices = np.minimum(np.array(list(mesh.skinned_normal.indices), np.int64), len(values) - 1)
+    return transformed_normals(values[indices], to_world[:, :3])
 
 
 def _uv(mesh: Any, texture: Any) -> Floats | None:
@@ -174,8 +153,8 @@ def _uv(mesh: Any, texture: Any) -> Floats | None:
     return _corner_values(attribute) @ transform[:2, :2].T + transform[:2, 3]
 
 
-def _image(texture: Any, files: AssetFiles, decoded: dict[int, Image]) -> Image:
-    """Return a texture's image. `decoded` keeps the images by element id, so that each is decoded once."""
+def _image(texture: Any, files: AssetFiles, decoded: _Decoded) -> Image:
+    """Return a texture's image. `decoded` holds the images so far, by element id and by their files' contents."""
     if len(texture.file_textures) != 1:
         raise Unscorable(f"the texture {texture.name!r} is layered or procedural; bake it to one image")
     (texture,) = texture.file_textures
@@ -184,7 +163,10 @@ def _image(texture: Any, files: AssetFiles, decoded: dict[int, Image]) -> Image:
         data = bytes(texture.content) or _external_texture(names, files)
         if not data:
             raise files.not_found_error(names[0], "texture")
-        decoded[texture.element_id] = decode_texture(data, names[0])
+        # Exporters make a texture for each use of one image.
+        if data not in decoded:
+            decoded[data] = decode_texture(data, names[0])
+        decoded[texture.element_id] = decoded[data]
     return decoded[texture.element_id]
 
 

@@ -45,8 +45,12 @@ class AssetFiles:
 
     def digests(self, side_files: Iterable[str]) -> list[str | None]:
         """Return the digest of the main file, and then of each side file. A missing file's digest is None."""
-        contents = [self.main, *map(self.find, side_files)]
-        return [None if data is None else digest_bytes(data) for data in contents]
+        return [digest_bytes(self.main), *map(self.digest, side_files)]
+
+    def digest(self, name: str) -> str | None:
+        """Return the digest of a side file, or None if it is missing."""
+        data = self.find(name)
+        return None if data is None else digest_bytes(data)
 
     def find(self, name: str) -> bytes | None:
         """Return the contents of the side file that the asset calls `name`, or None if there is no such file."""

@@ -13,6 +13,7 @@ from PIL.Image import Image
 
 from judge3d.assets.asset import AssetFile
 from judge3d.assets.colours import linear_to_srgb
+from judge3d.assets.memory_finishes import with_true_finish
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import InvalidAsset, RunError, Unscorable, brief
 from judge3d.core.geometry import Material, Mesh, Shape, Views, declared_up, moved
@@ -53,7 +54,8 @@ class AssetInMemory:
             shape = replace(shape, declared_up="+y" if is_from_gltf else None)
             if not bare:
                 shape, colour_space = _with_true_colours(shape, given, is_from_gltf)
-                contents_digest = digest_json([contents_digest, colour_space])
+                shape, finish_source = with_true_finish(shape, given, _geometries(given))
+                contents_digest = digest_json([contents_digest, colour_space, *finish_source])
         return cls(shape, contents_digest, up, bare)
 
     @property

@@ -4,15 +4,25 @@ trimesh is not used, because it silently drops textures and colours, and splits 
 """
 
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 
 import numpy as np
 from PIL.Image import Image
 
 from judge3d.assets.colours import decode_texture, is_baked_colour, normalised_colours, with_opacity
 from judge3d.assets.files import AssetFiles
+from judge3d.assets.finishes import FinishBuilder
+from judge3d.assets.obj_finishes import MtlFinish
 from judge3d.assets.obj_geometry import parse
-from judge3d.assets.obj_materials import MtlMaterial, TextureMap, mtl_file_names, read_materials
+from judge3d.assets.obj_materials import (
+    FINISH_MAP_KEYWORDS,
+    MtlMaterial,
+    TextureMap,
+    mtl_file_names,
+    read_materials,
+    texture_name,
+)
 from judge3d.assets.polygons import triangulate
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Floats, Indices, Material, Mesh, Part, Points
@@ -38,9 +48,26 @@ def side_files(files: AssetFiles) -> list[str]:
     return names
 
 
+def finish_files(files: AssetFiles) -> list[str]:
+    """Return the names of the maps of the asset's finishes, without those that cannot be opened."""
+    names = []
+    for definition in read_materials(files, mtl_file_names(files)).values():
+        for keyword in FINISH_MAP_KEYWORDS:
+            if keyword in definition.finish_statements:
+                with suppress(Unscorable, OSError):  # Reading the asset will record why its finish is lost.
+                    name = _finish_file(files, definition, keyword)
+                    files.find(name)
+                    names.append(name)
+    return names
+
+
+def _finish_file(files: AssetFiles, definition: MtlMaterial, keyword: str) -> str:
+    return texture_name(definition.finish_map(keyword).file, definition.mtl_name, files)
+
+
 def read(files: AssetFiles) -> Mesh | Points:
     """Read an OBJ file as a mesh with one part for each material, or as points if it has no faces."""
-    geometry = parse(files.main)
+    geometry = parse(files.main, with_normals=not files.bare)
     if not len(geometry.sizes):
         return Points(geometry.vertices, _vertex_colours(geometry.colours))
     triangles, polygon_of_triangle = triangulate(geometry.vertices, geometry.corners[:, 0], geometry.sizes)
@@ -53,6 +80,9 @@ def read(files: AssetFiles) -> Mesh | Points:
     @cache
     def load_texture(name: str) -> Image:
         return decode_texture(files.require(name, "texture"), name)
+
+    def load_finish_texture(definition: MtlMaterial, keyword: str) -> Image:
+        return load_texture(_finish_file(files, definition, keyword))
 
     parts = []
     flags: set[str] = set()
@@ -75,13 +105,28 @@ def read(files: AssetFiles) -> Mesh | Points:
                 definition = MtlMaterial(maps={"map_kd": TextureMap(guessed_texture)})
                 flags.add("texture_guessed")
 
-        material, colour_map = _material(definition or MtlMaterial(), load_texture, has_colours, flags)
-        if uv is not None:
-            uv = uv * colour_map.scale + colour_map.offset
+        definition = definition or MtlMaterial()
+        material, colour_map = _material(definition, load_texture, has_colours, flags)
         if colour_map.file:  # A texture replaces the vertex colours.
             colours = None
-        parts.append(Part(geometry.vertices[vertex_indices], faces, material, colours, uv))
+        builder = FinishBuilder(None if uv is None else uv * colour_map.scale + colour_map.offset, flags)
+        if colour_map is definition.maps.get("map_ke"):
+            builder.update(unlit=True)
+        else:
+            finish = MtlFinish(builder, definition, partial(load_finish_texture, definition), uv)
+            finish.read(load_texture(colour_map.file) if colour_map.file else None, colours is not None)
+        normals = _corner_normals(geometry.normals, corners[:, 2])
+        part = Part(geometry.vertices[vertex_indices], faces, colours=colours, normals=normals)
+        parts.append(builder.applied(part, material))
     return Mesh(parts, tuple(sorted(flags)))
+
+
+def _corner_normals(normals: Floats | None, indices: Indices) -> Floats | None:
+    """Return the normals that the (n,) indices name, or None if they name none. One that does not exist is zero."""
+    if normals is None:
+        return None
+    exists = (indices >= 0) & (indices < len(normals) - 1)
+    return normals[np.where(exists, indices, -1)] if exists.any() else None
 
 
 def _guess_texture(files: AssetFiles, mtl_names: list[str]) -> str | None:
@@ -153,8 +198,6 @@ def _choose_colour_map(
         return colour_map
     image = load_texture(colour_map.file)
     if has_vertex_colours or not is_baked_colour(image, definition.colour):
-        if keyword == "map_ke":
-            flags.add("glow_ignored")
         return None
     if any(definition.colour):
         flags.add("colour_from_other_map")

@@ -12,10 +12,11 @@ import numpy as np
 
 from judge3d.assets.limits import check_face_count
 from judge3d.assets.obj_materials import decode_text
-from judge3d.core.errors import InvalidAsset, Unscorable
+from judge3d.core.errors import InvalidAsset, SampleError, Unscorable
 from judge3d.core.geometry import Floats, Indices
 
 _PIECE_BYTES = 2**24
+_NOT_A_NUMBER = re.compile(rb" (?![-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?\s)\S+")
 _KEYWORDS = (b"v ", b"vt ", b"vn ", b"f ", b"usemtl")
 # The kind of a line is the index of its keyword. The first three are in the order of a face corner's indices.
 _VERTEX, _UV, _NORMAL, _FACE, _USEMTL, _OTHER = range(len(_KEYWORDS) + 1)
@@ -29,6 +30,7 @@ class Geometry:
         vertices: The (n, 3) positions.
         colours: The (n, 3) colours as stored, with NaN for a vertex that has none. It is None if no vertex has one.
         uv: The (t + 1, 2) texture coordinates. An extra last row of (0, 0) serves the index -1.
+        normals: The (k + 1, 3) normals, with an extra last row of zeros. It is None if they are absent or unread.
         corners: The (c, 3) indices of each polygon corner's vertex, texture coordinate and normal. An absent one is -1.
         sizes: The (p,) number of corners of each polygon.
         materials: The (p,) index in `names` of each polygon's material.
@@ -38,6 +40,7 @@ class Geometry:
     vertices: Floats
     colours: Floats | None
     uv: Floats
+    normals: Floats | None
     corners: Indices
     sizes: Indices
     materials: Indices
@@ -54,14 +57,14 @@ class Geometry:
             yield self.names[material_of_triangle[rows[0]]], rows
 
 
-def parse(data: bytes) -> Geometry:
+def parse(data: bytes, *, with_normals: bool = True) -> Geometry:
     """Parse the contents of an OBJ file."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise Unscorable("the file is in UTF-16; save it as UTF-8")
     data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = data.replace(b"\\\n", b" ")  # A backslash continues a line.
     check_face_count(data.count(b"\nf "))
-    parser = _Parser()
+    parser = _Parser(with_normals)
     for piece in _pieces(data):
         parser.add(piece)
 
@@ -85,6 +88,7 @@ def parse(data: bytes) -> Geometry:
         vertices=vertex_rows[:, :3].copy(),
         colours=colours,
         uv=np.concatenate([*parser.uv, np.zeros((1, 2))]),
+        normals=np.concatenate([*parser.normals, np.zeros((1, 3), np.float32)]) if parser.normals else None,
         corners=corners,
         sizes=np.concatenate(parser.sizes),
         materials=np.concatenate(parser.materials),
@@ -95,9 +99,11 @@ def parse(data: bytes) -> Geometry:
 class _Parser:
     """The state of a parse. Each of its lists gains one array for each piece of the file."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_normals: bool) -> None:
+        self._with_normals = with_normals
         self.vertex_rows: list[Floats] = []
         self.uv: list[Floats] = []
+        self.normals: list[Floats] = []
         self.corners: list[Indices] = []
         self.sizes: list[Indices] = []
         self.materials: list[Indices] = []
@@ -110,6 +116,8 @@ class _Parser:
         kinds, text_by_kind = _group_lines(piece)
         self.vertex_rows.append(_number_rows(text_by_kind[_VERTEX], width=6, min_width=3))
         self.uv.append(np.nan_to_num(_number_rows(text_by_kind[_UV], width=2, min_width=1)))
+        if self._with_normals and text_by_kind[_NORMAL]:
+            self.normals.append(_normal_rows(text_by_kind[_NORMAL]))
         self._add_faces(kinds, text_by_kind[_FACE])
         self._add_materials(kinds, text_by_kind[_USEMTL])
         self.totals += np.bincount(kinds, minlength=3)[:3]
@@ -222,6 +230,15 @@ def _number_rows(lines: bytes, width: int, min_width: int) -> Floats:
         raise InvalidAsset("the file is cut short, or a vertex lacks a coordinate")
     numbers = _parse_numbers(lines, len(word_starts), float)
     return _padded_rows(numbers, words_per_line, width, padding=np.nan)
+
+
+def _normal_rows(lines: bytes) -> Floats:
+    """Return the (lines, 3) normals. Exporters spell a NaN in many ways, so any word that is not a number is NaN."""
+    try:
+        rows = _number_rows(lines, width=3, min_width=0)
+    except SampleError:
+        rows = _number_rows(_NOT_A_NUMBER.sub(b" nan", lines), width=3, min_width=0)
+    return rows.astype(np.float32)
 
 
 def _parse_faces(lines: bytes) -> tuple[Indices, Indices]:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from judge3d.assets.colours import normalised_colours
 from judge3d.assets.files import AssetFiles
@@ -17,25 +18,45 @@ _MAP_OPTION = re.compile(
 # The diffuse map is preferred, but exporters also store baked colour as emission or as ambient light.
 _COLOUR_MAP_KEYWORDS = ("map_kd", "map_ke", "map_ka")
 _MAP_KEYWORDS = (*_COLOUR_MAP_KEYWORDS, "map_d")
+FINISH_MAP_KEYWORDS = ("map_pr", "map_pm", "map_ke", "norm", "bump")
+_FINISH_KEYWORDS = (*FINISH_MAP_KEYWORDS, "ns", "pr", "pm", "ke")
+_SYNONYMS = {"map_bump": "bump", "map_kn": "norm"}
+# Blender writes its roughness and metalness maps under keywords that mean something else to other programs.
+BLENDER_SYNONYMS = _SYNONYMS | {"map_ns": "map_pr", "map_refl": "map_pm", "refl": "map_pm"}
+_CHANNELS = {"r": "R", "g": "G", "b": "B", "m": "A"}
 
 
 @dataclass(frozen=True)
 class TextureMap:
-    """A reference to a texture file, with the scale and offset to apply to texture coordinates."""
+    """A reference to a texture file, with the scale and offset to apply to texture coordinates.
+
+    `channel` is the band that holds a map of single numbers, such as "G", if the reference names one.
+    """
 
     file: str
     scale: tuple[float, float] = (1.0, 1.0)
     offset: tuple[float, float] = (0.0, 0.0)
     clamp: bool = False
+    channel: str | None = None
+    bump_strength: float = 1.0
 
 
 @dataclass
 class MtlMaterial:
-    """A material as an MTL file defines it. The keys of `maps` are keywords in lower case, such as "map_kd"."""
+    """A material as the MTL file `mtl_name` defines it. Keys are keywords in lower case, such as "map_kd".
+
+    The `finish_statements` are kept as text, so that a fault in one cannot keep the colour from being read.
+    """
 
     colour: tuple[float, float, float] = (1.0, 1.0, 1.0)
     opacity: float = 1.0
     maps: dict[str, TextureMap] = field(default_factory=dict)
+    finish_statements: dict[str, str] = field(default_factory=dict)
+    mtl_name: str = ""
+
+    def finish_map(self, keyword: str) -> TextureMap:
+        """Return the map in one of the finish's statements, with its file's name as written."""
+        return _parse_map(self.finish_statements[keyword], self.mtl_name)
 
     @property
     def colour_keyword(self) -> str | None:
@@ -70,26 +91,51 @@ def read_materials(files: AssetFiles, mtl_names: list[str]) -> dict[str, MtlMate
     materials: dict[str, MtlMaterial] = {}
     for mtl_name in mtl_names:
         current = MtlMaterial()
-        for line in decode_text(files.find(mtl_name) or b"").splitlines():
+        states_opacity = False
+        text = decode_text(files.find(mtl_name) or b"")
+        synonyms = BLENDER_SYNONYMS if text.startswith("# Blender") else _SYNONYMS
+        for line in text.splitlines():
             words = line.strip().split(maxsplit=1)
             if not words:
                 continue
-            keyword = words[0].lower()
+            keyword = synonyms.get(words[0].lower(), words[0].lower())
             value = words[1] if len(words) > 1 else ""
+            if keyword in _FINISH_KEYWORDS and value:
+                current.finish_statements[keyword] = value
             if keyword == "newmtl":
-                current = MtlMaterial()
+                current = MtlMaterial(mtl_name=mtl_name)
+                states_opacity = False
                 materials[" ".join(value.split())] = current
             elif keyword == "kd":
                 current.colour = _parse_colour(value, mtl_name)
             elif keyword == "d":
-                opacity = _parse_numbers(value, mtl_name)[0]
+                opacity = parse_numbers(value, mtl_name)[0]
                 current.opacity = 1.0 if opacity == 0 else opacity  # Some exporters write 0 for opaque.
+                states_opacity = True
+            elif keyword == "tr" and not states_opacity:
+                current.opacity = _opacity_of_transparency(value, mtl_name)
             elif keyword in _MAP_KEYWORDS and value:
-                current.maps[keyword] = _parse_map(value, mtl_name, files)
+                texture_map = _parse_map(value, mtl_name)
+                current.maps[keyword] = replace(texture_map, file=texture_name(texture_map.file, mtl_name, files))
     return materials
 
 
-def _parse_numbers(value: str, mtl_name: str) -> list[float]:
+def texture_name(written: str, mtl_name: str, files: AssetFiles) -> str:
+    """Return the name of a texture as a side file. It lies beside its MTL file, or else beside the OBJ."""
+    beside_mtl_file = posixpath.join(posixpath.dirname(mtl_name.replace("\\", "/")), written)
+    return beside_mtl_file if files.find(beside_mtl_file) is not None else written
+
+
+def _opacity_of_transparency(value: str, mtl_name: str) -> float:
+    """Return the opacity that a `Tr` statement means. MeshLab writes 1 for opaque, and other programs write 0."""
+    with suppress(Unscorable):
+        transparency = parse_numbers(value, mtl_name)[0]
+        if 0 < transparency < 1:
+            return 1 - transparency
+    return 1.0
+
+
+def parse_numbers(value: str, mtl_name: str) -> list[float]:
     """Return the numbers before any comment in `value`. Raise Unscorable if there are none, or there are words."""
     message = f"the value {value!r} in {mtl_name!r} is not a list of numbers; write plain numbers there"
     words = value.partition("#")[0].split()
@@ -103,12 +149,12 @@ def _parse_numbers(value: str, mtl_name: str) -> list[float]:
 
 def _parse_colour(value: str, mtl_name: str) -> tuple[float, float, float]:
     # A single number is a grey, so the numbers are repeated to fill three channels.
-    channels = (_parse_numbers(value, mtl_name) * 3)[:3]
+    channels = (parse_numbers(value, mtl_name) * 3)[:3]
     red, green, blue = normalised_colours([channels])[0, :3].tolist()
     return red, green, blue
 
 
-def _parse_map(value: str, mtl_name: str, files: AssetFiles) -> TextureMap:
+def _parse_map(value: str, mtl_name: str) -> TextureMap:
     """Parse what follows a map's keyword: any options, and then the texture's file name."""
     options = {}
     while option := _MAP_OPTION.match(value):
@@ -116,13 +162,16 @@ def _parse_map(value: str, mtl_name: str, files: AssetFiles) -> TextureMap:
         options[option_name] = arguments
         value = value[option.end() :]
     # The appended number is the default for v, where an option gives only u.
-    scale = [*_parse_numbers(options.get("s", "1"), mtl_name), 1.0]
-    offset = [*_parse_numbers(options.get("o", "0"), mtl_name), 0.0]
-    name = value.strip('"')
-    beside_mtl_file = posixpath.join(posixpath.dirname(mtl_name.replace("\\", "/")), name)
+    scale = [*parse_numbers(options.get("s", "1"), mtl_name), 1.0]
+    offset = [*parse_numbers(options.get("o", "0"), mtl_name), 0.0]
+    bump_strength = 1.0
+    with suppress(ValueError):
+        bump_strength = float(options.get("bm", 1))
     return TextureMap(
-        file=beside_mtl_file if files.find(beside_mtl_file) is not None else name,
+        file=value.strip('"'),
         scale=(scale[0], scale[1]),
         offset=(offset[0], offset[1]),
         clamp=options.get("clamp") == "on",
+        channel=_CHANNELS.get(options.get("imfchan", "")),
+        bump_strength=bump_strength,
     )

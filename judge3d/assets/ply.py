@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,12 +56,18 @@ def _mesh(files: AssetFiles, positions: Floats, vertex: Element, face: Element) 
     sizes = face.sizes[list_name]
     triangles, polygon_of_triangle = triangulate(positions, corners, sizes)
 
+    normals = None if files.bare else _normals(vertex)
+    shared = Part(positions, corners[triangles], normals=normals)
+
+    def by_corner() -> Part:
+        return shared.resampled(lambda values: values[corners], triangles)
+
     texture_names = [] if files.bare else side_files(files)
     if texture_names:
         if "texcoord" in face.sizes:  # Each corner has texture coordinates, so each becomes a vertex.
-            whole = Part(positions[corners], triangles, uv=face.values["texcoord"].reshape(-1, 2))
+            whole = replace(by_corner(), uv=face.values["texcoord"].reshape(-1, 2))
         else:
-            whole = Part(positions, corners[triangles], uv=_first_columns(vertex, _UV_NAMES))
+            whole = replace(shared, uv=_first_columns(vertex, _UV_NAMES))
         texture_of_triangle = _texture_indices(face, polygon_of_triangle, len(texture_names))
         return Mesh(_split_by_texture(whole, texture_of_triangle, texture_names, files))
 
@@ -68,8 +75,14 @@ def _mesh(files: AssetFiles, positions: Floats, vertex: Element, face: Element) 
     face_colours = _colours(face)
     if vertex_colours is None and face_colours is not None:
         corner_colours = np.repeat(face_colours, sizes, axis=0)
-        return Mesh([Part(positions[corners], triangles, colours=corner_colours)])
-    return Mesh([Part(positions, corners[triangles], colours=vertex_colours)])
+        return Mesh([replace(by_corner(), colours=corner_colours)])
+    return Mesh([replace(shared, colours=vertex_colours)])
+
+
+def _normals(vertex: Element) -> Floats | None:
+    """Return the (n, 3) normals, or None if the file has none or leaves them all at zero."""
+    normals = vertex.columns("nx", "ny", "nz")
+    return None if normals is None or not normals.any() else normals.astype(np.float32)
 
 
 def _texture_indices(face: Element, polygon_of_triangle: Indices, texture_count: int) -> Indices:
@@ -92,7 +105,7 @@ def _split_by_texture(
             name = texture_names[index]
             texture = decode_texture(files.require(name, "texture"), name)
         faces = whole.faces[texture_of_triangle == index]
-        parts.append(Part(whole.vertices, faces, Material(texture=texture), uv=whole.uv))
+        parts.append(replace(whole, faces=faces, material=Material(texture=texture)))
     return parts
 
 

@@ -94,7 +94,7 @@ class StoredRun:
         if not path.exists():
             raise Unscorable(f"there is no file {path}; if the assets have moved, name their folder with --assets")
         asset = AssetFile(path, record.sample.up, self.moved_to or self.assets, self.grid_level)
-        if asset.digest != record.digest:
+        if record.digest not in (asset.recorded_digest, asset.digest):
             raise Unscorable(f"{path} has changed since it was scored; run again")
         return asset
 

@@ -7,18 +7,16 @@ import numpy as np
 from PIL.Image import Image
 
 from judge3d.assets.colours import is_baked_colour, linear_to_srgb, to_rgba
-from judge3d.assets.finishes import FinishBuilder, roughness_of_exponent
+from judge3d.assets.finishes import FinishBuilder, glass_opacity, roughness_of_exponent
 from judge3d.assets.gltf.document import Document, Json
-from judge3d.assets.gltf.specular import Layer, converted_factors, converted_images
 from judge3d.assets.gltf.textures import Textures
+from judge3d.assets.specular import Layer, converted_factors, converted_images
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import WHITE, Material, Part, TextureMap
 
 _AlphaMode = Literal["opaque", "mask", "blend"]
 
 _SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
-# Unlit glass has no highlights, so it would vanish if it let all light through.
-_MAX_TRANSMISSION = 0.75
 _TRIMESH_DEFAULT_GREY = 0.4
 
 
@@ -67,8 +65,7 @@ class Materials:
             else:
                 self._read_metal_roughness(builder, definition, primitive)
             self._read_maps(builder, definition, primitive, colour_map)
-        material = replace(self._material(definition, base, scale), finish=builder.finish)
-        return replace(part, material=material, uv=builder.uv, more_uv=builder.more_uv)
+        return builder.applied(part, self._material(definition, base, scale))
 
     def _material(self, definition: Json, base: _BaseColour, scale: float) -> Material:
         """Return a material's colour and transparency."""
@@ -246,7 +243,7 @@ def _transparency(definition: Json, alpha: float, clearness: float) -> tuple[flo
     mode = definition.get("alphaMode")
     if transmission := _transmission(definition):
         base_alpha = alpha if mode == "BLEND" else 1
-        return base_alpha * (1 - _MAX_TRANSMISSION * transmission * clearness), "blend"
+        return base_alpha * glass_opacity(transmission * clearness), "blend"
     if mode == "MASK":
         return alpha, "mask"
     if mode == "BLEND":
