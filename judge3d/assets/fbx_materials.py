@@ -19,6 +19,9 @@ from judge3d.assets.finishes import (
 )
 from judge3d.core.geometry import Floats, Material, Part, TextureMap, Wrap
 
+# Blender gives this metalness and roughness to a material that nobody has edited.
+_UNTOUCHED_IN_BLENDER = (0, 0.5)
+
 
 class MeshMaterials:
     """The converter of one mesh's materials.
@@ -97,7 +100,9 @@ class MeshMaterials:
         if not source.features.pbr.enabled:
             builder.update(roughness=roughness_of_exponent(_number(source.fbx.specular_exponent, 0)))
             return
-        builder.update(metallic=_number(pbr.metalness, 0), roughness=_number(pbr.roughness, builder.finish.roughness))
+        numbers = _number(pbr.metalness, 0), _number(pbr.roughness, builder.finish.roughness)
+        if not np.allclose(numbers, _UNTOUCHED_IN_BLENDER):  # That is matte, as it is in an OBJ.
+            builder.update(metallic=numbers[0], roughness=numbers[1])
         roughness = self._band(builder, pbr.roughness.texture, "G")
         if not roughness and (glossiness := self._band(builder, pbr.glossiness.texture, "G")):
             roughness = replace(glossiness, image=ImageOps.invert(glossiness.image))

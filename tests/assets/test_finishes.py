@@ -239,6 +239,7 @@ def test_fbx_from_blender_has_metal_and_a_lost_map_costs_only_the_finish():
     finish = part_of(path).material.finish
     assert (finish.metallic, texel(finish.metal_roughness_map)[1]) == (1, 51)
     assert "gone.png" in finish.lost
+    assert part_of(fbx(fbx_properties(ReflectionFactor=0, Shininess=25), creator)).material.finish == Finish()
 
 
 @pytest.mark.parametrize(
