@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from math import inf
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -97,7 +96,7 @@ def _with_sound_finish(part: Part) -> Part:
     for name, (lowest, highest) in _FINISH_RANGES.items():
         value = getattr(finish, name)
         numbers = value if isinstance(value, tuple) else (value,)
-        if all(isinstance(number, Real) and abs(number) < inf for number in numbers):
+        if all(isinstance(number, int | float) and abs(number) < inf for number in numbers):
             clipped = tuple(float(min(max(number, lowest), highest)) for number in numbers)
             finish = _with_field(finish, name, clipped if isinstance(value, tuple) else clipped[0])
         else:

@@ -151,7 +151,7 @@ def is_normal_map(image: Image.Image) -> bool:
     vectors = texels[texels.max(axis=1) > 16] / 127.5 - 1  # The gaps in an atlas may be black.
     is_grey = np.ptp(vectors, axis=1) < 0.1
     is_unit = np.abs(np.linalg.norm(vectors, axis=1) - 1) < 0.25
-    return np.count_nonzero(is_unit & ~is_grey & (vectors[:, 2] > 0)) > 0.75 * len(vectors)
+    return bool(np.count_nonzero(is_unit & ~is_grey & (vectors[:, 2] > 0)) > 0.75 * len(vectors))
 
 
 def band_of(image: Image.Image, packed_channel: str) -> Image.Image:

@@ -38,7 +38,7 @@ class Layer:
             texels = np.broadcast_to(np.uint8(255), (size[0] * size[1], 4))
         else:
             # Each band is resized alone, because Pillow would weight the colours by the alpha.
-            texels = np.dstack([band.resize(size) for band in self.image.split()]).reshape(-1, 4)
+            texels = np.dstack([np.asarray(band.resize(size)) for band in self.image.split()]).reshape(-1, 4)
         for start in range(0, len(texels), _TEXELS_PER_CHUNK):
             yield self._linear(texels[start : start + _TEXELS_PER_CHUNK])
 

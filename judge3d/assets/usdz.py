@@ -95,7 +95,10 @@ class _MeshPrim:
         self._corners: Indices = np.array(mesh.GetFaceVertexIndicesAttr().Get(time) or [], int)
         to_world = np.array(mesh.ComputeLocalToWorldTransform(time))
         local_points = np.array(mesh.GetPointsAttr().Get(time) or [], float).reshape(-1, 3)
-        rigid = local_points @ to_world[:3, :3] + to_world[3, :3], to_world[None, :3, :3].swapaxes(1, 2)
+        rigid: tuple[Floats, Floats] = (
+            local_points @ to_world[:3, :3] + to_world[3, :3],
+            to_world[None, :3, :3].swapaxes(1, 2),
+        )
         # A skinned mesh has a (3, 3) linear transform for each point, and a rigid mesh has one for them all.
         self._points, self._linear = skins.posed(prim, local_points) or rigid
         is_mirrored = np.median(np.linalg.det(self._linear)) < 0
