@@ -63,6 +63,10 @@ class AssetInMemory:
         return digest_json(["in memory", self.contents_digest, self.axis or declared_up(self.shape), self.bare])
 
     @property
+    def recorded_digest(self) -> str:
+        return self.digest
+
+    @property
     def pre_rendered(self) -> bool:
         return isinstance(self.shape, Views)
 
