@@ -13,6 +13,7 @@ from PIL.Image import Image
 
 from judge3d.assets.asset import AssetFile
 from judge3d.assets.colours import linear_to_srgb
+from judge3d.assets.memory_finishes import with_true_finish
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import InvalidAsset, RunError, Unscorable, brief
 from judge3d.core.geometry import Material, Mesh, Shape, Views, declared_up, moved
@@ -53,12 +54,17 @@ class AssetInMemory:
             shape = replace(shape, declared_up="+y" if is_from_gltf else None)
             if not bare:
                 shape, colour_space = _with_true_colours(shape, given, is_from_gltf)
-                contents_digest = digest_json([contents_digest, colour_space])
+                shape, finish_source = with_true_finish(shape, given, _geometries(given))
+                contents_digest = digest_json([contents_digest, colour_space, *finish_source])
         return cls(shape, contents_digest, up, bare)
 
     @property
     def digest(self) -> str:
         return digest_json(["in memory", self.contents_digest, self.axis or declared_up(self.shape), self.bare])
+
+    @property
+    def recorded_digest(self) -> str:
+        return self.digest
 
     @property
     def pre_rendered(self) -> bool:
@@ -77,7 +83,9 @@ class AssetInMemory:
     def load(self) -> Shape:
         shape = deepcopy(self.shape)  # a metric that changes the arrays must not change them for the next
         if self.bare and isinstance(shape, Mesh):
-            shape = replace(shape, parts=[replace(part, material=Material()) for part in shape.parts])
+            shape = replace(
+                shape, parts=[replace(part, material=Material(), normals=None, more_uv=()) for part in shape.parts]
+            )
         up = self.axis or declared_up(shape)
         return shape if up == "+z" else moved(shape, up=up)
 
