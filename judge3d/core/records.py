@@ -144,7 +144,7 @@ FLAGS = {
     "trimesh_colours": "the t3bench protocol draws trimesh's GLB colours too pale; --protocol standard does not",
     "texture_guessed": "the OBJ names no material, so the texture file beside it is used",
     "colours_assumed": "vertex colours from an unknown glTF file were taken for sRGB; pass the file's path",
-    "glow_ignored": "a material's emission map is not drawn, since it has a colour of its own",
+    "colour_incomplete": "an emission or specular map could not be read, so the colour is drawn without it",
     "loose_points_ignored": "the file holds points or lines beside its faces, and they are not drawn",
     "speck_not_framed": "a piece far from the rest was left out of the framing, so few views show it, or none",
     "spike_not_framed": "a spike or another long, thin part was left out of the framing",

@@ -66,7 +66,7 @@ class Evaluation:
         asset = case.in_colour.asset
         # A run folder knows an asset by the same digest, whether or not its materials were read.
         whole_asset = replace(asset, bare=False) if asset and asset.bare else asset
-        digest = whole_asset.digest if whole_asset else None
+        digest = whole_asset.recorded_digest if whole_asset else None
         return SampleRecord(case.sample, rows, digest, case.contents, case.facts, case.pictures)
 
 

@@ -94,7 +94,8 @@ class StoredRun:
         if not path.exists():
             raise Unscorable(f"there is no file {path}; if the assets have moved, name their folder with --assets")
         asset = AssetFile(path, record.sample.up, self.moved_to or self.assets, self.grid_level)
-        if record.digest not in (asset.recorded_digest, asset.digest):
+        # Run folders of the first release hold no `contents`.
+        if asset.recorded_digest != record.digest or record.contents not in (None, asset.contents_digest):
             raise Unscorable(f"{path} has changed since it was scored; run again")
         return asset
 

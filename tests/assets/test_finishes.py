@@ -10,6 +10,7 @@ from builders import BLUE, GREEN, QUICK_RUN, RED, SQUARE_OBJ, png, write
 
 from judge3d.assets import AssetFile, stamps
 from judge3d.assets.memory import AssetInMemory
+from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Finish
 from judge3d.io.cache import Cache
 from judge3d.results.stored import read_run
@@ -150,6 +151,10 @@ def test_a_run_with_a_normal_map_is_reopened(cli, fakes):
     cli("run", "--prompts", write("a.txt", "A square\n"), "--assets", "assets", "--out", "out", *QUICK_RUN)
     run = read_run(Path("out"))
     assert texel(run.asset(run.samples[0]).load().parts[0].material.finish.normal_map) == TILTED
+    assert run.samples[0].digest == run.asset(run.samples[0]).recorded_digest
+    write("assets/m/normal.png", png(FLAT))
+    with pytest.raises(Unscorable, match="has changed"):
+        run.asset(run.samples[0])
 
 
 def in_memory(given):
