@@ -11,6 +11,8 @@ from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, unknown
 from judge3d.core.text import name_key, one_line, words
 from judge3d.io.documents.trees import Node, check_format, read_yaml
+from judge3d.judging.calibration import Anchors, Calibration, is_rising_curve
+from judge3d.judging.main_object import MainObject
 from judge3d.judging.templates import Template
 
 FORMAT = 1
@@ -26,6 +28,7 @@ _EXAMPLE_VALUES: dict[str, dict[str, object]] = {
     "generate": {"description": "one object", "examples": ["A cat"] * 3, "theme": "pets", "aspect": "size", "count": 5},
 }
 _ALWAYS_REQUIRED = ("id", "version", "task", "template")
+_DEFAULT_WORD_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -63,17 +66,25 @@ class Choice:
 class EachWord:
     """A further question that is asked about each word of the prompt, except those in `skip`.
 
-    The mean of its answers makes up half of the grade.
+    The mean of its answers makes up `weight` of the grade. If `trust_exact` is set, a word that the caption holds
+    gets the highest answer, and the judge is not asked about it.
     """
 
     template: Template
     skip: frozenset[str]
+    weight: float
+    trust_exact: bool
+    main_object: MainObject | None
+
+    def graded_words(self, prompt: str) -> list[str]:
+        """Return the prompt's words that count towards the grade, once each."""
+        return [word for word in dict.fromkeys(words(prompt)) if word not in self.skip]
 
     def questions(self, prompt: str, caption: str) -> dict[str, str]:
-        """Map each word of the prompt to the text of its question."""
-        return {
-            word: self.template.render(word=word, caption=caption) for word in words(prompt) if word not in self.skip
-        }
+        """Map each word that the judge must be asked about to the text of its question."""
+        trusted = set(words(caption)) if self.trust_exact else set()
+        asked = [word for word in self.graded_words(prompt) if word not in trusted]
+        return {word: self.template.render(word=word, caption=caption) for word in asked}
 
 
 @dataclass(frozen=True)
@@ -95,7 +106,7 @@ class Rubric(Identity):
     """A rubric for fusing captions, for grading a caption, or for visual question answering.
 
     `reminder` is added to the question when a reply could not be used. `omit` holds the patterns that are removed from
-    captions before the judge sees them.
+    captions before the judge sees them, and `omit_from_prompt` those that are removed from prompts.
     """
 
     answer: Text | Scale | Choice
@@ -103,6 +114,8 @@ class Rubric(Identity):
     omit: tuple[re.Pattern[str], ...]
     template: Template
     each_word: EachWord | None
+    omit_from_prompt: tuple[re.Pattern[str], ...]
+    calibration: Calibration | None
 
     def question(self, **values: object) -> str:
         """Return the text of the question, with `values` filled in."""
@@ -110,24 +123,38 @@ class Rubric(Identity):
 
     def trimmed(self, caption: str) -> str:
         """Return the caption on one line, without whatever matches the patterns in `omit`."""
-        for pattern in self.omit:
-            caption = pattern.sub("", caption)
-        return one_line(caption)
+        return _without(self.omit, caption)
+
+    def trimmed_prompt(self, prompt: str) -> str:
+        """Return the prompt without whatever matches `omit_from_prompt`, unless that leaves no word of it."""
+        trimmed = _without(self.omit_from_prompt, prompt)
+        return trimmed if words(trimmed) else prompt
+
+
+def _without(patterns: Sequence[re.Pattern[str]], text: str) -> str:
+    for pattern in patterns:
+        text = pattern.sub("", text)
+    return one_line(text)
 
 
 def load_rubric(name: str, task: str) -> Rubric:
     """Read a rubric whose `task` is "fuse", "grade" or "vqa", from a file or by its bundled name."""
     optional = ["reminder", "omit"]
     if task == "grade":
-        optional.append("each_word")
+        optional += ["each_word", "omit_from_prompt", "calibration"]
     fields = read_fields(name, task, required=["answer"], optional=optional)
+    answer = read_answer(fields["answer"], task)
+    if "calibration" in fields and not isinstance(answer, Choice):
+        raise fields["calibration"].error("a calibration works on probabilities, so the answer's type must be choice.")
     return Rubric(
         **asdict(read_identity(fields)),
-        answer=read_answer(fields["answer"], task),
+        answer=answer,
         reminder=fields["reminder"].text() if "reminder" in fields else "Reply with the answer alone.",
-        omit=tuple(read_pattern(node) for node in fields["omit"].items()) if "omit" in fields else (),
+        omit=_read_patterns(fields.get("omit")),
         template=read_template(fields["template"], task),
         each_word=_read_each_word(fields["each_word"]) if "each_word" in fields else None,
+        omit_from_prompt=_read_patterns(fields.get("omit_from_prompt")),
+        calibration=_read_calibration(fields) if "calibration" in fields else None,
     )
 
 
@@ -196,9 +223,81 @@ def read_template(node: Node, kind: str) -> Template:
 
 
 def _read_each_word(node: Node) -> EachWord:
-    fields = node.fields(("template", "skip"), required=("template",))
-    skip = words(fields["skip"].text()) if "skip" in fields else []
-    return EachWord(read_template(fields["template"], "each_word"), frozenset(skip))
+    fields = node.fields(("template", "skip", "weight", "trust_exact", "main_object"), required=("template",))
+    weight = _read_weight(fields["weight"]) if "weight" in fields else _DEFAULT_WORD_WEIGHT
+    main_object = _read_main_object(fields["main_object"]) if "main_object" in fields else None
+    if main_object and weight + main_object.weight > 1:
+        raise node.error("the weights of the words and of the main object must add up to at most 1.")
+    return EachWord(
+        template=read_template(fields["template"], "each_word"),
+        skip=_read_words(fields.get("skip")),
+        weight=weight,
+        trust_exact="trust_exact" in fields and _read_truth(fields["trust_exact"]),
+        main_object=main_object,
+    )
+
+
+def _read_main_object(node: Node) -> MainObject:
+    fields = node.fields(("weight", "ends_at", "may_end_at", "never"), required=("weight", "ends_at", "may_end_at"))
+    return MainObject(
+        weight=_read_weight(fields["weight"]),
+        ends_at=_read_words(fields["ends_at"]),
+        may_end_at=read_pattern(fields["may_end_at"]),
+        never=_read_words(fields.get("never")),
+    )
+
+
+def _read_calibration(rubric_fields: dict[str, Node]) -> Calibration:
+    """Read the `calibration` field, which has anchors for words exactly if the rubric asks about words."""
+    keys = ("prompts", "words", "curve") if "each_word" in rubric_fields else ("prompts", "curve")
+    fields = rubric_fields["calibration"].fields(keys, required=keys)
+    curve = tuple((_read_number(x), _read_number(y)) for x, y in _read_pairs(fields["curve"]))
+    if not is_rising_curve(curve):
+        raise fields["curve"].error("the curve must lead from [0, 0] to [100, 100], and rise in both numbers.")
+    word_anchors = _read_anchors(fields["words"]) if "words" in fields else None
+    return Calibration(_read_anchors(fields["prompts"]), word_anchors, curve)
+
+
+def _read_anchors(node: Node) -> Anchors:
+    keys = ("covered", "not_covered")
+    fields = node.fields(keys, required=keys)
+    covered, not_covered = (
+        tuple((wanted.text(), caption.text()) for wanted, caption in _read_pairs(fields[key])) for key in keys
+    )
+    return Anchors(covered, not_covered)
+
+
+def _read_pairs(node: Node) -> list[tuple[Node, Node]]:
+    pairs = []
+    for item in node.items():
+        if len(item.items()) != 2:
+            raise item.error("expected two values here. Put a text in quotes if it holds a comma.")
+        first, second = item.items()
+        pairs.append((first, second))
+    if not pairs:
+        raise node.error("this list is empty.")
+    return pairs
+
+
+def _read_words(node: Node | None) -> frozenset[str]:
+    return frozenset(words(node.text()) if node else ())
+
+
+def _read_patterns(node: Node | None) -> tuple[re.Pattern[str], ...]:
+    return tuple(read_pattern(item) for item in node.items()) if node else ()
+
+
+def _read_weight(node: Node) -> float:
+    weight = _read_number(node)
+    if not 0 <= weight <= 1:
+        raise node.error("a weight must be from 0 to 1.")
+    return weight
+
+
+def _read_truth(node: Node) -> bool:
+    if node.text().lower() not in ("true", "false"):
+        raise node.error("expected true or false here.")
+    return node.text().lower() == "true"
 
 
 def read_answer(node: Node, task: str) -> Text | Scale | Choice:

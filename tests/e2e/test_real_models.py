@@ -121,7 +121,7 @@ def test_the_default_judge_agrees_with_the_reference_grades(cli, data):
     agreement = spearmanr([item["score"] for item in items], [int(line[0]) for line in lines]).statistic
     print(f"Spearman {agreement:.3f} on {len(items)} grades")
     assert len(items) == 45
-    assert agreement >= 0.75
+    assert agreement >= 0.81
 
 
 def test_a_small_model_writes_a_suite_that_passes_the_check(cli):
@@ -131,11 +131,15 @@ def test_a_small_model_writes_a_suite_that_passes_the_check(cli):
     assert cli("prompts", "check", result.json["out"], "--strict").status == 0
 
 
-def test_the_default_judge_gives_partial_credit_and_ignores_extras():
-    captions = ["a red sports car with black wheels", "a car", "a bowl of soup"]
-    items = judge3d.grade(write("captions.txt", "".join(f"A red car:{caption}\n" for caption in captions)))["items"]
-    full, partial, none = [item["score"] for item in items]
-    assert full - 15 > partial > none + 15
+def test_the_default_judges_scale_can_be_read_and_version_1_keeps_its_numbers():
+    captions = ["a shiny red car with black wheels", "a car", "a blue car", "a red apple", "a teddy bear"]
+    path = write("captions.txt", "".join(f"A red car:{caption}\n" for caption in captions))
+    full, missing, wrong, same_colour, other = [item["score"] for item in judge3d.grade(path)["items"]]
+    assert full >= 80 > missing > wrong >= 30 > same_colour > other
+
+    path = write("old.txt", "A red mushroom with white spots:a mushroom with white dots on it.\n")
+    (item,) = judge3d.grade(path, grade_rubric="grade-yes-no.v1", dtype="float32")["items"]
+    assert item["score"] == pytest.approx(37.065, abs=0.01)
 
 
 def view_captions_by_asset(data):

@@ -21,6 +21,7 @@ PINNED = {
     "generate-prompts.v1.yaml": "af05e745d2a61c1f3a5f832ff5721c2b9f976d3c2bcc46e876f5a82ef3028301",
     "grade-recall.v1.yaml": "ea7462cbf47b61bf159b45f462b7d1ba05e4a0054419229cadbcb17b9a8deccc",
     "grade-yes-no.v1.yaml": "f5a6d0ee930a8a38975d75f2a0e770875b39b492f8e4a7668a08a0fa49a58798",
+    "grade-yes-no.v2.yaml": "e09461a113ee434022d75451ea2e3953465bee2ea5e441c48b2f62a256aa7550",
 }
 CUSTOM_RUBRIC = """id: mine
 version: 1
