@@ -152,6 +152,7 @@ FLAGS = {
     "nan_dropped": "a few points, faces or cells were NaN or infinite, and were left out",
     "pre_rendered": "these are the method's own pictures, so the score does not quite compare with a mesh's",
     "up_unchecked": "the up axis could not be checked; --up sets it",
+    "weak_judge": "the judge cannot tell the rubric's right example captions from its wrong ones",
     "below_zero": "the scorer's scale gives less than 0 points, which ranks no higher than a missing asset",
     "lucky_view": "one view scores far above the best region, so the asset may look right from one side only",
     "blank_view": "from some side, nothing can be seen",
