@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.shared_assets import RealAsset, real_assets
@@ -11,22 +12,63 @@ _MAX_BYTES = 6_000_000
 _MAX_OF_A_KIND = 3
 _HELD_OUT_ONE_IN = 7
 
-GENERATED = (
-    "fantasia3d/An_astronaut_riding_a_horse/mesh.obj",
-    "prolificdreamer/A_Panda/mesh.obj",
-    "prolificdreamer/An_astronaut_riding_a_horse/mesh.obj",
-    "toy.glb",
-    "corgi.ply",
-    "a_katana.obj",
-    "object_0.ply",
-    "object_1.ply",
-    "an alligator.fbx",
-    "chair.ply",
-    "fox.obj",
-    "sample.glb",
-    "lamp.usdz",
-)
-"""These generators' outputs among the test data are fitted on. The others there never are."""
+_CREATURES = re.compile(r"\b(woman|man|girl|horse|deer|cat|dog|bulldog|chicken|rabbit|bear|doll|snowman)$")
+_CREATURE_REPEATS = 3
+
+GENERATED = {
+    "fantasia3d/An_astronaut_riding_a_horse/mesh.obj": (25, 22),
+    "prolificdreamer/A_Panda/mesh.obj": (35, 40),
+    "prolificdreamer/An_astronaut_riding_a_horse/mesh.obj": (62, 58),
+    "toy.glb": (65, 68),
+    "corgi.ply": (62, 55),
+    "a_katana.obj": (20, 20),
+    "object_0.ply": (20, 20),
+    "object_1.ply": (25, 22),
+    "an alligator.fbx": (45, 38),
+    "chair.ply": (40, 35),
+    "fox.obj": (76, 80),
+    "sample.glb": (72, 76),
+    "lamp.usdz": (58, 35),
+}
+"""These generators' outputs among the test data are fitted on, and the others there never are.
+
+Each has its points for shape and for appearance, which are model-labelled from pictures.
+"""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One set of examples. Each `repeat` of an asset has other cameras and other damage."""
+
+    name: str
+    asset: RealAsset
+    repeat: int = 0
+    through_grid: bool = False
+
+    @property
+    def file_name(self) -> str:
+        return f"{stable_number(self.name)}-{self.repeat}.npz"
+
+
+def draws(libraries: Path) -> list[Draw]:
+    """Return all the sets of examples, in an order of which any long start is a fair mixture."""
+    artists = artists_assets(libraries)
+    generated = list(generated_assets().items())
+    # The libraries are mostly furniture, and people ask generators mostly for creatures.
+    ordered = [
+        Draw(name, asset, 2 + repeat, through_grid=repeat == 0)
+        for name, asset in artists.items()
+        if _CREATURES.search(asset.prompt)
+        for repeat in range(_CREATURE_REPEATS)
+    ]
+    for position, (name, asset) in enumerate(artists.items()):
+        ordered.append(Draw(name, asset))
+        if position % 6 == 0:
+            ordered.append(Draw(name, asset, 1, through_grid=True))
+        if position % 5 == 0:
+            repeat, index = divmod(position // 5, len(generated))
+            ordered.append(Draw(*generated[index], repeat))
+    return ordered
 
 
 def generated_assets() -> dict[str, RealAsset]:
