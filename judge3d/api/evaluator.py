@@ -13,7 +13,7 @@ from judge3d.core.errors import RunError
 from judge3d.core.records import GENERATOR_FAILURES, Orientation, Prompt, Sample
 from judge3d.core.settings import Settings
 from judge3d.core.text import one_line, text_key
-from judge3d.pipeline.job import Job, scoring_job
+from judge3d.pipeline.job import Job, refuse_prompt_readers, scoring_job
 from judge3d.pipeline.loading import Case
 from judge3d.pipeline.recording import Evaluation
 from judge3d.pipeline.run import Task, run
@@ -53,9 +53,9 @@ def score(
     """Score one asset against its prompt, as `judge3d score` does. To score several, an Evaluator is much faster.
 
     Args:
-        asset: The path of a 3D file or of a folder of views; a trimesh mesh, point cloud or scene; or a list of PIL
-            images, which count as pre-rendered views.
-        prompt: The text from which the asset was generated. It may be left out if no metric reads it.
+        asset: The path of a 3D file, a picture or a folder of views; a trimesh mesh, point cloud or scene; or one or
+            several PIL images, which count as pre-rendered views.
+        prompt: The text from which the asset was generated. Without it, the default metrics are those that need none.
         reference: The true shape, in any of the same forms, for metrics such as geometry.
         progress: Is called with each task's title and size, and returns a function that is told of each step.
         **settings: Any option of `judge3d score --help`, with underscores for hyphens, such as `metrics="quality"`.
@@ -63,7 +63,8 @@ def score(
 
     Returns:
         The `scores` and `signatures` by column, and in `details` each score's status, flags and evidence. A score
-        that could not be computed is None, and its `reason` is in `details`.
+        that could not be computed, or that is not meant for this kind of asset, is None, and `details` has its
+            `status` and `reason`.
 
     Raises:
         RunError: The asset is missing or broken, or a setting or the machine's set-up is wrong.
@@ -144,14 +145,13 @@ class _ScoreTask(Task[ScoreResult]):
             else:
                 references.append(reference)
         self.toolkit.forget_usage()
-        return scoring_job(self.toolkit, [sample], [prompt], references)
+        return replace(scoring_job(self.toolkit, [sample], [prompt], references), reports_inapplicable=True)
 
     def _checked_prompt(self) -> Prompt:
         if not isinstance(self.prompt, str | None):
             raise RunError(f"the prompt must be text, and it is {self.prompt!r:.80}.")
-        readers = [metric.name for metric in self.toolkit.metrics if metric.needs.prompt]
-        if readers and not text_key(self.prompt or ""):
-            raise RunError(f"the prompt is empty, and the metric {readers[0]} needs one.")
+        if not text_key(self.prompt or ""):
+            refuse_prompt_readers(self.toolkit, "the prompt is empty. Give it after the asset")
         return Prompt(one_line(self.prompt or ""))
 
     def check_loaded(self, cases: Sequence[Case]) -> None:

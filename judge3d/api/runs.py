@@ -1,4 +1,4 @@
-"""Scoring a folder of methods on a suite of prompts, which is what `judge3d run` does."""
+"""Scoring a folder of methods on a suite of prompts, or a data set without prompts, as `judge3d run` does."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -27,11 +27,15 @@ class RunResult(RunSummary):
 
 
 class PlannedSample(TypedDict):
-    """One sample of a dry run. `cached` lists the metrics for which it needs no more work."""
+    """One sample of a dry run. `cached` lists the metrics for which it needs no more work.
+
+    In a run without prompts, `prompt` is empty and `id` is the asset's name.
+    """
 
     method: str
     group: str
     prompt: str
+    id: str | None
     sample: str
     path: str | None
     representation: str | float | None
@@ -52,7 +56,7 @@ class Plan(TypedDict):
 
 
 def evaluate(
-    prompts: str | Path,
+    prompts: str | Path | None = None,
     assets: str | Path = DEFAULT_ASSETS,
     out: str | Path | None = None,
     *,
@@ -66,11 +70,12 @@ def evaluate(
 
     Args:
         prompts: A suite, as a YAML, text, JSON or CSV file, or the name of a bundled one such as "t3bench.yaml".
+            Without it, the assets are graded as a data set, on metrics that need no prompt.
         assets: A folder with one folder for each method, in which each asset is named after its prompt.
         out: The run folder. The default is a new folder in runs/.
         method: One or several methods to score, and no others.
         group: One or several groups of prompts to score, and no others.
-        limit: Score only this many prompts from the start of each group.
+        limit: Score only this many prompts from the start of each group, or this many assets of each method.
         progress: Is called with each task's title and size, and returns a function that is told of each step.
         **settings: Any option of `judge3d run --help`, with underscores for hyphens, such as `metrics="quality"` or
             `base_url=...`. A model or a metric may also be given as an object; see docs/extending.md.
@@ -90,7 +95,7 @@ def evaluate(
 
 
 def plan(
-    prompts: str | Path,
+    prompts: str | Path | None = None,
     assets: str | Path = DEFAULT_ASSETS,
     out: str | Path | None = None,
     *,
@@ -120,7 +125,7 @@ def plan(
 
 
 def assist(
-    prompts: str | Path, assets: str | Path, *, method: Names, group: Names, limit: int | None, **settings: Any
+    prompts: str | Path | None, assets: str | Path, *, method: Names, group: Names, limit: int | None, **settings: Any
 ) -> None:
     """Do a share of the work of another process's `evaluate`, which finds it in the cache and writes the run folder."""
     run(_Assist(prompts, assets, None, method, group, limit, settings), no_progress)
@@ -130,7 +135,7 @@ def assist(
 class _SuiteTask(Task[Result]):
     """Takes its samples from a suite and an assets folder."""
 
-    prompts: str | Path
+    prompts: str | Path | None
     assets: str | Path
     out: str | Path | None
     method: Names
@@ -191,6 +196,7 @@ def _planned(case: Case, metrics: list[Metric]) -> PlannedSample:
         "method": sample.method,
         "group": sample.prompt.group,
         "prompt": sample.prompt.text,
+        "id": sample.prompt.id,
         "sample": sample.name,
         "path": str(sample.path) if sample.path else None,
         "representation": case.facts.get("representation"),

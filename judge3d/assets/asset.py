@@ -12,7 +12,7 @@ from judge3d.assets import isolation
 from judge3d.assets.checks import checked
 from judge3d.assets.contents import refuse_other_format
 from judge3d.assets.files import AssetFiles
-from judge3d.assets.formats import SUFFIXES, format_of
+from judge3d.assets.formats import SUFFIXES, format_of, is_picture
 from judge3d.assets.stamps import settled_stamps, unchanged
 from judge3d.core.digests import digest_json
 from judge3d.core.errors import RunError, SampleError, Unscorable, brief
@@ -78,7 +78,7 @@ class AssetFile:
 
     @cached_property
     def pre_rendered(self) -> bool:
-        return self.path.is_dir()
+        return self.path.is_dir() or is_picture(self.path)
 
     @property
     def format_up(self) -> str | None:

@@ -76,12 +76,21 @@ PREFERENCE = [suffix for tier in TIERS for suffix in tier]
 """This lists every suffix of `TIERS`, with the most preferred first."""
 SUFFIXES = tuple(_FORMATS)
 """These are the suffixes that judge3d can read."""
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+"""Pictures are in no tier, since most that lie among assets are textures or previews."""
+
+
+def is_picture(path: Path) -> bool:
+    """Return whether a path names a single picture."""
+    return path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir()
 
 
 def format_of(path: Path) -> Format:
     """Return the format of a file or of a folder of views. Raise Unscorable if the file's suffix is not supported."""
     if path.is_dir():
         return Format("views", up="+z")
+    if is_picture(path):
+        return Format("views", up="+z", reader="read_picture")
     suffix = path.suffix.lower()
     if suffix not in _FORMATS:
         subject = f"{suffix} files" if suffix else "files without a suffix"

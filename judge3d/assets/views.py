@@ -1,23 +1,27 @@
-"""The reader of a folder of views: pictures that a method rendered of an asset that it does not export."""
+"""The reader of a folder of views, or of one picture: what a method shows of an asset that it does not export."""
 
 import re
 from pathlib import Path
 
+from PIL import Image, ImageOps
+
 from judge3d.assets.colours import decode_texture
 from judge3d.assets.files import AssetFiles
-from judge3d.core.errors import InvalidAsset
+from judge3d.assets.formats import PICTURE_SUFFIXES
+from judge3d.core.errors import InvalidAsset, Unscorable
 from judge3d.core.geometry import Views
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 _MAX_VIEWS = 36
 _MAX_SIDE = 1024
+_MAX_ASPECT = 128
+_PICTURE_START = re.compile(rb"(?s)\x89PNG|\xff\xd8\xff|RIFF....WEBP")
 # These words mark a picture that is not a colour render, such as a depth map or the method's input.
 _OTHER_PASSES = re.compile(r"normal|depth|mask|alpha|opacity|albedo|texture|rough|metal|input", re.IGNORECASE)
 
 
 def pictures_in(folder: Path) -> list[str]:
     """Return the file names of the colour renders in a folder, in the order of their numbers."""
-    names = [path.name for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != "."]
+    names = [path.name for path in folder.iterdir() if path.suffix.lower() in PICTURE_SUFFIXES and path.name[0] != "."]
     folder_name = folder.name.lower()
     # A folder called "masks" holds no colour renders. A folder called "a metal mask" is named after its prompt, so
     # the same words in its files' names do not mark another pass.
@@ -35,18 +39,38 @@ def _with_padded_numbers(name: str) -> str:
 
 def side_files(files: AssetFiles) -> list[str]:
     """Return the paths of at most `_MAX_VIEWS` evenly spaced pictures, relative to the folder's parent."""
+    if not files.path.is_dir():
+        return []
     names = pictures_in(files.path)
     count = min(len(names), _MAX_VIEWS)
     return [f"{files.path.name}/{names[index * len(names) // count]}" for index in range(count)]
 
 
 def read(files: AssetFiles) -> Views:
-    """Read a folder's views, and scale down any that are larger than `_MAX_SIDE`."""
-    images = []
-    for name in side_files(files):
-        image = decode_texture(files.require(name, "view"), name)
-        image.thumbnail((_MAX_SIDE, _MAX_SIDE))
-        images.append(image)
+    """Read a folder's views."""
+    images = [_as_shown(decode_texture(files.require(name, "view"), name)) for name in side_files(files)]
     if not images:
         raise InvalidAsset("the folder holds no PNG, JPEG or WebP views")
     return Views(images)
+
+
+def read_picture(files: AssetFiles) -> Views:
+    """Read a single picture, as an asset that has one view."""
+    try:
+        image = decode_texture(files.main, files.path.name)
+    except Unscorable as error:
+        if error.__cause__ and _PICTURE_START.match(files.main):
+            raise InvalidAsset("the picture is corrupt or cut short") from error
+        raise Unscorable(str(error).replace("the texture", "the picture", 1)) from error
+    if not image.getchannel("A").getbbox():
+        raise InvalidAsset("the picture is wholly transparent")
+    return Views([_as_shown(image)])
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    """Return an RGBA picture turned as its EXIF data says, and no larger than `_MAX_SIDE`."""
+    ImageOps.exif_transpose(image, in_place=True)
+    image.thumbnail((_MAX_SIDE, _MAX_SIDE))
+    # A thinner strip would have no pixels left once it is scaled into a frame, so it gets a transparent margin.
+    margin = max(image.size) // _MAX_ASPECT - min(image.size)
+    return ImageOps.expand(image, (margin + 1) // 2) if margin > 0 else image

@@ -10,6 +10,7 @@ from judge3d.cli import options
 from judge3d.cli.terminal import say, show_result, show_table, show_usage, warnings_hidden
 from judge3d.core.arguments import DEFAULT_ASSETS
 from judge3d.core.options import Group
+from judge3d.core.records import unit_of
 
 if TYPE_CHECKING:
     from judge3d.api.runs import Plan, PlannedSample, RunResult
@@ -18,14 +19,15 @@ if TYPE_CHECKING:
 @options.takes_settings(*Group)
 def run(
     prompts: Annotated[
-        str,
+        str | None,
         typer.Option(
             metavar="SUITE",
-            help="The prompts: a YAML, text, JSON or CSV file, or a bundled suite such as t3bench.yaml.",
+            help="The prompts: a YAML, text, JSON or CSV file, or a bundled suite such as t3bench.yaml. Without "
+            "them, the assets are graded as a data set, on metrics that need no prompt.",
         ),
-    ],
+    ] = None,
     assets: Annotated[
-        Path, typer.Option(metavar="DIR", help="A folder that holds one folder of assets for each method.")
+        Path, typer.Option(metavar="DIR", help="A folder of assets, or of one such folder for each method.")
     ] = Path(DEFAULT_ASSETS),
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the results go. Default: a new folder in runs/.")
@@ -40,7 +42,7 @@ def run(
     debug: options.Debug = False,
     **settings: Any,
 ) -> int:
-    """Score every method in a folder on a suite of prompts."""
+    """Score every method in a folder on a suite of prompts, or grade a data set without prompts."""
     from judge3d.api import runs
     from judge3d.cli.progress import progress_shown
     from judge3d.io.sharing import Launch
@@ -73,11 +75,12 @@ def show_summary(summary: "RunResult") -> None:
 
 def _show_plan(plan: "Plan") -> None:
     matched = [
-        [sample["method"], sample["prompt"], sample["path"], _state_of(sample)]
+        [sample["method"], sample["prompt"] or sample["id"] or "", sample["path"], _state_of(sample)]
         for sample in plan["samples"]
         if sample["path"]
     ]
-    show_table(["method", "prompt", "file", "cached"], matched)
+    unit = unit_of(any(sample["prompt"] for sample in plan["samples"]))
+    show_table(["method", unit, "file", "cached"], matched)
     tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for sample in plan["samples"]:
         found = "found" if sample["status"] == "ok" else sample["status"]

@@ -15,9 +15,14 @@ if TYPE_CHECKING:
 
 @options.takes_settings(*(group for group in Group if group != Group.SUITE))
 def score(
-    asset: Annotated[Path, typer.Argument(help="A mesh, point cloud, splat or grid file, or a folder of views.")],
+    asset: Annotated[
+        Path, typer.Argument(help="A mesh, point cloud, splat or grid file, a picture, or a folder of views.")
+    ],
     prompt: Annotated[
-        str | None, typer.Argument(help="The text from which it was generated. Leave it out if no metric reads it.")
+        str | None,
+        typer.Argument(
+            help="The text from which it was generated. Without it, the default metrics are those that need none."
+        ),
     ] = None,
     reference: Annotated[
         Path | None,
@@ -29,14 +34,14 @@ def score(
     debug: options.Debug = False,
     **settings: Any,
 ) -> int:
-    """Score one asset against one prompt."""
+    """Score one asset, against its prompt if you give one."""
     from judge3d.api import evaluator
     from judge3d.cli.progress import progress_shown
 
     with progress_shown() as progress:
         result = evaluator.score(asset, prompt, reference=reference, progress=progress, **settings)
     show_result(result, json, _show)
-    return 1 if None in result["scores"].values() else 0
+    return 1 if any(details["status"] == "unscored" for details in result["details"].values()) else 0
 
 
 def _show(result: "ScoreResult") -> None:
@@ -48,7 +53,10 @@ def _show(result: "ScoreResult") -> None:
     for metric in metrics:
         for column in metric.columns:
             details = result["details"][column.name]
-            value = "unscored" if details["score"] is None else column.format(details["score"])
+            if details["score"] is not None:
+                value = column.format(details["score"])
+            else:
+                value = "does not apply" if details["status"] == "inapplicable" else "unscored"
             rows.append([column.name, value, details["reason"] or built_in_class(metric.name).note(details)])
     show_table(["metric", "score", "note"], rows, numeric=["score"])
     say("\n".join(["", *(str(metric.signature) for metric in metrics)]), "dim")

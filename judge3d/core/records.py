@@ -21,14 +21,18 @@ class Status(StrEnum):
     MISSING = "missing"
     INVALID = "invalid"
     UNSCORED = "unscored"
+    INAPPLICABLE = "inapplicable"
+    """The score is not meant for this kind of asset, which is nobody's fault."""
 
 
 GENERATOR_FAILURES = (Status.MISSING, Status.INVALID)
 """The statuses that count against a method."""
+SAMPLE_STATUSES = (Status.OK, Status.MISSING, Status.INVALID, Status.UNSCORED)
+"""The statuses that a whole sample can have."""
 
 
 def sample_status(statuses: Iterable[str]) -> Status:
-    """Return a sample's one status from those of its scores. It is `ok` only if all are."""
+    """Return a sample's one status from those of its scores. It is `ok` only if all that apply are."""
     present = set(statuses)
     for status in (Status.MISSING, Status.INVALID, Status.UNSCORED):
         if status in present:
@@ -38,9 +42,21 @@ def sample_status(statuses: Iterable[str]) -> Status:
 
 @dataclass(frozen=True)
 class Prompt:
+    """What an asset was generated from. In a run without prompts, `text` is empty and `id` is the asset's name."""
+
     text: str
     group: str = OVERALL
     id: str | None = None
+
+    @property
+    def name(self) -> str:
+        """What tables and messages call it. This is never given to a metric."""
+        return self.text or self.id or ""
+
+
+def unit_of(has_prompts: bool) -> str:
+    """Return the word for what a run's means are taken over."""
+    return "prompt" if has_prompts else "asset"
 
 
 @dataclass(frozen=True)
@@ -65,7 +81,7 @@ class Sample:
 
     @property
     def label(self) -> str:
-        return " / ".join(filter(None, (self.method, self.prompt.text, self.name))) or "the asset"
+        return " / ".join(filter(None, (self.method, self.prompt.name, self.name))) or "the asset"
 
 
 @dataclass(frozen=True)

@@ -3,23 +3,23 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import median_high
 
-from judge3d.assets.formats import PREFERENCE
-from judge3d.assets.views import pictures_in
+from judge3d.assets.formats import is_picture
 from judge3d.core.errors import RunError, choose
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.text import name_key, one_line
 from judge3d.inputs.layouts import LAYOUTS, Candidate, by_method, candidates_of
-from judge3d.inputs.manifest import Manifest, read_manifest
+from judge3d.inputs.manifest import Manifest, is_manifest, manifest_path_in, read_manifest
 from judge3d.inputs.matching import PromptIndex
+from judge3d.inputs.pictures import picture_assets, refuse_pictures_among_3d_files
 from judge3d.inputs.stages import ARRAY_SUFFIXES, MODEL_SUFFIXES, choose_references, choose_samples, suffix_of
+from judge3d.inputs.walking import asset_files, real_paths_within, top_folder
 
-_MIN_VIEWS = 2
 _SIDE_ARRAY = re.compile(r"cam|pose|latent|trinsic|embed|feat|depth|normal|mask|transform", re.IGNORECASE)
 
 
@@ -71,26 +71,30 @@ def find_samples(
         patterns: The patterns of --files. If a method has files that match one, only those files count.
         as_references: Whether the files are references, of which a prompt may have any number, with any names.
     """
-    only_manifest = assets.is_file() and assets.suffix.lower() in (".csv", ".tsv")
+    only_manifest = is_manifest(assets)
     if not only_manifest and not assets.is_dir():
         raise RunError(f"there is no assets folder {assets}. Name one with --assets.\n{LAYOUTS}")
     index = PromptIndex(prompts)
     if only_manifest:
         root = assets.parent
         manifest = read_manifest(assets, index)
-        files = []
+        paths = []
     else:
         root = assets
         manifest = _manifest_in(root, index)
-        files = [path for path in asset_files(root) if not _is_side_array(path, index)]
+        paths = list(asset_files(root, with_pictures=not as_references))
 
-    excluded = manifest.real_paths | _real_paths_within(apart, files, root)
-    files = _without_stray_pictures(files, root, index)
+    excluded = manifest.real_paths | real_paths_within(apart, paths, root)
+    files = [path for path in paths if not is_picture(path) and not _is_side_array(path, index)]
+    files = _without_stray_pictures(files, root, index, manifest.samples)
+    pictures = [path for path in paths if is_picture(path) and os.path.realpath(path) not in excluded]
+    others = [path for path in files if os.path.realpath(path) not in excluded]
+    files += _with_neighbours(picture_assets(pictures, others, manifest.samples, root, index, methods), pictures)
     unlisted = [path for path in files if os.path.realpath(path) not in excluded]
     candidates = candidates_of(unlisted, root, index)
     matched = {candidate.path for candidate in candidates}
     unmatched = manifest.unmatched + [str(path.relative_to(root)) for path in unlisted if path not in matched]
-    _check_patterns(patterns, candidates, root)
+    check_patterns(patterns, candidates, root)
 
     in_folders = _with_manifest_names(by_method(candidates, root), manifest.samples)
     present = sorted({sample.method for sample in manifest.samples} | in_folders.keys())
@@ -101,6 +105,7 @@ def find_samples(
     for method in wanted:
         for prompt in prompts:
             samples += by_prompt.get((method, prompt), [Sample(method, prompt)])
+    refuse_pictures_among_3d_files(samples)
     if not any(sample.path and os.path.lexists(sample.path) for sample in samples):
         raise _no_assets_error(assets, prompts[0], unmatched, samples)
 
@@ -108,43 +113,34 @@ def find_samples(
     unused = {candidate.path for group in wanted_candidates.values() for candidate in group} - used
     passed_over = sorted(str(path.relative_to(root)) for path in unused)
     if not only_manifest:
-        unmatched += _folders_without_assets(root, files)
+        listed_pictures = [path for path in paths if is_picture(path) and os.path.realpath(path) in manifest.real_paths]
+        unmatched += folders_without_assets(root, [*files, *listed_pictures])
     return Found(root, present, samples, unmatched, passed_over)
 
 
 def _manifest_in(folder: Path, index: PromptIndex) -> Manifest:
     """Read the folder's manifest.csv, or return an empty manifest if it has none."""
-    for path in folder.iterdir():
-        if path.name.lower() == "manifest.csv":
-            return read_manifest(path, index)
-    return Manifest(samples=[], unmatched=[], real_paths=set())
+    path = manifest_path_in(folder)
+    return read_manifest(path, index) if path else Manifest(samples=[], unmatched=[], real_paths=set())
 
 
-def _real_paths_within(folders: Sequence[Path], files: list[Path], root: Path) -> set[str]:
-    """Return the real paths of the `files` that are in one of the `folders`. Only folders below `root` count."""
-    real_root = root.resolve()
-    real_paths = set()
-    for folder in folders:
-        real_folder = folder.resolve()
-        if real_root not in real_folder.parents:
-            continue
-        for path in files:
-            if (real_root / path.relative_to(root)).is_relative_to(real_folder):
-                real_paths.add(os.path.realpath(path))
-    return real_paths
+def _with_neighbours(assets: Sequence[Path], pictures: Sequence[Path]) -> list[Path]:
+    """Return the `pictures` in the same folders as these assets, so that a misnamed one is reported."""
+    folders = {path.parent for path in assets}
+    return [path for path in pictures if path.parent in folders]
 
 
-def _check_patterns(patterns: Sequence[str], candidates: list[Candidate], root: Path) -> None:
+def check_patterns(patterns: Sequence[str], candidates: list[Candidate], root: Path) -> None:
     """Raise RunError if there are candidates, and one of the patterns matches none of them."""
     if not candidates:
         return
     for pattern in patterns:
-        if not any(_matches_pattern(candidate, root, [pattern]) for candidate in candidates):
+        if not any(matches_pattern(candidate, root, [pattern]) for candidate in candidates):
             example = candidates[0].path.relative_to(root).as_posix()
             raise RunError(f"--files: no asset matches {pattern!r}. The assets have paths such as {example!r}.")
 
 
-def _matches_pattern(candidate: Candidate, root: Path, patterns: Sequence[str]) -> bool:
+def matches_pattern(candidate: Candidate, root: Path, patterns: Sequence[str]) -> bool:
     """Return whether a pattern matches the end of the file's path, in any letter case. A `*` may span folders."""
     path = f"/{root.name}/{candidate.path.relative_to(root).as_posix()}".lower()
     return any(fnmatchcase(path, "*/" + pattern.replace("\\", "/").lower().lstrip("./")) for pattern in patterns)
@@ -183,15 +179,20 @@ def _samples_by_prompt(
             paths_by_prompt = choose_references(unlisted)
             usual_count = 0
         else:
-            requested = [candidate for candidate in unlisted if _matches_pattern(candidate, root, patterns)]
+            requested = [candidate for candidate in unlisted if matches_pattern(candidate, root, patterns)]
             paths_by_prompt = choose_samples(requested or unlisted, root, all_if_unclear=bool(requested))
-            usual_count = median_high(map(len, paths_by_prompt.values())) if paths_by_prompt else 0
+            usual_count = usual_count_of(paths_by_prompt)
         for prompt, paths in paths_by_prompt.items():
-            samples[method, prompt] = _samples_of(method, prompt, paths, usual_count)
+            samples[method, prompt] = samples_of(method, prompt, paths, usual_count)
     return samples
 
 
-def _samples_of(method: str, prompt: Prompt, paths: Sequence[Path], usual_count: int) -> list[Sample]:
+def usual_count_of(paths_by_prompt: Mapping[Prompt, Sequence[Path]]) -> int:
+    """Return how many seeds a method usually has for a prompt."""
+    return median_high(map(len, paths_by_prompt.values())) if paths_by_prompt else 0
+
+
+def samples_of(method: str, prompt: Prompt, paths: Sequence[Path], usual_count: int) -> list[Sample]:
     """Return a sample for each path, and missing samples up to the method's usual number of seeds for a prompt.
 
     Without the missing samples, a method would gain by leaving out its worst seeds.
@@ -220,34 +221,11 @@ def _no_assets_error(assets: Path, example: Prompt, unmatched: list[str], sample
     return RunError(message)
 
 
-def _folders_without_assets(root: Path, files: list[Path]) -> list[str]:
+def folders_without_assets(root: Path, files: list[Path]) -> list[str]:
     """Describe each top folder that holds no asset, so that a method that delivered nothing is not dropped silently."""
-    with_assets = {path.relative_to(root).parts[0] for path in files}
+    with_assets = {top_folder(path, root) for path in files}
     folders = sorted(path.name for path in root.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
     return [f"{name}{os.sep} (no asset files)" for name in folders if name not in with_assets]
-
-
-def asset_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yield every 3D file in and below `folder`, and every folder with enough pictures to be an asset's views.
-
-    Links are followed, unless they form a cycle. `above` has the real paths of the folders that led to this one.
-    """
-    real_folder = folder.resolve()
-    if real_folder in above:
-        return
-    try:
-        paths = sorted(folder.iterdir())
-    except OSError as error:  # If the folder were skipped, its assets would count as missing.
-        raise RunError(f"cannot list {folder}: {error.strerror}.") from error
-    if len(pictures_in(folder)) >= _MIN_VIEWS:
-        yield folder
-    for path in paths:
-        if path.name.startswith(".") or path.name == "__MACOSX":
-            continue
-        if path.is_dir():
-            yield from asset_files(path, above | {real_folder})
-        elif path.suffix.lower() in PREFERENCE:
-            yield path
 
 
 def _is_side_array(path: Path, index: PromptIndex) -> bool:
@@ -258,11 +236,11 @@ def _is_side_array(path: Path, index: PromptIndex) -> bool:
     return suffix_of(path) in ARRAY_SUFFIXES and bool(_SIDE_ARRAY.search(path.stem)) and not index.match(path.stem)
 
 
-def _without_stray_pictures(paths: list[Path], root: Path, index: PromptIndex) -> list[Path]:
+def _without_stray_pictures(paths: list[Path], root: Path, index: PromptIndex, listed: Sequence[Sample]) -> list[Path]:
     """Return the paths without the folders of pictures that are not assets.
 
-    A folder of pictures is an asset only for a method that has no 3D file. Otherwise the previews or textures of a
-    failed export would be scored in its place.
+    A folder of pictures is an asset only for a method that has no 3D file, in its folder or `listed` in the
+    manifest. Otherwise the previews or textures of a failed export would be scored in its place.
     """
     picture_folders = {path for path in paths if path.is_dir()}
     if not picture_folders:
@@ -270,8 +248,12 @@ def _without_stray_pictures(paths: list[Path], root: Path, index: PromptIndex) -
     # threestudio writes previews to `save` while it trains.
     never_assets = {path for path in picture_folders if path == root or "save" in path.relative_to(root).parts}
     usable = [path for path in paths if path not in never_assets]
-    picture_assets: set[Path] = set()
-    for candidates in by_method(candidates_of(usable, root, index), root).values():
-        if not any(suffix_of(candidate.path) in MODEL_SUFFIXES for candidate in candidates):
-            picture_assets.update(candidate.path for candidate in candidates)
-    return [path for path in paths if path not in picture_folders or path in picture_assets]
+    with_models = {
+        name_key(sample.method) for sample in listed if sample.path and suffix_of(sample.path) in MODEL_SUFFIXES
+    }
+    views: set[Path] = set()
+    for method, candidates in by_method(candidates_of(usable, root, index), root).items():
+        has_models = any(suffix_of(candidate.path) in MODEL_SUFFIXES for candidate in candidates)
+        if not has_models and name_key(method) not in with_models:
+            views.update(candidate.path for candidate in candidates)
+    return [path for path in paths if path not in picture_folders or path in views]

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from judge3d.assets.formats import PICTURE_SUFFIXES
 from judge3d.assets.images import PictureFile
-from judge3d.assets.views import SUFFIXES
 from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt
@@ -41,7 +41,7 @@ def find_images(folder: Path, prompts: Sequence[Prompt]) -> dict[Prompt, list[Pi
 def _image_files(folder: Path) -> Iterator[Path]:
     for path in sorted({path for depth in ("*", "*/*", "*/*/*") for path in folder.glob(depth)}):
         is_hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in SUFFIXES and path.is_file() and not is_hidden:
+        if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file() and not is_hidden:
             yield path
 
 

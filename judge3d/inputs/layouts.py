@@ -17,6 +17,7 @@ LAYOUTS = """Assets are found in any of these layouts:
   <method>/<prompt text, its slug or its id>.<glb, obj, ply, fbx, npz...>
   <method>/<prompt text, its slug or its id>/<asset files, or one folder a seed>
   <method>/<prompt text, its slug or its id>/<pictures, for a method that exports nothing>
+  <method>/<prompt text, its slug or its id>.<png, jpg or webp, for a method that makes pictures>
   manifest.csv, with the columns method, prompt and path
 A folder that holds assets directly is one method."""
 _DEEPEST_PROMPT = 4
@@ -197,7 +198,7 @@ def by_method(candidates: Sequence[Candidate], root: Path) -> dict[str, list[Can
     by_folder = defaultdict(list)
     for candidate in candidates:
         by_folder[candidate.folder].append(candidate)
-    names = {folder: _folder_name(folder, root) for folder in by_folder}
+    names = {folder: folder_name(folder, root) for folder in by_folder}
 
     group_folders: dict[str, dict[str, list[Candidate]]] = defaultdict(dict)
     for folder, members in by_folder.items():
@@ -222,7 +223,7 @@ def by_method(candidates: Sequence[Candidate], root: Path) -> dict[str, list[Can
     return methods
 
 
-def _folder_name(folder: str, root: Path) -> str:
+def folder_name(folder: str, root: Path) -> str:
     """Return the name of a method's folder, which is that of the assets folder if `folder` is empty."""
     return one_line(folder or Path(os.path.normpath(root.absolute())).name)
 

@@ -1,7 +1,8 @@
 """Reading a manifest.csv, in which the user lists the assets."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from judge3d.core.arguments import parse_axis
 from judge3d.core.errors import RunError
 from judge3d.core.records import OVERALL, Prompt, Sample
 from judge3d.core.text import name_key, one_line
+from judge3d.inputs.asset_names import own_name
 from judge3d.inputs.matching import PromptIndex
 from judge3d.io.documents.tables import Record, read_table
 
@@ -22,6 +24,7 @@ _COLUMNS = {
     "up": ("up", "upaxis"),
     "reference": REFERENCE_NAMES,
 }
+_DATA_SET_COLUMNS = _COLUMNS | {"asset": ("asset", "name", "uid", "id")}
 
 
 @dataclass(frozen=True)
@@ -37,24 +40,72 @@ class Manifest:
     real_paths: set[str]
 
 
+def is_manifest(path: Path) -> bool:
+    """Return whether the path that --assets gives is a manifest, and not a folder."""
+    return path.is_file() and path.suffix.lower() in (".csv", ".tsv")
+
+
+def manifest_path_in(folder: Path) -> Path | None:
+    return next((path for path in folder.iterdir() if path.name.lower() == "manifest.csv"), None)
+
+
 def read_manifest(path: Path, index: PromptIndex) -> Manifest:
     """Read a manifest, and match its rows to prompts. Raise RunError if a row is incomplete or repeats another."""
+    records = read_table(path, _COLUMNS, ["method", "prompt", "path"])
+    _require_cells(records, ["method", "prompt"])
+    return _manifest_of(records, path.parent, lambda record: _prompts_of(record, index))
+
+
+def read_data_set_manifest(path: Path, default_method: str) -> Manifest:
+    """Read a manifest for a run without prompts. It needs only paths, and its prompts serve only as names."""
+    records = read_table(path, _DATA_SET_COLUMNS, ["path"])
+    if not any("method" in record.cells for record in records):
+        records = [replace(record, cells=record.cells | {"method": default_method}) for record in records]
+    _require_cells(records, ["method"])
+    names = _asset_names(records)
+    return _manifest_of(records, path.parent, lambda record: [Prompt("", id=names[record.place])])
+
+
+def _require_cells(records: Sequence[Record], columns: Sequence[str]) -> None:
+    for record in records:
+        for column in columns:
+            if column not in record.cells:
+                raise RunError(f"{record.place}: the {column} is empty.")
+
+
+def _asset_names(records: Sequence[Record]) -> dict[str, str]:
+    """Return the name of each row's asset, by the row's place. Without one in the row, it comes from the path."""
+    names = {}
+    unnamed: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
+    for record in records:
+        cells = record.cells
+        if given := cells.get("asset") or cells.get("prompt"):
+            names[record.place] = one_line(given)
+            continue
+        path = _path_in(record, "path", Path())
+        if path is None:
+            raise RunError(f"{record.place}: the path is empty. To list a missing asset, name it in a column `asset`.")
+        unnamed[name_key(cells["method"]), own_name(path), cells.get("sample", "")].append(record)
+    for (_, name, _), namesakes in unnamed.items():
+        for record in namesakes:
+            names[record.place] = name if len(namesakes) == 1 else one_line(record.cells["path"])
+    return names
+
+
+def _manifest_of(records: Sequence[Record], folder: Path, prompts_of: Callable[[Record], list[Prompt]]) -> Manifest:
     samples = []
     unmatched = []
     real_paths: set[str] = set()
     first_places: dict[tuple[object, ...], str] = {}
     method_spellings: dict[str, str] = {}
-    for record in read_table(path, _COLUMNS, ["method", "prompt", "path"]):
+    for record in records:
         cells = record.cells
-        for column in ("method", "prompt"):
-            if column not in cells:
-                raise RunError(f"{record.place}: the {column} is empty.")
-        asset = _path_in(record, "path", path.parent)
-        reference = _path_in(record, "reference", path.parent)
+        asset = _path_in(record, "path", folder)
+        reference = _path_in(record, "reference", folder)
         real_paths.update(os.path.realpath(file) for file in (asset, reference) if file)
         typed_method = one_line(cells["method"])
         method = method_spellings.setdefault(name_key(typed_method), typed_method)
-        prompts = _prompts_of(record, index)
+        prompts = prompts_of(record)
         if not prompts:
             unmatched.append(f"{record.place}: {one_line(cells['prompt'])}")
         for prompt in prompts:

@@ -11,7 +11,7 @@ from judge3d.core.errors import RunError
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.text import id_key, one_line
-from judge3d.inputs.discovery import asset_files
+from judge3d.inputs.walking import asset_files
 
 _GENERIC_STEM = re.compile(
     r"(raw|textured)?_?(model|mesh|shape|scene|points?_?(cloud)?|output|result|pred|gt)(_normalized)?"

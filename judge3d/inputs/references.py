@@ -17,14 +17,17 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.settings import Settings
 from judge3d.core.text import text_key
+from judge3d.inputs.data_sets import find_named_references
 from judge3d.inputs.discovery import find_samples
 from judge3d.io.cache import Cache
 
 
-def find_references(folder: Path, prompts: Sequence[Prompt]) -> list[Sample]:
-    """Return the references in a folder, which are named after their prompts as assets are."""
+def find_references(folder: Path, prompts: Sequence[Prompt], samples: Sequence[Sample]) -> list[Sample]:
+    """Return the references in a folder, which are named as the samples' assets are."""
     if not folder.exists():
         raise RunError(f"there is no references folder {folder}.")
+    if all(prompt.id and not prompt.text for prompt in prompts):
+        return find_named_references(folder, samples)
     found = find_samples(folder, prompts, as_references=True)
     warn_of("References that match no prompt", found.unmatched)
     return [sample for sample in found.samples if sample.path]
@@ -91,7 +94,7 @@ class ReferenceSet:
 
     @cached_property
     def label(self) -> str:
-        digests = [(prompt.text, "" if isinstance(asset, Failure) else asset.digest) for prompt, asset in self.all()]
+        digests = [(prompt.name, "" if isinstance(asset, Failure) else asset.digest) for prompt, asset in self.all()]
         label = counted_digest(sorted(digests))
         return f"{label},up={self._settings.reference_up}" if self._settings.reference_up else label
 

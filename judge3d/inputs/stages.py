@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from judge3d.assets import TIERS, AssetFile
-from judge3d.assets.formats import PREFERENCE
+from judge3d.assets.formats import PICTURE_SUFFIXES, PREFERENCE
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.geometry import Mesh, Part
-from judge3d.core.records import Prompt
+from judge3d.core.records import Prompt, unit_of
 from judge3d.core.text import words
 from judge3d.inputs.layouts import Candidate
 from judge3d.inputs.manifest import REFERENCE_NAMES
@@ -139,7 +139,7 @@ def _colourless_formats(copies: set[Path], root: Path) -> set[str]:
 
 def _format_rank(path: Path) -> int:
     """Return the rank of a file's format, where 0 is the most preferred and a folder of pictures comes last."""
-    return [*PREFERENCE, ""].index(suffix_of(path))
+    return [*PREFERENCE, *PICTURE_SUFFIXES, ""].index(suffix_of(path))
 
 
 def _latest_by_prompt(candidates: Sequence[Candidate]) -> dict[Prompt, PromptFiles]:
@@ -373,8 +373,9 @@ def _unclear_files_error(files: PromptFiles, root: Path) -> RunError:
         listing += ", ..."
     likely_result = max(files, key=lambda file: (-_format_rank(file.path), file.path))
     pattern_for_all = f"{files[0].folder}/*" if files[0].folder else "*"
+    unit = unit_of(bool(files[0].prompt.text))
     return RunError(
-        f"{root / common_folder} has several files for one prompt, which may be seeds or a generator's stages: "
+        f"{root / common_folder} has several files for one {unit}, which may be seeds or a generator's stages: "
         f"{listing}. Name the ones to score with a file pattern, such as --files '{_pattern_for(likely_result)}'. "
         f"To average them all as seeds, give --files '{pattern_for_all}'."
     )

@@ -14,6 +14,7 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import Prompt, Sample
 from judge3d.core.settings import Settings, given_only
 from judge3d.core.signatures import Signature
+from judge3d.inputs.data_sets import find_data_set
 from judge3d.inputs.discovery import Found, find_samples
 from judge3d.inputs.guidance import find_images
 from judge3d.inputs.references import ReferenceSet, find_references
@@ -37,6 +38,7 @@ class Job:
         pictures: Whether pictures are drawn for a report.
         dry_run: Whether to load no model and compute nothing, and only check that the run could start.
         later_tools: Tools that the command uses after these steps. They are tried before any time is spent.
+        reports_inapplicable: Whether an optional column is kept even if it is meant for none of the assets.
     """
 
     toolkit: Toolkit
@@ -49,11 +51,15 @@ class Job:
     pictures: bool = False
     dry_run: bool = False
     later_tools: Sequence[Tool] = ()
+    reports_inapplicable: bool = False
 
 
 @dataclass(frozen=True)
 class SuiteInputs:
-    """A suite, and the assets that were found for it. `all_prompts` also holds those that --limit leaves out."""
+    """A suite, and the assets that were found for it. `all_prompts` also holds those that --limit leaves out.
+
+    In a run without prompts, the suite is made of the assets' names, and its prompts have no text.
+    """
 
     suite: Suite
     all_prompts: list[Prompt]
@@ -62,9 +68,16 @@ class SuiteInputs:
 
 
 def find_inputs(
-    prompts: str | Path, assets: str | Path, method: Names, group: Names, limit: int | None, given: Mapping[str, Any]
+    prompts: str | Path | None,
+    assets: str | Path,
+    method: Names,
+    group: Names,
+    limit: int | None,
+    given: Mapping[str, Any],
 ) -> SuiteInputs:
     """Read a suite and find its assets. The `given` settings override those of the suite."""
+    if prompts is None:
+        return _data_set_inputs(Path(assets).expanduser(), method, group, limit, Settings.parse(given))
     whole_suite = load_suite(prompts, Cache(Settings.parse(given).cache), as_list(group))
     settings = Settings.parse(whole_suite.settings | given_only(given))
     # Unless methods are named, a folder of references or images within the assets folder must not be taken for one.
@@ -75,11 +88,41 @@ def find_inputs(
     suite = whole_suite.limited(limit)
     found = found.only(suite.prompts)
     warn_of("Files that match no prompt", found.unmatched)
+    _warn_of_choices(found, "prompt")
+    return SuiteInputs(suite, whole_suite.prompts, found, Toolkit(settings))
+
+
+def _data_set_inputs(assets: Path, method: Names, group: Names, limit: int | None, settings: Settings) -> SuiteInputs:
+    toolkit = Toolkit(settings)  # HAS_PROMPTS
+    refuse_prompt_readers(toolkit, "this run has none, since a file's name is never taken for one. Give --prompts")
+    if as_list(group):
+        raise RunError("--group chooses among a suite's prompts, and this run has none. --method chooses folders.")
+    other_folders = [folder.expanduser() for folder in (settings.references, settings.cache) if folder]
+    suite, found = find_data_set(assets, as_list(method), other_folders, settings.files, limit)
+    warn_of("Not scored", found.unmatched)
+    _warn_of_choices(found, "asset")
+    return SuiteInputs(suite, suite.prompts, found, toolkit)
+
+
+def refuse_prompt_readers(toolkit: Toolkit, problem_and_remedy: str) -> None:
+    """Raise RunError if one of the metrics needs a prompt. The message goes on with `problem_and_remedy`."""
+    readers = [metric.name for metric in toolkit.metrics if metric.needs.prompt]
+    if not readers:
+        return
+    # A metric that was added for another one's sake is not what the user asked for.
+    chosen = [name for name in readers if name in toolkit.settings.metrics] or readers
+    free = [name for name in registry.BUILT_IN_METRICS if not built_in_class(name).needs.prompt]
+    raise RunError(
+        f"the metric {chosen[0]} needs a prompt, and {problem_and_remedy}, or choose --metrics that need none: "
+        f"{', '.join(free)}."
+    )
+
+
+def _warn_of_choices(found: Found, unit: str) -> None:
     warn_of("Files passed over for a later stage, another format, --files or the manifest", found.passed_over)
     samples_per_prompt = Counter((sample.method, sample.prompt) for sample in found.samples)
     seeds = [sample.label for sample in found.samples if samples_per_prompt[sample.method, sample.prompt] > 1]
-    warn_of("Averaged as samples of one method and prompt", seeds, shown=4)
-    return SuiteInputs(suite, whole_suite.prompts, found, Toolkit(settings))
+    warn_of(f"Averaged as samples of one method and {unit}", seeds, shown=4)
 
 
 def scoring_job(
@@ -115,7 +158,7 @@ def _reference_set(
     folder = toolkit.settings.references and toolkit.settings.references.expanduser()
     found = list(given)
     if folder:
-        found += find_references(folder, prompts)
+        found += find_references(folder, prompts, samples)
         if not any(map(_uses_references, toolkit.metrics)):
             names = [name for name in registry.BUILT_IN_METRICS if _uses_references(built_in_class(name))]
             raise RunError(

@@ -96,7 +96,7 @@ def _examples(cases: Sequence[Case]) -> list[Asset]:
     by_prompt: dict[str, Case] = {}
     with_colours = [case for case in cases if not case.colour_failure]
     for case in with_colours or cases:
-        by_prompt.setdefault(case.sample.prompt.text, case)
+        by_prompt.setdefault(case.sample.prompt.name, case)
     unturned = [
         case.turned("+z") if "declared_up" in case.facts else case for case in list(by_prompt.values())[:ASSETS]
     ]

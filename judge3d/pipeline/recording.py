@@ -1,16 +1,18 @@
 """Turning the outcomes of a run into the records that its command writes or returns."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from judge3d.core.columns import Column
 from judge3d.core.notices import warn_of
-from judge3d.core.records import FLAGS, Orientation, Outcome, Row, Status, meaning_of
+from judge3d.core.records import FLAGS, GENERATOR_FAILURES, Orientation, Outcome, Row, Status, meaning_of
 from judge3d.judging.answering import with_answering_models
 from judge3d.metrics.base import Metric
 from judge3d.pipeline.job import Job
 from judge3d.pipeline.loading import Case
+from judge3d.results.means import is_inapplicable
 from judge3d.results.records import MetricRecord, SampleRecord, rows_of
 
 
@@ -24,11 +26,27 @@ class Evaluation:
 
     @cached_property
     def metrics(self) -> list[MetricRecord]:
-        return [self._metric_record(metric) for metric in self.job.metrics]
+        """The metrics that have a column in this run."""
+        return [record for record in map(self._metric_record, self.job.metrics) if record.columns]
+
+    @cached_property
+    def inapplicable(self) -> dict[str, str]:
+        """The columns that are left out since they are meant for none of the assets, each with the reason."""
+        if self.job.reports_inapplicable:
+            return {}
+        reasons = {}
+        for metric in self.job.metrics:
+            # An asset that judge3d could not read counts too, since the metric may be meant for it.
+            not_failed = [case for case in self.cases if case.for_metric(metric).status not in GENERATOR_FAILURES]
+            outcomes = [case.outcomes[metric.name] for case in not_failed]
+            if outcomes and not any(outcome.applies for outcome in outcomes):
+                reasons |= {column.name: outcomes[0].reason for column in metric.columns if column.optional}
+        leaves_nothing = all(column.name in reasons for metric in self.job.metrics for column in metric.columns)
+        return {} if leaves_nothing else reasons
 
     @cached_property
     def samples(self) -> list[SampleRecord]:
-        return [self._sample_record(case) for case in self.cases]
+        return _without_idle_penalties([self._sample_record(case) for case in self.cases])
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -47,6 +65,10 @@ class Evaluation:
                 title += ", counted against the method"
             warn_of(title, [f"{row.sample.label}: {row.reason}" for row in faulty])
         warn_of("Missing", [row.reason for row in self.rows if row.status == Status.MISSING and row.sample.path])
+        warn_of(
+            "Left out, since they are meant for no asset of this run",
+            [f"{name}: {reason}" for name, reason in self.inapplicable.items()],
+        )
         flagged = [row for row in self.rows if row.flags]
         for flag in dict.fromkeys([*FLAGS, *(flag for row in flagged for flag in row.flags)]):
             warn_of(f"{flag} ({meaning_of(flag)})", [row.sample.label for row in flagged if flag in row.flags])
@@ -56,13 +78,15 @@ class Evaluation:
         evidence = [case.outcomes[name].evidence for case in self.cases for name in judged]
         signature = with_answering_models(metric.signature, evidence, most_models=len(judged))
         columns = _columns_that_apply(metric, [case.outcomes[metric.name] for case in self.cases])
+        columns = tuple(column for column in columns if column.name not in self.inapplicable)
         return MetricRecord(metric.name, signature, columns, metric.sentence, metric.section)
 
     def _sample_record(self, case: Case) -> SampleRecord:
         rows = {}
-        for metric, record in zip(self.job.metrics, self.metrics, strict=True):
-            for name, outcome in _by_column(record, case.outcomes[metric.name]).items():
-                rows[name] = _row(case.for_metric(metric), name, outcome)
+        metrics = {metric.name: metric for metric in self.job.metrics}
+        for record in self.metrics:
+            for name, outcome in _by_column(record, case.outcomes[record.name]).items():
+                rows[name] = _row(case.for_metric(metrics[record.name]), name, outcome)
         asset = case.in_colour.asset
         # A run folder knows an asset by the same digest, whether or not its materials were read.
         whole_asset = replace(asset, bare=False) if asset and asset.bare else asset
@@ -75,6 +99,19 @@ def _columns_that_apply(metric: Metric, outcomes: Sequence[Outcome]) -> tuple[Co
     unused = [column for column in metric.columns if column.optional and measured and column.name not in measured]
     warn_of("Left out, since no asset of this run can have them", [column.name for column in unused])
     return tuple(column for column in metric.columns if column not in unused)
+
+
+def _without_idle_penalties(records: Sequence[SampleRecord]) -> list[SampleRecord]:
+    """Take a method's penalties out of each column that is meant for none of the assets that it delivered."""
+    by_column: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in rows_of(records):
+        by_column[row.sample.method, row.column].append(row)
+    idle = {key for key, rows in by_column.items() if is_inapplicable(rows)}
+
+    def cleared(row: Row) -> Row:
+        return replace(row, score=None) if (row.sample.method, row.column) in idle else row
+
+    return [replace(record, rows={name: cleared(row) for name, row in record.rows.items()}) for record in records]
 
 
 def _by_column(metric: MetricRecord, outcome: Outcome) -> dict[str, Outcome]:
@@ -90,13 +127,14 @@ def _by_column(metric: MetricRecord, outcome: Outcome) -> dict[str, Outcome]:
         column_evidence = dict(evidence) if column.name == metric.main_column else {}
         if column.name in floors:
             column_evidence["floor"] = floors[column.name]
-        by_column[column.name] = Outcome(score, outcome.reason, outcome.flags, column_evidence)
+        by_column[column.name] = Outcome(score, outcome.reason, outcome.flags, column_evidence, applies=outcome.applies)
     return by_column
 
 
 def _row(case: Case, column: str, outcome: Outcome) -> Row:
     status, reason = case.status, case.reason
     if outcome.score is None and outcome.reason:
-        status, reason = Status.UNSCORED, outcome.reason
+        status = Status.UNSCORED if outcome.applies else Status.INAPPLICABLE
+        reason = outcome.reason
     assert outcome.score is not None or status != Status.OK, f"{column} has neither a score nor a reason"
     return Row(case.sample, column, outcome.score, status, reason, case.flags + outcome.flags, outcome.evidence)

@@ -76,7 +76,7 @@ def _run_summary(inputs: SuiteInputs, evaluation: Evaluation, summary: Summary) 
             counts[record.representation] += 1
         flags.update(record.flags)
     return {
-        "format": folder.FORMAT,
+        "format": folder.format_for(evaluation.samples),
         "judge3d": __version__,
         "assets": str(inputs.found.root.absolute()),
         "settings": inputs.toolkit.recorded_settings(),
@@ -85,6 +85,7 @@ def _run_summary(inputs: SuiteInputs, evaluation: Evaluation, summary: Summary) 
         "representations": {method: dict(counts) for method, counts in representations.items()},
         "flags": dict(flags),
         "unscored": evaluation.unscored,
+        "inapplicable": evaluation.inapplicable,
         "usage": inputs.toolkit.usage(),
         "unmatched": inputs.found.unmatched,
         "passed_over": inputs.found.passed_over,

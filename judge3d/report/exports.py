@@ -119,6 +119,7 @@ def _spreadsheet_row(cell: Cell) -> dict[str, object]:
         "ranked_mean": result["ranked_mean"],
         "ranked_on": result["ranked_on"],
         "flags": " ".join(f"{flag}={count}" for flag, count in result["flags"].items()),
+        "inapplicable": sum(result["inapplicable"].values()),
     }
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from judge3d.core.cameras import DISTANCE, view_graph
 from judge3d.core.columns import Column
-from judge3d.core.records import Status, meaning_of, sample_status
+from judge3d.core.records import Prompt, Status, meaning_of, sample_status
 from judge3d.metrics.selection import built_in_class
 from judge3d.report.contents import Contents
-from judge3d.report.leaderboard import Board, deciding_column, shown_columns
+from judge3d.report.leaderboard import DASH, Board, deciding_column, shown_columns
 from judge3d.results.attachments import FOLDER
 from judge3d.results.averaging import with_average_rows
 from judge3d.results.records import SampleRecord
@@ -19,15 +19,21 @@ Json = dict[str, Any]
 
 
 def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], colours: Mapping[str, str]) -> Json:
-    """Return the gallery, which has a row for each prompt and a column for each method."""
+    """Return the gallery, which has a row for each prompt and a column for each method.
+
+    Where the methods hold different assets, a row has one method's asset, whatever the others have of that name.
+    """
+
+    def row_key(record: SampleRecord) -> tuple[str, Prompt]:
+        return ("" if summary.paired else record.sample.method), record.sample.prompt
+
     columns = [column for board in boards for column in board.columns]
     sections = {column.name: metric.section for metric in summary.metrics for column in metric.columns}
     methods = list(dict.fromkeys(line.method for line in boards[0].lines))
-    prompts = list(dict.fromkeys(record.sample.prompt for record in contents.samples))
-    row_of = {prompt: index for index, prompt in enumerate(prompts)}
+    row_of = {key: index for index, key in enumerate(dict.fromkeys(map(row_key, contents.samples)))}
     samples: list[Json] = []
     for record, averaged in zip(contents.samples, with_average_rows(contents.samples, summary.metrics), strict=True):
-        position = {"row": row_of[record.sample.prompt], "column": methods.index(record.sample.method)}
+        position = {"row": row_of[row_key(record)], "column": methods.index(record.sample.method)}
         samples.append(position | _scores(averaged, columns) | _faults(record) | _details(record, contents, summary))
     levels = [sample["sphere"]["level"] for sample in samples if "sphere" in sample]
     return {
@@ -42,7 +48,9 @@ def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], 
         ],
         "deciding": columns.index(deciding_column(shown_columns(summary))),
         "methods": [{"name": method, "colour": colours[method]} for method in methods],
-        "prompts": [{"text": prompt.text, "group": prompt.group} for prompt in prompts],
+        "prompts": [{"text": prompt.name, "group": method or prompt.group} for method, prompt in row_of],
+        "unit": summary.unit,
+        "paired": summary.paired,
         "flags": {flag: meaning_of(flag) for record in contents.samples for flag in record.flags},
         "views": _map_of_views(levels[0]) if levels else [],
         "samples": samples,
@@ -52,16 +60,23 @@ def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], 
 def _scores(record: SampleRecord, columns: Sequence[Column]) -> Json:
     numbers = []
     texts = []
-    for column in columns:
-        score = record.rows[column.name].score
-        numbers.append(None if score is None else float(f"{score:.6g}"))
-        texts.append("n/a" if score is None else column.format(score))
-    return {"name": record.sample.name, "scores": numbers, "texts": texts}
+    why_dash = {}
+    for index, column in enumerate(columns):
+        row = record.rows[column.name]
+        numbers.append(None if row.score is None else float(f"{row.score:.6g}"))
+        if row.status == Status.INAPPLICABLE:
+            texts.append(DASH)
+            why_dash[index] = row.reason
+        else:
+            texts.append("n/a" if row.score is None else column.format(row.score))
+    return {"name": record.sample.name, "scores": numbers, "texts": texts, "inapplicable": why_dash}
 
 
 def _faults(record: SampleRecord) -> Json:
     rows = record.rows.values()
-    faults = dict.fromkeys((row.status, row.reason) for row in rows if row.status != Status.OK)
+    faults = dict.fromkeys(
+        (row.status, row.reason) for row in rows if row.status not in (Status.OK, Status.INAPPLICABLE)
+    )
     return {
         "status": sample_status(row.status for row in rows),
         "faults": [{"status": status, "reason": reason} for status, reason in faults],

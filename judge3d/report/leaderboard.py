@@ -5,15 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
+from typing import Any
 
 import networkx as nx
 
 from judge3d.core.columns import Column
-from judge3d.core.records import GENERATOR_FAILURES, OVERALL, Status, meaning_of
+from judge3d.core.records import GENERATOR_FAILURES, OVERALL, SAMPLE_STATUSES, Status, meaning_of
 from judge3d.metrics.average import AVERAGE, AVERAGED
 from judge3d.results.summary import Result, Summary
 from judge3d.stats.resampling import MIN_PROMPTS
 
+DASH = "\u2013"
+"""This stands in place of a score that is not meant for an asset."""
 _MOST_COLUMNS = 5
 _CellKey = tuple[str, str, str]
 """A group, a column and a method."""
@@ -34,7 +37,14 @@ class Cell:
     is_best: bool = False
 
     @property
+    def does_not_apply(self) -> bool:
+        """Whether there is no mean because the score is not meant for the method's kind of asset."""
+        return self.result["mean"] is None and bool(self.result["inapplicable"])
+
+    @property
     def mean(self) -> str:
+        if self.does_not_apply:
+            return DASH
         return "n/a" if self.result["mean"] is None else self.column.format(self.result["mean"])
 
     @property
@@ -53,8 +63,10 @@ class Cell:
         notes = [self.interval] if self.interval else []
         if self.floor:
             notes.append(f"floor {self.floor}")
-        if result["left_out"]:
-            notes.append(f"{result['left_out']} left out")
+        if result["inapplicable"] and not self.does_not_apply:
+            notes.append(f"not for {sum(result['inapplicable'].values())}")
+        if self.left_out:
+            notes.append(f"{self.left_out} left out")
         if self.mean_without_failures is not None:
             notes.append(f"found {self.column.format(self.mean_without_failures)}")
         if result["counts"][Status.UNSCORED]:
@@ -64,6 +76,11 @@ class Cell:
         if result["flagged"]:
             notes.append(f"{result['flagged']} flagged")
         return notes
+
+    @property
+    def left_out(self) -> int:
+        """The number of missing and invalid assets that the mean lacks."""
+        return 0 if self.does_not_apply else self.result["left_out"]
 
     @property
     def mean_without_failures(self) -> float | None:
@@ -97,11 +114,13 @@ class Line:
 
 @dataclass(frozen=True)
 class Board:
-    """As many of the columns as fit in one table. The first board has no title."""
+    """As many of the columns as fit in one table. The first board has no title. `unit` and `paired` are the run's."""
 
     title: str
     columns: list[Column]
     lines: list[Line]
+    unit: str
+    paired: bool
 
 
 def leaderboard(summary: Summary) -> list[Board]:
@@ -118,13 +137,15 @@ def leaderboard(summary: Summary) -> list[Board]:
     for group in sorted(methods_by_group, key=lambda group: group != OVERALL):
         ranks = {method: in_rank_order(cells[group, deciding, method].result) for method in methods_by_group[group]}
         for method in sorted(ranks, key=ranks.__getitem__):
-            lines.append(Line(group, method, [], {status: counts[group, method][status.value] for status in Status}))
+            tally: Mapping[str, Any] = counts[group, method]
+            lines.append(Line(group, method, [], {status: tally[status] for status in SAMPLE_STATUSES}))
 
     def with_cells(line: Line, shown: Sequence[Column]) -> Line:
         return replace(line, cells=[cells[line.group, column.name, line.method] for column in shown])
 
     return [
-        Board(title, shown, [with_cells(line, shown) for line in lines]) for title, shown in _split(summary, columns)
+        Board(title, shown, [with_cells(line, shown) for line in lines], summary.unit, summary.paired)
+        for title, shown in _split(summary, columns)
     ]
 
 
@@ -201,17 +222,22 @@ def _tie_letters(summary: Summary) -> Mapping[_CellKey, str]:
 
 def legend(boards: Sequence[Board]) -> str:
     """Return the sentences that explain whatever marks and notes these tables have."""
+    if not boards:
+        return ""
+    unit, paired = boards[0].unit, boards[0].paired
     lines = [line for board in boards for line in board.lines]
     cells = [cell for line in lines for cell in line.cells]
     results = [cell.result for cell in cells]
     sentences = []
+    if not paired:
+        sentences.append("The methods hold different assets, so each is ranked on its own, and none counts as missing.")
     if any(cell.interval for cell in cells):
-        sentences.append("Brackets hold a 95% bootstrap interval over prompts.")
+        sentences.append(f"Brackets hold a 95% bootstrap interval over {unit}s.")
     if any(result["low"] is None and result["mean"] is not None for result in results):
-        sentences.append(f"An interval takes at least {MIN_PROMPTS} prompts, and scores that vary.")
+        sentences.append(f"An interval takes at least {MIN_PROMPTS} {unit}s, and scores that vary.")
     if any(cell.ties for cell in cells):
         sentences.append(
-            "Methods that share a letter cannot be told apart on that metric; with under 6 prompts, none can."
+            f"Methods that share a letter cannot be told apart on that metric; with under 6 {unit}s, none can."
         )
     if any(result["floor"] for result in results):
         sentences.append('"Floor" is what a perfect shape would score, from sampling alone.')
@@ -219,21 +245,42 @@ def legend(boards: Sequence[Board]) -> str:
         sentences.append("An arrow down means that lower is better.")
     if any(cell.mean_without_failures is not None for cell in cells):
         sentences.append('Missing and invalid assets count against a method; "found" is the mean without them.')
-    if any(result["left_out"] for result in results):
+    if any(cell.left_out for cell in cells):
         sentences.append('"Left out" counts missing and invalid assets, which get no such score and lower the rank.')
     if any(result["counts"][Status.UNSCORED] for result in results):
         sentences.append("Unscored samples are in no mean.")
+    sentences += _why_inapplicable(cells)
     if any(cell.other_ranked_mean is not None for cell in cells):
-        sentences.append(
-            'Methods are ranked on the same prompts: those that could be scored for all of them. "Ranked as 40 on 5" '
-            "means a mean of 40 on 5 such prompts. A missing or invalid asset counts on any prompt."
-        )
-    if len({(line.group, sum(line.samples.values())) for line in lines}) > len({line.group for line in lines}):
+        sentences.append(_ranking_rule(unit, paired))
+    sizes = {(line.group, sum(line.samples.values())) for line in lines}
+    if paired and len(sizes) > len({line.group for line in lines}):
         sentences.append("The methods have different numbers of samples, so check that none left out its worst seeds.")
-    if any(not result["rank"] for result in results):
+    if any(not cell.result["rank"] and not cell.does_not_apply for cell in cells):
         sentences.append("A method is not ranked where too little of it could be scored.")
     flags = sorted({flag for result in results for flag in result["flags"]})
     if flags:
         meanings = "; ".join(f"{flag} ({meaning_of(flag)})" for flag in flags)
         sentences.append(f'"Flagged" counts the samples whose score is in doubt: {meanings}.')
     return " ".join(sentences)
+
+
+def _ranking_rule(unit: str, paired: bool) -> str:
+    if not paired:
+        return '"Ranked as" counts each delivered asset that has no score as the mean of those that have one.'
+    return (
+        f'Methods are ranked on the same {unit}s: those that could be scored for all of them. "Ranked as 40 on 5" '
+        f"means a mean of 40 on 5 such {unit}s. A missing or invalid asset always counts."
+    )
+
+
+def _why_inapplicable(cells: Sequence[Cell]) -> list[str]:
+    """Return the sentences that explain the dashes, and the means that only some of a method's assets are in."""
+    sentences = []
+    if any(cell.does_not_apply for cell in cells):
+        sentences.append("A dash is no failure: the score is not meant for that method's kind of asset.")
+    if any(cell.result["inapplicable"] and not cell.does_not_apply for cell in cells):
+        sentences.append('"Not for 2" counts the assets for which the score is not meant, and which are in no mean.')
+    reasons = dict.fromkeys(reason.rstrip(".") for cell in cells for reason in cell.result["inapplicable"])
+    if reasons:
+        sentences.append(f"Why: {'; '.join(reasons)}.")
+    return sentences

@@ -45,6 +45,10 @@ def methods_paragraph(contents: Contents) -> str:
 def scope(summary: Summary) -> str:
     """Return a phrase such as "300 prompts of the suite t3bench, in the groups single, surr, multi"."""
     size = summary.suite.rpartition("/")[2].partition("@")[0]
+    if not summary.has_prompts:
+        methods = {entry["method"] for entry in summary.counts}
+        for_each = " for each method" if summary.paired and len(methods) > 1 else ""
+        return f"{counted(size, 'asset')}{for_each} from {summary.suite_name}, without prompts"
     phrase = f"{counted(size, 'prompt')} of the suite {summary.suite_name}"
     groups = list(dict.fromkeys(result["group"] for result in summary.results if result["group"] != OVERALL))
     if not groups:
@@ -72,21 +76,30 @@ def _metric(metric: MetricRecord, samples: Sequence[SampleRecord]) -> str:
 
 def _statistics(summary: Summary) -> list[str]:
     sentences = []
-    with_gaps = {result["metric"] for result in summary.results if result["left_out"]}
+    with_means = [result for result in summary.results if result["mean"] is not None or not result["inapplicable"]]
+    with_gaps = {result["metric"] for result in with_means if result["left_out"]}
     partial = [metric.name for metric in summary.metrics if any(column.name in with_gaps for column in metric.columns)]
     if partial:
         sentences.append(
             f"Missing and invalid assets are left out of the means of {', '.join(partial)}, and a method with more of "
             "them ranks lower."
         )
-    if any(result["counts"][Status.UNSCORED] for result in summary.results):
-        sentences.append("Methods are ranked on the prompts that could be scored for all of them.")
+    not_for_all = list(dict.fromkeys(result["metric"] for result in summary.results if result["inapplicable"]))
+    if not_for_all:
+        sentences.append(f"The means of {', '.join(not_for_all)} leave out the assets for which they are not meant.")
+    if summary.paired and any(result["counts"][Status.UNSCORED] for result in summary.results):
+        sentences.append(f"Methods are ranked on the {summary.unit}s that could be scored for all of them.")
     sentences.append(
-        f"Means are over prompts, with 95% intervals from {RESAMPLES:,} bootstrap resamples (the span of the "
+        f"Means are over {summary.unit}s, with 95% intervals from {RESAMPLES:,} bootstrap resamples (the span of the "
         "studentised and the expanded percentile interval)."
     )
     tests = sorted({comparison["test"].title() for comparison in summary.comparisons})
-    if tests:
+    if tests and not summary.paired:
+        sentences.append(
+            "The methods hold different assets, so they were compared by the Mann-Whitney test with Holm's correction, "
+            "and with Welch's interval of the difference."
+        )
+    elif tests:
         sentences.append(f"Methods were compared by the paired {' or '.join(tests)} test with Holm's correction.")
     return sentences
 

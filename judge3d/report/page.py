@@ -65,7 +65,9 @@ def report_files(contents: Contents) -> dict[str, bytes]:
         charts=score_charts,
         elo=iter(elo_charts),
         tournaments=list(zip(contents.tournaments, tournaments, strict=True)),
-        pairs=comparisons_table(summary.comparisons, ["group", "metric"], summary.columns) if summary else None,
+        pairs=comparisons_table(summary.comparisons, ["group", "metric"], summary.columns, summary.unit)
+        if summary
+        else None,
         guidance=guidance_table(summary.guidance) if summary else None,
         agreements=[
             (result, [correlations_table(result["correlations"], result["kind"]), pairwise_table(result["pairwise"])])

@@ -79,7 +79,10 @@ def _difference_format(column: Column) -> Callable[[float], str]:
 
 
 def comparisons_table(
-    pairs: Sequence[Comparison], keys: Sequence[Literal["group", "metric"]], columns: Mapping[str, Column]
+    pairs: Sequence[Comparison],
+    keys: Sequence[Literal["group", "metric"]],
+    columns: Mapping[str, Column],
+    unit: str = "prompt",
 ) -> Table:
     """Return the table of significance tests between the methods of a run.
 
@@ -89,7 +92,7 @@ def comparisons_table(
     for pair in pairs:
         labels = [pair[key] for key in keys]
         rows.append([*labels, *comparison_cells(pair, _difference_format(columns[pair["metric"]]))])
-    return significance_table(pairs, keys, rows)
+    return significance_table(pairs, keys, rows, unit)
 
 
 def comparison_cells(pair: "MethodComparison", format_number: Callable[[float], str] = _two_decimals) -> list[str]:
@@ -104,12 +107,14 @@ def comparison_cells(pair: "MethodComparison", format_number: Callable[[float], 
     ]
 
 
-def significance_table(pairs: Sequence["MethodComparison"], keys: Sequence[str], rows: list[list[str]]) -> Table:
+def significance_table(
+    pairs: Sequence["MethodComparison"], keys: Sequence[str], rows: list[list[str]], unit: str = "prompt"
+) -> Table:
     """Return a table of tests between methods. Each pair's row has a label for each of `keys`, and then its cells."""
     tests = " or ".join(sorted({pair["test"].title() for pair in pairs}))
     return Table(
         title="Each pair of methods",
-        columns=[*keys, "methods", "prompts", "difference", "p", "Cliff's delta", "told apart"],
+        columns=[*keys, "methods", f"{unit}s", "difference", "p", "Cliff's delta", "told apart"],
         label_columns=len(keys) + 1,
         rows=rows,
         note=f"The p-value comes from the {tests} test, with Holm's correction. Two methods are told apart if p is "

@@ -20,12 +20,15 @@ def verdict(summary: Summary, boards: Sequence[Board]) -> list[str]:
         sentences = [f"No method has a mean on {column.title}."]
     elif not ranked:
         sentences = [
-            f"The methods cannot be ranked on {column.title}, since no prompt could be scored for all of them."
+            f"The methods cannot be ranked on {column.title}, since no {summary.unit} could be scored for all of them."
         ]
     elif len(ranked) == 1:
         sentences = [f"{ranked[0]['method']} scores {_ranked_mean(ranked[0], column)} on {column.title}."]
     else:
         sentences = _lead(summary, ranked[0], ranked[1], column)
+    exempt = [result["method"] for result in results if result["inapplicable"] and not result["rank"]]
+    if exempt:
+        sentences.append(f"Not ranked, since that score is not meant for all of their assets: {', '.join(exempt)}.")
     for line in boards[0].lines:
         faults = [f"{count:,} {status}" for status, count in line.samples.items() if status != Status.OK and count]
         if faults and line.group == group:
@@ -48,9 +51,11 @@ def _lead(summary: Summary, first: Result, second: Result, column: Column) -> li
         ]
     else:
         sentences = [f"{opening}, {first_mean} against {second_mean}.", _belief(summary, first, second, column)]
-    if any(result["ranked_on"] < result["prompts"] for result in (first, second)):
+    if not summary.paired:
+        sentences.append("They hold different assets, so the gap may lie in what the assets show.")
+    elif any(result["ranked_on"] < result["prompts"] for result in (first, second)):
         sentences.append(
-            f"They are ranked on the {first['ranked_on']:,} prompts that could be scored for every method."
+            f"They are ranked on the {first['ranked_on']:,} {summary.unit}s that could be scored for every method."
         )
     return sentences
 
@@ -70,16 +75,20 @@ def _failures(result: Result) -> int:
 def _belief(summary: Summary, first: Result, second: Result, column: Column) -> str:
     """Return whether the gap between the first two methods could be chance."""
     pair = _comparison(summary, first, second)
+    units = f"{summary.unit}s"
+    if not summary.paired and min(first["prompts"], second["prompts"]) < MIN_PROMPTS:
+        return f"It takes at least {MIN_PROMPTS} {units} in each to tell a gap from chance."
     if not pair or pair["prompts"] < MIN_PROMPTS:
-        return f"It takes at least {MIN_PROMPTS} prompts to tell a gap from chance."
+        return f"It takes at least {MIN_PROMPTS} {units} to tell a gap from chance."
     lead = column.sign * (pair["difference"] or 0)
     if pair["method"] != first["method"]:
         lead = -lead
     if lead < -1e-12:
-        return f"But on the {pair['prompts']:,} prompts that both have, {second['method']} is ahead."
+        which = "both have" if summary.paired else "have a score"
+        return f"But on the {pair['prompts']:,} {units} that {which}, {second['method']} is ahead."
     if pair["distinct"]:
-        return f"Over {pair['prompts']:,} prompts, that gap is unlikely to be chance."
-    return f"Over {pair['prompts']:,} prompts, the two cannot be told apart."
+        return f"Over {pair['prompts']:,} {units}, that gap is unlikely to be chance."
+    return f"Over {pair['prompts']:,} {units}, the two cannot be told apart."
 
 
 def _comparison(summary: Summary, first: Result, second: Result) -> Comparison | None:

@@ -24,5 +24,8 @@ def _average_row(record: SampleRecord) -> Row:
     first, second = (record.rows[name] for name in AVERAGED)
     score = average_of([first.score, second.score])
     if score is None:
+        if Status.UNSCORED not in (first.status, second.status):  # one of the two is not meant for this asset or method
+            absent = first if first.score is None else second
+            return Row(record.sample, AVERAGE.name, None, absent.status, absent.reason, absent.flags)
         return Row(record.sample, AVERAGE.name, None, Status.UNSCORED, flags=first.flags)
     return Row(record.sample, AVERAGE.name, score, first.status, flags=first.flags + second.flags)

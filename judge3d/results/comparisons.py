@@ -8,7 +8,7 @@ import numpy as np
 
 from judge3d.core.columns import Column
 from judge3d.core.records import OVERALL, Prompt, Row
-from judge3d.results.means import prompt_means
+from judge3d.results.means import is_inapplicable, prompt_means
 
 
 class Comparison(TypedDict):
@@ -30,8 +30,11 @@ class Comparison(TypedDict):
     cliffs_delta: float | None
 
 
-def compare_methods(rows: Sequence[Row], columns: Mapping[str, Column]) -> list[Comparison]:
-    """Return a test for every pair of methods and every column, in each group and over the groups."""
+def compare_methods(rows: Sequence[Row], columns: Mapping[str, Column], *, paired: bool) -> list[Comparison]:
+    """Return a test for every pair of methods and every column, in each group and over the groups.
+
+    Methods that are not `paired` hold different assets, and have no groups.
+    """
     if len({row.sample.method for row in rows}) < 2:
         return []
     by_column: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -42,9 +45,21 @@ def compare_methods(rows: Sequence[Row], columns: Mapping[str, Column]) -> list[
     prompts = sorted({row.sample.prompt for row in rows}, key=repr)
     comparisons = []
     for name, by_method in by_column.items():
-        scores = {method: prompt_means(method_rows) for method, method_rows in by_method.items()}
-        comparisons += _compare_on(columns[name], prompts, scores)
+        scores = {method: prompt_means(ours) for method, ours in by_method.items() if not is_inapplicable(ours)}
+        if len(scores) < 2:
+            continue
+        if paired:
+            comparisons += _compare_on(columns[name], prompts, scores)
+        else:
+            comparisons += _compare_data_sets(columns[name], scores)
     return comparisons
+
+
+def _compare_data_sets(column: Column, scores: Mapping[str, Mapping[Prompt, float]]) -> list[Comparison]:
+    from judge3d.results.unpaired import compare_unpaired  # This too imports SciPy's tests.
+
+    pairs = compare_unpaired({method: by_asset.values() for method, by_asset in scores.items()})
+    return [{"group": OVERALL, "metric": column.name, **pair} for pair in pairs]
 
 
 def _compare_on(

@@ -6,12 +6,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from judge3d.core.records import Orientation, Row
+from judge3d.core.records import Orientation, Row, Status, unit_of
 from judge3d.core.text import one_line, spreadsheet_cell
-from judge3d.results.records import SampleRecord
+from judge3d.results.records import SampleRecord, have_prompts, rows_of
 from judge3d.results.summary import SummaryJson
 
 FORMAT = 1
+EXTENDED_FORMAT = 2
+"""This adds runs without prompts, and the status `inapplicable`. A run that needs neither stays in format 1."""
 FILES = ("scores.csv", "samples.jsonl", "summary.json")
 
 
@@ -26,18 +28,27 @@ class RunSummary(SummaryJson):
     representations: dict[str, dict[str, int]]
     flags: dict[str, int]
     unscored: int
+    inapplicable: dict[str, str]
     usage: dict[str, int] | None
     unmatched: list[str]
     passed_over: list[str]
 
 
+def format_for(records: Sequence[SampleRecord]) -> int:
+    """Return the oldest format that can hold these samples."""
+    if have_prompts(records) and all(row.status != Status.INAPPLICABLE for row in rows_of(records)):
+        return FORMAT
+    return EXTENDED_FORMAT
+
+
 def scores_csv(rows: Sequence[Row]) -> str:
+    unit = unit_of(any(row.sample.prompt.text for row in rows))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["method", "group", "prompt", "sample", "metric", "score", "status", "reason", "flags"])
+    writer.writerow(["method", "group", unit, "sample", "metric", "score", "status", "reason", "flags"])
     for row in rows:
         sample = row.sample
-        names = map(spreadsheet_cell, (sample.method, sample.prompt.group, sample.prompt.text, sample.name))
+        names = map(spreadsheet_cell, (sample.method, sample.prompt.group, sample.prompt.name, sample.name))
         reason = spreadsheet_cell(one_line(row.reason))
         flags = " ".join(dict.fromkeys(row.flags))
         writer.writerow([*names, row.column, _score_cell(row.score), row.status, reason, flags])
@@ -64,13 +75,13 @@ def row_json(row: Row) -> dict[str, Any]:
 
 
 def samples_jsonl(records: Sequence[SampleRecord]) -> str:
-    return "".join(json.dumps(_sample_json(record), allow_nan=False) + "\n" for record in records)
+    header = {"format": format_for(records)}
+    return "".join(json.dumps(header | _sample_json(record), allow_nan=False) + "\n" for record in records)
 
 
 def _sample_json(record: SampleRecord) -> dict[str, Any]:
     sample = record.sample
     written: dict[str, Any] = {
-        "format": FORMAT,
         "method": sample.method,
         "group": sample.prompt.group,
         "prompt": sample.prompt.text,

@@ -7,33 +7,61 @@ from pathlib import Path
 
 from judge3d.core.digests import counted_digest
 from judge3d.core.errors import RunError
-from judge3d.core.records import Prompt, Row, Status
-from judge3d.results.records import MetricRecord, SampleRecord, columns_of
+from judge3d.core.records import GENERATOR_FAILURES, Prompt, Row, Status
+from judge3d.core.shared_names import hold_the_same_assets
+from judge3d.results.records import MetricRecord, SampleRecord, are_paired, columns_of, have_prompts
 from judge3d.results.stored import StoredRun
 from judge3d.results.summary import Summary, suite_name, summarise
 
 
 def join_runs(runs: Sequence[StoredRun]) -> tuple[Summary, list[SampleRecord]]:
     """Return the summary and the samples that one run of them all would have had."""
+    has_prompts = _all_have_prompts(runs)
     metrics = _joined_metrics(runs)
+    columns = list(columns_of(metrics))
     renamed = _methods_that_differ(runs)
+    if not has_prompts:
+        renamed |= _methods_with_other_names(runs)
     versions: dict[tuple[str, Prompt, str], list[SampleRecord]] = defaultdict(list)
     for run, label in zip(runs, _labels([run.root for run in runs]), strict=True):
         for record in run.samples:
             sample = record.sample
             method = f"{sample.method} ({label})" if sample.method in renamed else sample.method
-            versions[method, sample.prompt, sample.name].append(record)
-    columns = list(columns_of(metrics))
+            versions[method, sample.prompt, sample.name].append(_with_inapplicable_rows(record, run, columns))
     records = [_joined_sample(method, of_sample, columns) for (method, _, _), of_sample in versions.items()]
 
     names = "+".join(dict.fromkeys(suite_name(run.suite) for run in runs))
-    prompts = sorted((prompt.group, prompt.text) for prompt in _shared_prompts(records))
+    covered = _shared_prompts(records) if has_prompts else _assets_of(records)
+    prompts = sorted((prompt.group, prompt.name) for prompt in covered)
     summary = replace(
         summarise(records, metrics, f"{names}/{counted_digest(prompts)}"),
         orientations=[orientation for run in runs for orientation in run.orientations],
         version=", ".join(dict.fromkeys(run.version for run in runs)),
     )
     return summary, records
+
+
+def _all_have_prompts(runs: Sequence[StoredRun]) -> bool:
+    """Return whether the runs have prompts. Raise RunError if only some of them do."""
+    examples = {have_prompts(run.samples): run.root for run in runs}
+    if len(examples) > 1:
+        raise RunError(
+            f"{examples[True]} was run on prompts, and {examples[False]} without, so their assets cannot be matched. "
+            "Run both with the same --prompts, or both with none."
+        )
+    return True in examples
+
+
+def _with_inapplicable_rows(record: SampleRecord, run: StoredRun, columns: Sequence[str]) -> SampleRecord:
+    """Return a sample with a row for each of the `columns` that its run left out as not meant for its assets."""
+    failure = next((row for row in record.rows.values() if row.status in GENERATOR_FAILURES), None)
+    rows = dict(record.rows)
+    for name in run.inapplicable.keys() & set(columns):
+        if failure:
+            rows[name] = Row(record.sample, name, None, failure.status, failure.reason)
+        else:
+            rows[name] = Row(record.sample, name, None, Status.INAPPLICABLE, run.inapplicable[name])
+    return replace(record, rows=rows)
 
 
 def _joined_metrics(runs: Sequence[StoredRun]) -> list[MetricRecord]:
@@ -103,6 +131,35 @@ def _methods_that_differ(runs: Sequence[StoredRun]) -> set[str]:
     return {method for (method, _), distinct in versions.items() if len(distinct) > 1}
 
 
+def _methods_with_other_names(runs: Sequence[StoredRun]) -> set[str]:
+    """Return the methods whose assets have other names in one run than in another, as two folders called `glbs` may."""
+    versions: dict[str, set[frozenset[Prompt]]] = defaultdict(set)
+    for run in runs:
+        for method, prompts in _prompts_by_method(run.samples).items():
+            versions[method].add(frozenset(prompts))
+    return {method for method, distinct in versions.items() if len(distinct) > 1}
+
+
+def _prompts_by_method(records: Sequence[SampleRecord]) -> dict[str, set[Prompt]]:
+    by_method: dict[str, set[Prompt]] = defaultdict(set)
+    for record in records:
+        by_method[record.sample.method].add(record.sample.prompt)
+    return by_method
+
+
+def _assets_of(records: Sequence[SampleRecord]) -> list[Prompt]:
+    """Return what joined runs without prompts cover. Raise RunError if one run would have found assets missing."""
+    by_method = _prompts_by_method(records)
+    if are_paired(records):
+        return list(next(iter(by_method.values())))
+    if hold_the_same_assets([[prompt.name for prompt in prompts] for prompts in by_method.values()]):
+        raise RunError(
+            "the methods of these runs share most of their assets' names, but not all, so their means would not "
+            "compare. Score them in one run, where an asset that a method lacks counts against it."
+        )
+    return [prompt for prompts in by_method.values() for prompt in prompts]
+
+
 def _labels(roots: Sequence[Path]) -> list[str]:
     """Return a name for each run: its folder's name, or its whole path if two folders have the same name."""
     names = [root.resolve().name for root in roots]
@@ -111,11 +168,8 @@ def _labels(roots: Sequence[Path]) -> list[str]:
 
 def _shared_prompts(records: Sequence[SampleRecord]) -> set[Prompt]:
     """Return the prompts of the joined runs. Raise RunError unless every method was run on all of them."""
-    by_method: dict[str, set[Prompt]] = defaultdict(set)
-    for record in records:
-        by_method[record.sample.method].add(record.sample.prompt)
     all_prompts = {record.sample.prompt for record in records}
-    for method, prompts in by_method.items():
+    for method, prompts in _prompts_by_method(records).items():
         lacking = all_prompts - prompts
         if lacking:
             example = min(lacking, key=lambda prompt: (prompt.group, prompt.text)).text

@@ -22,6 +22,12 @@ def prompt_means(rows: Iterable[Row]) -> dict[Prompt, float]:
 
 
 def unscored_groups(rows: Sequence[Row]) -> set[str]:
-    """Return the groups in which nothing that was delivered could be scored. A mean there is of penalties alone."""
-    statuses = {(row.sample.prompt.group, row.status) for row in rows}
-    return {group for group, status in statuses if status == Status.UNSCORED and (group, Status.OK) not in statuses}
+    """Return the groups in which nothing that was delivered has a score. A mean there is of penalties alone."""
+    without_score = {row.sample.prompt.group for row in rows if row.status in (Status.UNSCORED, Status.INAPPLICABLE)}
+    return without_score - {row.sample.prompt.group for row in rows if row.status == Status.OK}
+
+
+def is_inapplicable(rows: Iterable[Row]) -> bool:
+    """Return whether a column has no measured value in these rows, and is not meant for some of their assets."""
+    statuses = {row.status for row in rows}
+    return Status.INAPPLICABLE in statuses and Status.OK not in statuses

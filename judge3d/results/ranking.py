@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from judge3d.core.columns import Column
-from judge3d.core.records import GENERATOR_FAILURES, Prompt, Row
-from judge3d.results.means import unscored_groups
+from judge3d.core.records import GENERATOR_FAILURES, Prompt, Row, Status
+from judge3d.results.means import is_inapplicable, unscored_groups
 
 _ByPrompt = dict[Prompt, list[Row]]
 _Value = Callable[[Row], float | None]
@@ -25,23 +25,44 @@ class Place:
     prompts: int = 0
 
 
-def places(rows_by_method: Mapping[str, Sequence[Row]], column: Column) -> dict[str, Place]:
+def places(rows_by_method: Mapping[str, Sequence[Row]], column: Column, *, paired: bool) -> dict[str, Place]:
     """Rank the methods by their scores on the prompts that judge3d could score for every one of them.
 
     A missing or invalid asset counts on any prompt. A method of which nothing could be scored has no rank, and takes
-    no prompts away from the others.
+    no prompts away from the others. Methods that are not `paired` hold different assets, and each is ranked on its own.
     """
     ranked = {method: _by_prompt(rows) for method, rows in rows_by_method.items() if not unscored_groups(rows)}
-    scored = [{prompt for prompt, rows in prompts.items() if not unscored_groups(rows)} for prompts in ranked.values()]
-    shared = set.intersection(*scored) if scored else set()
+    if paired:
+        ranked = _without_partly_inapplicable(ranked)
+    ranked_on = {method: _scored_prompts(prompts) for method, prompts in ranked.items()}
+    if paired and ranked:
+        ranked_on = dict.fromkeys(ranked, set.intersection(*ranked_on.values()))
+    merits = {method: _merit(ranked[method], prompts, column) for method, prompts in ranked_on.items() if prompts}
     standings = dict.fromkeys(rows_by_method, Place())
-    if not shared:
-        return standings
-    merits = {method: _merit(prompts, shared, column) for method, prompts in ranked.items()}
-    for method, prompts in ranked.items():
-        rank = 1 + sum(other > merits[method] for other in merits.values())
-        standings[method] = Place(rank, _fair_mean(prompts, shared, lambda row: row.score), len(shared))
+    for method, merit in merits.items():
+        rank = 1 + sum(other > merit for other in merits.values())
+        mean = _fair_mean(ranked[method], ranked_on[method], lambda row: row.score)
+        standings[method] = Place(rank, mean, len(ranked_on[method]))
     return standings
+
+
+def _without_partly_inapplicable(methods: Mapping[str, _ByPrompt]) -> dict[str, _ByPrompt]:
+    """Leave out each method to which the score does not apply on a prompt on which a rival has it.
+
+    Otherwise a method with one mesh among its splats would have all the others ranked on that one prompt.
+    """
+    measured = set()
+    for prompts in methods.values():
+        measured |= {prompt for prompt, rows in prompts.items() if any(row.status == Status.OK for row in rows)}
+    return {
+        method: prompts
+        for method, prompts in methods.items()
+        if not any(is_inapplicable(prompts[prompt]) for prompt in measured)
+    }
+
+
+def _scored_prompts(prompts: _ByPrompt) -> set[Prompt]:
+    return {prompt for prompt, rows in prompts.items() if not unscored_groups(rows)}
 
 
 def _by_prompt(rows: Sequence[Row]) -> _ByPrompt:

@@ -1,5 +1,6 @@
 """The records of a run folder: one for each metric, and one for each sample."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from judge3d.core.columns import Column
-from judge3d.core.records import Evidence, Pictures, Row, Sample
+from judge3d.core.records import Evidence, Pictures, Prompt, Row, Sample
 from judge3d.core.signatures import Signature
 from judge3d.metrics import average
 
@@ -63,6 +64,19 @@ class SampleRecord:
 
 def rows_of(records: Iterable[SampleRecord]) -> list[Row]:
     return [row for record in records for row in record.rows.values()]
+
+
+def have_prompts(records: Iterable[SampleRecord]) -> bool:
+    """Return whether the samples are of a suite's prompts, and not of a data set."""
+    return any(record.sample.prompt.text for record in records)
+
+
+def are_paired(records: Iterable[SampleRecord]) -> bool:
+    """Return whether every method has a sample, if only a missing one, for the same prompts or names."""
+    by_method: dict[str, set[Prompt]] = defaultdict(set)
+    for record in records:
+        by_method[record.sample.method].add(record.sample.prompt)
+    return len(set(map(frozenset, by_method.values()))) <= 1
 
 
 def columns_of(metrics: Iterable[MetricRecord]) -> dict[str, Column]:

@@ -14,7 +14,7 @@ from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Orientation, Prompt, Row, Sample, Status
-from judge3d.results.folder import FORMAT
+from judge3d.results.folder import EXTENDED_FORMAT, FORMAT
 from judge3d.results.migrations import metrics_from_signatures
 from judge3d.results.records import MetricRecord, SampleRecord, columns_of, metrics_from_json
 
@@ -37,6 +37,7 @@ class _WrittenSummary(BaseModel):
     settings: _WrittenSettings
     signatures: dict[str, str]
     orientations: list[Any]
+    inapplicable: dict[str, str] = {}
 
 
 class _WrittenRow(BaseModel):
@@ -71,6 +72,7 @@ class StoredRun:
         version: The version of judge3d that wrote it.
         assets: Where the assets were when they were scored.
         moved_to: Where the assets are now, if the user said that they have moved.
+        inapplicable: The columns that were left out since they are meant for none of its assets, each with the reason.
     """
 
     root: Path
@@ -83,6 +85,7 @@ class StoredRun:
     orientations: list[Orientation]
     assets: Path
     moved_to: Path | None
+    inapplicable: dict[str, str]
 
     def asset(self, record: SampleRecord) -> AssetFile:
         """Return the very asset that was scored. Raise SampleError if it is gone or has changed."""
@@ -103,7 +106,7 @@ class StoredRun:
 def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
     """Return the run in a folder. Raise RunError if the folder holds none, or is damaged."""
     _require_summary(root)
-    tree = read_json(root / "summary.json")
+    tree = read_json(root / "summary.json", EXTENDED_FORMAT)
     with _undamaged(root / "summary.json"):
         summary = _WrittenSummary.model_validate(tree)
         metrics = (
@@ -125,6 +128,7 @@ def read_run(root: Path, moved_to: Path | None = None) -> StoredRun:
         orientations=summary.orientations,
         assets=summary.assets,
         moved_to=moved_to,
+        inapplicable=summary.inapplicable,
     )
 
 
@@ -160,13 +164,15 @@ def _undamaged(path: Path) -> Iterator[None]:
         raise RunError(f"{path} is damaged ({cause}). Run again: scores are cached.") from error
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, newest_format: int = FORMAT) -> dict[str, Any]:
     """Return a run's summary.json, a tournament's ratings.json or a validation.json, after checking its format."""
     with _undamaged(path):
         tree: dict[str, Any] = json.loads(path.read_bytes())
         written_format = _WrittenFormat.model_validate(tree).format
-    if written_format != FORMAT:
-        raise RunError(f"{path} has format {written_format}, and this judge3d reads format {FORMAT}. Upgrade it.")
+    if not FORMAT <= written_format <= newest_format:
+        raise RunError(
+            f"{path} has format {written_format}, and this judge3d reads up to format {newest_format}. Upgrade it."
+        )
     return tree
 
 

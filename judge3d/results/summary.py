@@ -10,7 +10,17 @@ from typing import Any, NotRequired, Self, TypedDict
 from judge3d import __version__
 from judge3d.core.columns import Column
 from judge3d.core.digests import Fingerprint
-from judge3d.core.records import DESCRIPTIVE_FLAGS, OVERALL, Orientation, Row, Status, sample_status
+from judge3d.core.records import (
+    DESCRIPTIVE_FLAGS,
+    GENERATOR_FAILURES,
+    OVERALL,
+    SAMPLE_STATUSES,
+    Orientation,
+    Row,
+    Status,
+    sample_status,
+    unit_of,
+)
 from judge3d.core.signatures import Signature
 from judge3d.results.averaging import average_rows
 from judge3d.results.comparisons import Comparison, compare_methods
@@ -20,7 +30,9 @@ from judge3d.results.ranking import places
 from judge3d.results.records import (
     MetricRecord,
     SampleRecord,
+    are_paired,
     columns_of,
+    have_prompts,
     metrics_from_json,
     metrics_to_json,
     rows_of,
@@ -41,6 +53,7 @@ class _Estimate(TypedDict):
     floor: float | None
     flagged: int
     flags: dict[str, int]
+    inapplicable: dict[str, int]
 
 
 class Result(_Estimate):
@@ -71,6 +84,8 @@ class SummaryJson(TypedDict):
     """A summary as it is written and returned."""
 
     suite: str
+    has_prompts: bool
+    paired: bool
     signatures: dict[str, str]
     metrics: list[dict[str, Any]]
     results: list[Result]
@@ -86,6 +101,8 @@ class Summary:
     Attributes:
         suite: The suite's name, size and digest, such as `t3bench/300@4f2a9c01b7de`.
         version: The version of judge3d that computed the scores.
+        has_prompts: Whether the assets are of a suite's prompts. If not, `suite` describes a data set.
+        paired: Whether all methods are scored on the same prompts, or on assets of the same names.
     """
 
     suite: str
@@ -96,6 +113,12 @@ class Summary:
     guidance: list[Correlation] = field(default_factory=list)
     orientations: Sequence[Orientation] = ()
     version: str = __version__
+    has_prompts: bool = True
+    paired: bool = True
+
+    @property
+    def unit(self) -> str:
+        return unit_of(self.has_prompts)
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -109,6 +132,8 @@ class Summary:
     def to_json(self) -> SummaryJson:
         written: SummaryJson = {
             "suite": self.suite,
+            "has_prompts": self.has_prompts,
+            "paired": self.paired,
             "signatures": signatures_of(self.metrics),
             "metrics": metrics_to_json(self.metrics),
             "results": self.results,
@@ -123,7 +148,7 @@ class Summary:
     def from_json(cls, written: SummaryJson) -> Self:
         metrics = metrics_from_json(written["metrics"])
         figures = written["results"], written["comparisons"], written["counts"], written.get("guidance", [])
-        return cls(written["suite"], metrics, *figures)
+        return cls(written["suite"], metrics, *figures, has_prompts=written["has_prompts"], paired=written["paired"])
 
 
 def suite_name(label: str) -> str:
@@ -140,8 +165,17 @@ def summarise(records: Sequence[SampleRecord], metrics: Sequence[MetricRecord], 
     for column in columns.values():
         if column.correlated_with:
             guidance += guidance_correlations(rows, column.name, column.correlated_with)
-    results = _results(rows, all_metrics, suite)
-    return Summary(suite, list(metrics), results, compare_methods(rows, columns), _counts(records), guidance)
+    paired = are_paired(records)
+    return Summary(
+        suite,
+        list(metrics),
+        _results(rows, all_metrics, suite, paired),
+        compare_methods(rows, columns, paired=paired),
+        _counts(records),
+        guidance,
+        has_prompts=have_prompts(records),
+        paired=paired,
+    )
 
 
 def _counts(records: Sequence[SampleRecord]) -> list[Counts]:
@@ -164,7 +198,7 @@ def _counts(records: Sequence[SampleRecord]) -> list[Counts]:
     ]
 
 
-def _results(rows: Sequence[Row], metrics: Sequence[MetricRecord], suite: str) -> list[Result]:
+def _results(rows: Sequence[Row], metrics: Sequence[MetricRecord], suite: str, paired: bool) -> list[Result]:
     """Return a result for each method, column and group, and one over the groups where there are several."""
     columns = columns_of(metrics)
     interval: Fingerprint = {"bootstrap": RESAMPLES, "kind": "studentised", "seed": SEED}
@@ -175,7 +209,10 @@ def _results(rows: Sequence[Row], metrics: Sequence[MetricRecord], suite: str) -
     rivals: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(dict)
     for (method, column, group), strata in cells.items():
         rivals[column, group][method] = [row for stratum in strata for row in stratum]
-    standings = {(column, group): places(by_method, columns[column]) for (column, group), by_method in rivals.items()}
+    standings = {
+        (column, group): places(by_method, columns[column], paired=paired)
+        for (column, group), by_method in rivals.items()
+    }
 
     results: list[Result] = []
     for (method, column, group), strata in cells.items():
@@ -226,9 +263,10 @@ def _estimate(groups: Sequence[Sequence[Row]], column: Column) -> _Estimate:
         "high": column.within_bounds(interval[1]) if interval else None,
         "prompts": sum(map(len, scores)),
         "mean_found": fmean(fmean(values) for values in delivered if values) if any(delivered) else None,
-        "left_out": sum(row.score is None and row.status != Status.UNSCORED for row in rows),
-        "counts": {status.value: statuses[status] for status in Status},
+        "left_out": sum(row.score is None and row.status in GENERATOR_FAILURES for row in rows),
+        "counts": {status.value: statuses[status] for status in SAMPLE_STATUSES},
         "floor": fmean(floors) if floors else None,
         "flagged": sum(1 for flags in doubts if flags),
         "flags": dict(sorted(Counter(flag for flags in doubts for flag in flags).items())),
+        "inapplicable": dict(Counter(row.reason for row in rows if row.status == Status.INAPPLICABLE)),
     }

@@ -26,7 +26,7 @@ class Suite:
     @property
     def label(self) -> str:
         """Return the suite's name, size and digest. The digest ignores the prompts' order and the file's format."""
-        digest = digest_json(sorted((prompt.group, prompt.text) for prompt in self.prompts))
+        digest = digest_json(sorted((prompt.group, prompt.name) for prompt in self.prompts))
         return f"{self.name}/{len(self.prompts)}@{digest[:SHORT]}"
 
     def limited(self, limit: int | None) -> "Suite":

@@ -3,6 +3,8 @@
 const controls = document.getElementById("controls");
 const grid = document.getElementById("grid");
 const inputs = controls.elements;
+// Methods that hold different assets share one column, and each row names its method as its group.
+const columns = data.paired ? data.methods : [null];
 
 /** Return text in lower case and without accents, as the search compares it. */
 function searchable(text) {
@@ -61,7 +63,8 @@ function rowElement(row) {
     if (groups.length > 1) heading.append(html("small", {}, row.group));
     row.gapLabel = html("small");
     heading.append(row.gapLabel);
-    const cells = row.cells.map((samples) => html("div", { class: "cell" }, samples.map(buildCard)));
+    const shownCells = data.paired ? row.cells : [row.cells.flat()];
+    const cells = shownCells.map((samples) => html("div", { class: "cell" }, samples.map(buildCard)));
     row.element = html("div", { class: "row" }, heading, cells);
   }
   return row.element;
@@ -125,7 +128,7 @@ function updateMethodMenus() {
     if (inputs.method.value === "") inputs.method.value = data.methods.length - 1;
     if (inputs.method.value === inputs.other.value) inputs.other.value = inputs.method.value === "0" ? 1 : 0;
   }
-  inputs.method.parentElement.hidden = inputs.sort.value === "suite" || data.methods.length < 2;
+  inputs.method.parentElement.hidden = inputs.sort.value === "suite" || columns.length < 2;
   inputs.other.parentElement.hidden = !byGap;
   document.getElementById("whose").textContent = byGap ? "Where" : "For";
 }
@@ -147,13 +150,14 @@ function refreshGallery() {
     row.gapLabel.textContent = selection.sort === "gap" ? gapText(row.sortKey) : "";
     for (const sample of row.cells.flat()) {
       sample.scoreLabel.textContent = sample.texts[selection.metric];
+      sample.card.title = sample.inapplicable[selection.metric] ?? "";
       sample.card.classList.toggle("dim", !matchesStatus(sample, selection.status));
     }
   }
   const header = grid.firstChild;
   grid.replaceChildren(header, fragment);
   grid.parentElement.scrollTop = 0;
-  inputs.shown.value = `${shownRows.length} of ${galleryRows.length} prompts`;
+  inputs.shown.value = `${shownRows.length} of ${galleryRows.length} ${data.unit}s`;
 }
 
 /** Replace the options of a menu. Each option is given as `[value, text]`. */
@@ -186,16 +190,16 @@ function setUpControls() {
   fillMenu(inputs.other, methodOptions);
   inputs.metric.value = data.deciding;
   inputs.group.parentElement.hidden = groups.length < 2;
-  if (data.methods.length < 2) inputs.sort.querySelector("[value=gap]").remove();
+  if (columns.length < 2) inputs.sort.querySelector("[value=gap]").remove();
   controls.oninput = refreshGallery;
   controls.onsubmit = (event) => event.preventDefault();
 }
 
 function setUpGrid() {
-  grid.style.setProperty("--methods", data.methods.length);
+  grid.style.setProperty("--methods", columns.length);
   grid.classList.toggle("long", galleryRows.length > 30);
   grid.classList.toggle("plain", !data.samples.some((sample) => sample.pictures));
-  const names = data.methods.map((method) => html("div", {}, methodName(method)));
+  const names = columns.map((method) => html("div", {}, method && methodName(method)));
   grid.append(html("div", { class: "row names" }, html("div", { class: "prompt" }), names));
 }
 

@@ -1,0 +1,58 @@
+"""Listing the files of an assets folder that could be assets."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from judge3d.assets.formats import PREFERENCE, is_picture
+from judge3d.assets.views import pictures_in
+from judge3d.core.errors import RunError
+
+MIN_VIEWS = 2
+
+
+def asset_files(folder: Path, *, with_pictures: bool = False, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield every 3D file in and below `folder`, and every folder with enough pictures to be an asset's views.
+
+    Links are followed, unless they form a cycle.
+
+    Args:
+        with_pictures: Whether each picture is yielded too.
+        above: The real paths of the folders that led to this one.
+    """
+    real_folder = folder.resolve()
+    if real_folder in above:
+        return
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:  # If the folder were skipped, its assets would count as missing.
+        raise RunError(f"cannot list {folder}: {error.strerror}.") from error
+    if len(pictures_in(folder)) >= MIN_VIEWS:
+        yield folder
+    for path in paths:
+        if path.name.startswith(".") or path.name == "__MACOSX":
+            continue
+        if path.is_dir():
+            yield from asset_files(path, with_pictures=with_pictures, above=above | {real_folder})
+        elif path.suffix.lower() in PREFERENCE or (with_pictures and is_picture(path)):
+            yield path
+
+
+def real_paths_within(folders: Sequence[Path], files: Sequence[Path], root: Path) -> set[str]:
+    """Return the real paths of the `files` that are in one of the `folders`. Only folders below `root` count."""
+    real_root = root.resolve()
+    real_paths = set()
+    for folder in folders:
+        real_folder = folder.resolve()
+        if real_root not in real_folder.parents:
+            continue
+        for path in files:
+            if (real_root / path.relative_to(root)).is_relative_to(real_folder):
+                real_paths.add(os.path.realpath(path))
+    return real_paths
+
+
+def top_folder(path: Path, root: Path) -> str:
+    """Return the folder directly in `root` that is or holds `path`. It is empty for a file in `root` itself."""
+    parts = path.relative_to(root).parts
+    return parts[0] if len(parts) > 1 or (parts and path.is_dir()) else ""
