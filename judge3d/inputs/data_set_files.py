@@ -57,6 +57,8 @@ def files_by_method(
     has_methods = _top_folders_are_methods(named)
     if assets and has_methods:
         named += _rival_pictures(named_pictures, named, named_methods)
+    if has_methods:
+        _warn_of_deeper_methods(named, root)
     return _as_candidates(named, root, has_methods), sorted(set(solids) - set(assets))
 
 
@@ -131,6 +133,16 @@ def _top_folders_are_methods(files: Sequence[NamedFile]) -> bool:
         return True
     single_assets = sum(len(in_folder) == 1 for in_folder in names.values())
     return 2 * single_assets <= len(names) and not all(map(_SHARD.fullmatch, names))
+
+
+def _warn_of_deeper_methods(files: Sequence[NamedFile], root: Path) -> None:
+    """Warn if the only method's own folders look like methods, as they do when --assets is one level too high."""
+    tops = {file.name[0] for file in files}
+    names = defaultdict(set)
+    for _, folder, *below in (file.name for file in files if len(file.name) > 2):
+        names[folder].add(name_key_of("/".join(below)))
+    if len(tops) == 1 and len(names) > 1 and hold_the_same_assets(list(names.values())):
+        warn_of(f"These are scored as one data set. To compare them, give --assets {root / tops.pop()}", names)
 
 
 def _rival_pictures(

@@ -92,6 +92,11 @@ def test_stages_that_cannot_be_told_apart_need_a_pattern():
     assert assets("a/fine.obj", patterns=["*/fine.obj"])[1] == ["a/fine.obj", "b/fine.obj"]
 
 
+def test_methods_that_lie_one_folder_too_deep_are_pointed_out(caplog):
+    assert assets("all/a/cat.glb, all/b/cat.glb")[0] == {"all": "a/cat b/cat"}
+    assert f"give --assets {Path('set/all')}" in caplog.text
+
+
 def test_judge3ds_own_files_are_not_assets():
     files = "a.glb, cache/v1/attachments/1f/1f.ply, runs/x/attachments/2e.ply, runs/x/.judge3d-run.json"
     assert assets(files, apart=[Path("set/cache")])[1] == ["a.glb"]
