@@ -34,7 +34,7 @@ class Evaluation:
         """The columns that are left out since they are meant for none of the assets, each with the reason."""
         if self.job.reports_inapplicable:
             return {}
-        reasons = {}
+        reasons: dict[str, str] = {}
         for metric in self.job.metrics:
             # An asset that judge3d could not read counts too, since the metric may be meant for it.
             not_failed = [case for case in self.cases if case.for_metric(metric).status not in GENERATOR_FAILURES]
