@@ -151,7 +151,7 @@ class _ScoreTask(Task[ScoreResult]):
         if not isinstance(self.prompt, str | None):
             raise RunError(f"the prompt must be text, and it is {self.prompt!r:.80}.")
         if not text_key(self.prompt or ""):
-            refuse_prompt_readers(self.toolkit, "the prompt is empty. Give it after the asset")
+            refuse_prompt_readers(self.toolkit, "the prompt is empty", "Give it after the asset")
         return Prompt(one_line(self.prompt or ""))
 
     def check_loaded(self, cases: Sequence[Case]) -> None:

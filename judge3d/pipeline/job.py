@@ -94,7 +94,7 @@ def find_inputs(
 
 def _data_set_inputs(assets: Path, method: Names, group: Names, limit: int | None, settings: Settings) -> SuiteInputs:
     toolkit = Toolkit(settings)  # HAS_PROMPTS
-    refuse_prompt_readers(toolkit, "this run has none, since a file's name is never taken for one. Give --prompts")
+    refuse_prompt_readers(toolkit, "a file's name is never taken for a prompt", "Give --prompts")
     if as_list(group):
         raise RunError("--group chooses among a suite's prompts, and this run has none. --method chooses folders.")
     other_folders = [folder.expanduser() for folder in (settings.references, settings.cache) if folder]
@@ -104,8 +104,8 @@ def _data_set_inputs(assets: Path, method: Names, group: Names, limit: int | Non
     return SuiteInputs(suite, suite.prompts, found, toolkit)
 
 
-def refuse_prompt_readers(toolkit: Toolkit, problem_and_remedy: str) -> None:
-    """Raise RunError if one of the metrics needs a prompt. The message goes on with `problem_and_remedy`."""
+def refuse_prompt_readers(toolkit: Toolkit, problem: str, remedy: str) -> None:
+    """Raise RunError if one of the metrics needs a prompt. `problem` says why there is none."""
     readers = [metric.name for metric in toolkit.metrics if metric.needs.prompt]
     if not readers:
         return
@@ -113,7 +113,7 @@ def refuse_prompt_readers(toolkit: Toolkit, problem_and_remedy: str) -> None:
     chosen = [name for name in readers if name in toolkit.settings.metrics] or readers
     free = [name for name in registry.BUILT_IN_METRICS if not built_in_class(name).needs.prompt]
     raise RunError(
-        f"the metric {chosen[0]} needs a prompt, and {problem_and_remedy}, or choose --metrics that need none: "
+        f"{problem}, and the metric {chosen[0]} needs one. {remedy}, or choose --metrics that need none: "
         f"{', '.join(free)}."
     )
 

@@ -104,7 +104,7 @@ def test_a_files_name_is_never_a_prompt(cli, fakes, command):
     lay_out(a={"A red box": 1})
     result = cli(*command, "--metrics", "health,consensus")
     assert (result.status, fakes.calls) == (2, {})
-    assert "the metric consensus needs a prompt" in result.err
+    assert "the metric consensus needs one" in result.err
     assert "health" in result.err
 
 
