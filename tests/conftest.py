@@ -8,7 +8,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from fakes import Endpoint, handler_for, models, with_fake_models
+from fakes import Endpoint, default_to_colour_metrics, handler_for, models, with_fake_models
 from hypothesis import settings
 
 from judge3d.cli import execute
@@ -61,8 +61,12 @@ def cli(capsys, request):
 
 
 @pytest.fixture
-def fakes():
-    """The stand-in models, which have done no work yet. What a test sets on them is undone afterwards."""
+def fakes(monkeypatch):
+    """The stand-in models, which have done no work yet. What a test sets on them is undone afterwards.
+
+    The default metrics become quality and alignment, which these models can score.
+    """
+    default_to_colour_metrics(monkeypatch.setattr)
     models.calls.clear()
     yield models
     vars(models).clear()

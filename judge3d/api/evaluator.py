@@ -13,6 +13,8 @@ from judge3d.core.errors import RunError
 from judge3d.core.records import GENERATOR_FAILURES, Orientation, Prompt, Sample
 from judge3d.core.settings import Settings
 from judge3d.core.text import one_line, text_key
+from judge3d.metrics.base import Metric
+from judge3d.metrics.selection import default_metrics
 from judge3d.pipeline.job import Job, refuse_prompt_readers, scoring_job
 from judge3d.pipeline.loading import Case
 from judge3d.pipeline.recording import Evaluation
@@ -73,7 +75,8 @@ def score(
         >>> result = judge3d.score("teapot.glb", "A red teapot", metrics="quality")
         >>> quality = result["scores"]["quality"]
     """
-    return run(_ScoreTask(Toolkit(Settings.parse(settings)), asset, prompt, reference), progress)
+    toolkit = Toolkit(Settings.parse(settings), has_prompts=prompt is not None)
+    return run(_ScoreTask(toolkit, toolkit.metrics, asset, prompt, reference), progress)
 
 
 class Evaluator:
@@ -98,6 +101,7 @@ class Evaluator:
         # One asset gains nothing from helper processes, which would have to be started again for every call.
         parsed = Settings.parse(settings | {"workers": settings.get("workers") or 1})
         self._toolkit = Toolkit(parsed, keep_loaded=True)
+        self._has_default_metrics = parsed.metrics is None
         self._turn = threading.Lock()
         # This loads nothing, and reports a wrong name here, and not in the middle of a training loop.
         for role in self._toolkit.roles:
@@ -112,8 +116,12 @@ class Evaluator:
         progress: Progress = no_progress,
     ) -> ScoreResult:
         """Score one asset. The arguments, the result and the errors are those of `judge3d.score`."""
+        metrics = self._toolkit.metrics
+        if prompt is None and self._has_default_metrics:
+            defaults = default_metrics(self._toolkit.protocol, has_prompts=False)
+            metrics = [metric for metric in metrics if metric.name in defaults]
         with self._turn:
-            return run(_ScoreTask(self._toolkit, asset, prompt, reference), progress)
+            return run(_ScoreTask(self._toolkit, metrics, asset, prompt, reference), progress)
 
     def close(self) -> None:
         """Free the models' memory. A later call of `score` loads them again."""
@@ -130,6 +138,7 @@ class Evaluator:
 @dataclass
 class _ScoreTask(Task[ScoreResult]):
     toolkit: Toolkit
+    metrics: Sequence[Metric]
     asset: AssetLike
     prompt: str | None
     reference: "AssetLike | None"
@@ -145,13 +154,14 @@ class _ScoreTask(Task[ScoreResult]):
             else:
                 references.append(reference)
         self.toolkit.forget_usage()
-        return replace(scoring_job(self.toolkit, [sample], [prompt], references), reports_inapplicable=True)
+        job = scoring_job(self.toolkit, [sample], [prompt], references, self.metrics)
+        return replace(job, reports_inapplicable=True)
 
     def _checked_prompt(self) -> Prompt:
         if not isinstance(self.prompt, str | None):
             raise RunError(f"the prompt must be text, and it is {self.prompt!r:.80}.")
         if not text_key(self.prompt or ""):
-            refuse_prompt_readers(self.toolkit, "the prompt is empty", "Give it after the asset")
+            refuse_prompt_readers(self.metrics, "the prompt is empty", "Give it after the asset")
         return Prompt(one_line(self.prompt or ""))
 
     def check_loaded(self, cases: Sequence[Case]) -> None:

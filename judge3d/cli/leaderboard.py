@@ -1,15 +1,17 @@
 """The leaderboard in the terminal."""
 
 import textwrap
+from collections.abc import Iterable
 
 from judge3d.cli.terminal import say, show_table
-from judge3d.report.leaderboard import Cell, leaderboard, legend
+from judge3d.core.columns import Column
+from judge3d.report.leaderboard import Cell, leaderboard, legend, meanings
 from judge3d.report.tables import guidance_table
 from judge3d.results.summary import Summary, SummaryJson
 
 
 def show_leaderboard(written: SummaryJson) -> None:
-    """Print the first table for every group, and the others for the mean over the groups. The report has the rest."""
+    """Print the main tables for every group, and the others for the mean over the groups. The report has the rest."""
     summary = Summary.from_json(written)
     boards = leaderboard(summary)
     main, *further = boards
@@ -20,15 +22,27 @@ def show_leaderboard(written: SummaryJson) -> None:
     show_table(["group", "method", *headings, "samples"], rows, numeric=headings)
     for board in further:
         headings = [column.heading for column in board.columns]
-        lines = [line for line in board.lines if line.group == main.lines[0].group]
         say("")
+        if board.is_main:
+            rows = [[line.group, line.method, *map(_cell_text, line.cells)] for line in board.lines]
+            show_table(["group", "method", *headings], rows, headings)
+            continue
+        lines = [line for line in board.lines if line.group == main.lines[0].group]
         show_table(["method", *headings], [[line.method, *map(_cell_text, line.cells)] for line in lines], headings)
     if summary.guidance:
         table = guidance_table(summary.guidance)
         say(f"\n{table.title}", "bold")
         show_table(table.columns, table.rows, table.numeric)
+    show_meanings(column for board in boards for column in board.columns)
     signatures = [str(metric.signature) for metric in summary.metrics]
     say("\n".join(["", textwrap.fill(legend(boards), 79), *signatures]), "dim")
+
+
+def show_meanings(columns: Iterable[Column]) -> None:
+    """Print how to read each score that says so."""
+    lines = [textwrap.fill(f"{name}: {text}", 79, subsequent_indent="  ") for name, text in meanings(columns).items()]
+    if lines:
+        say("\n".join(["", *lines]))
 
 
 def _cell_text(cell: Cell) -> str:

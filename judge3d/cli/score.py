@@ -45,6 +45,7 @@ def score(
 
 
 def _show(result: "ScoreResult") -> None:
+    from judge3d.cli.leaderboard import show_meanings
     from judge3d.metrics.selection import built_in_class
     from judge3d.results.records import metrics_from_json
 
@@ -59,5 +60,8 @@ def _show(result: "ScoreResult") -> None:
                 value = "does not apply" if details["status"] == "inapplicable" else "unscored"
             rows.append([column.name, value, details["reason"] or built_in_class(metric.name).note(details)])
     show_table(["metric", "score", "note"], rows, numeric=["score"])
+    show_meanings(
+        column for metric in metrics for column in metric.columns if result["scores"][column.name] is not None
+    )
     say("\n".join(["", *(str(metric.signature) for metric in metrics)]), "dim")
     show_usage("Sent", result["usage"])

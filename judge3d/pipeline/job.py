@@ -93,8 +93,8 @@ def find_inputs(
 
 
 def _data_set_inputs(assets: Path, method: Names, group: Names, limit: int | None, settings: Settings) -> SuiteInputs:
-    toolkit = Toolkit(settings)  # HAS_PROMPTS
-    refuse_prompt_readers(toolkit, "a file's name is never taken for a prompt", "Give --prompts")
+    toolkit = Toolkit(settings, has_prompts=False)
+    refuse_prompt_readers(toolkit.metrics, "a file's name is never taken for a prompt", "Give --prompts")
     if as_list(group):
         raise RunError("--group chooses among a suite's prompts, and this run has none. --method chooses folders.")
     other_folders = [folder.expanduser() for folder in (settings.references, settings.cache) if folder]
@@ -104,16 +104,16 @@ def _data_set_inputs(assets: Path, method: Names, group: Names, limit: int | Non
     return SuiteInputs(suite, suite.prompts, found, toolkit)
 
 
-def refuse_prompt_readers(toolkit: Toolkit, problem: str, remedy: str) -> None:
+def refuse_prompt_readers(metrics: Sequence[Metric], problem: str, remedy: str) -> None:
     """Raise RunError if one of the metrics needs a prompt. `problem` says why there is none."""
-    readers = [metric.name for metric in toolkit.metrics if metric.needs.prompt]
+    # A metric that was added for another one's sake is not what the user asked for.
+    added = {name for metric in metrics if metric.needs.prompt for name in metric.needs.metrics}
+    readers = [metric.name for metric in metrics if metric.needs.prompt and metric.name not in added]
     if not readers:
         return
-    # A metric that was added for another one's sake is not what the user asked for.
-    chosen = [name for name in readers if name in toolkit.settings.metrics] or readers
     free = [name for name in registry.BUILT_IN_METRICS if not built_in_class(name).needs.prompt]
     raise RunError(
-        f"{problem}, and the metric {chosen[0]} needs one. {remedy}, or choose --metrics that need none: "
+        f"{problem}, and the metric {readers[0]} needs one. {remedy}, or choose --metrics that need none: "
         f"{', '.join(free)}."
     )
 
@@ -126,29 +126,35 @@ def _warn_of_choices(found: Found, unit: str) -> None:
 
 
 def scoring_job(
-    toolkit: Toolkit, samples: Sequence[Sample], prompts: Sequence[Prompt], references: Sequence[Sample] = ()
+    toolkit: Toolkit,
+    samples: Sequence[Sample],
+    prompts: Sequence[Prompt],
+    references: Sequence[Sample] = (),
+    metrics: Sequence[Metric] = (),
 ) -> Job:
     """Return the job that scores samples on the toolkit's metrics.
 
     Args:
         prompts: All the prompts of the suite.
         references: References that the caller has, beside those of the settings and of the samples themselves.
+        metrics: Those of the toolkit's metrics to use. The default is all of them.
     """
+    metrics = metrics or toolkit.metrics
     settings = toolkit.settings
     reference_set = _reference_set(toolkit, samples, prompts, references)
     images = find_images(settings.guidance.expanduser(), prompts) if settings.guidance else {}
     signatures: dict[str, Signature] = {}
     context = Context(toolkit, [prompt.text for prompt in prompts], reference_set, images, signatures)
-    for metric in toolkit.metrics:
+    for metric in metrics:
         metric.set_up(context)
         signatures[metric.name] = metric.signature
-    refuse_shared_columns(toolkit.metrics)
+    refuse_shared_columns(metrics)
     return Job(
         toolkit=toolkit,
         samples=samples,
-        metrics=toolkit.metrics,
+        metrics=metrics,
         references=reference_set,
-        checks_up=any(metric.needs.upright for metric in toolkit.metrics),
+        checks_up=any(metric.needs.upright for metric in metrics),
     )
 
 

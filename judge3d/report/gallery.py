@@ -9,7 +9,7 @@ from judge3d.core.columns import Column
 from judge3d.core.records import Prompt, Status, meaning_of, sample_status
 from judge3d.metrics.selection import built_in_class
 from judge3d.report.contents import Contents
-from judge3d.report.leaderboard import DASH, Board, deciding_column, shown_columns
+from judge3d.report.leaderboard import DASH, Board, deciding_column
 from judge3d.results.attachments import FOLDER
 from judge3d.results.averaging import with_average_rows
 from judge3d.results.records import SampleRecord
@@ -46,7 +46,7 @@ def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], 
             }
             for column in columns
         ],
-        "deciding": columns.index(deciding_column(shown_columns(summary))),
+        "deciding": columns.index(deciding_column(summary)),
         "methods": [{"name": method, "colour": colours[method]} for method in methods],
         "prompts": [{"text": prompt.name, "group": method or prompt.group} for method, prompt in row_of],
         "unit": summary.unit,

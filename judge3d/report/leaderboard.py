@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import Any
@@ -18,6 +18,7 @@ from judge3d.stats.resampling import MIN_PROMPTS
 DASH = "\u2013"
 """This stands in place of a score that is not meant for an asset."""
 _MOST_COLUMNS = 5
+_HEADLINES = "headline scores"
 _CellKey = tuple[str, str, str]
 """A group, a column and a method."""
 
@@ -122,12 +123,17 @@ class Board:
     unit: str
     paired: bool
 
+    @property
+    def is_main(self) -> bool:
+        """Whether it is the first board, or holds the headline columns for which that had no room."""
+        return self.title in ("", f"{_HEADLINES}, continued")
+
 
 def leaderboard(summary: Summary) -> list[Board]:
     """Return the tables. In each, the mean over the groups comes first, and within a group the best method."""
     cells = _cells(summary)
     columns = shown_columns(summary)
-    deciding = deciding_column(columns).name
+    deciding = deciding_column(summary).name
     counts = {(entry["group"], entry["method"]): entry for entry in summary.counts}
     methods_by_group: dict[str, list[str]] = defaultdict(list)
     for group, column, method in cells:
@@ -150,9 +156,15 @@ def leaderboard(summary: Summary) -> list[Board]:
 
 
 def shown_columns(summary: Summary) -> list[Column]:
-    """Return the columns in the order of the tables, where the average stands beside its inputs."""
-    first = [*AVERAGED, AVERAGE.name] if AVERAGE.name in summary.columns else []
-    return [summary.columns[name] for name in dict.fromkeys([*first, *summary.columns])]
+    """Return the columns in the order of the tables, where the average stands beside its inputs.
+
+    The average and its inputs come first, unless another column outranks it. That one then leads, and they come last.
+    """
+    averaged = [*AVERAGED, AVERAGE.name] if AVERAGE.name in summary.columns else []
+    leading = [name for name, column in summary.columns.items() if column.ranking_priority > AVERAGE.ranking_priority]
+    others = [name for name in summary.columns if name not in (*leading, *averaged)]
+    names = [*leading, *others, *averaged] if leading else [*averaged, *others]
+    return [summary.columns[name] for name in names]
 
 
 def headlines(columns: Sequence[Column]) -> list[Column]:
@@ -160,9 +172,16 @@ def headlines(columns: Sequence[Column]) -> list[Column]:
     return [column for column in columns if column.headline] or list(columns)
 
 
-def deciding_column(columns: Sequence[Column]) -> Column:
-    """Return the column by which the methods are sorted."""
-    return max(headlines(columns), key=lambda column: column.ranking_priority)
+def deciding_column(summary: Summary) -> Column:
+    """Return the column by which the methods are sorted. Among equals, one that every asset can have wins."""
+    not_for_all = {result["metric"] for result in summary.results if result["inapplicable"]}
+    candidates = headlines(shown_columns(summary))
+    return max(candidates, key=lambda column: (column.ranking_priority, column.name not in not_for_all))
+
+
+def meanings(columns: Iterable[Column]) -> dict[str, str]:
+    """Return how to read each column that says so, by the column's name."""
+    return {column.name: column.meaning for column in columns if column.meaning}
 
 
 def in_rank_order(result: Result) -> float:
@@ -194,7 +213,7 @@ def _split(summary: Summary, columns: Sequence[Column]) -> Iterator[tuple[str, l
         width = math.ceil(len(members) / tables)
         yield title, members[:width]
         for start in range(width, len(members), width):
-            yield f"{title or 'headline scores'}, continued", members[start : start + width]
+            yield f"{title or _HEADLINES}, continued", members[start : start + width]
 
 
 def _tie_letters(summary: Summary) -> Mapping[_CellKey, str]:

@@ -1,5 +1,6 @@
 """The methods paragraph. It is written from the signatures, so that it says what really ran."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from judge3d.results.records import MetricRecord, SampleRecord, with_average
 from judge3d.results.summary import Summary
 from judge3d.stats.resampling import RESAMPLES
 
+_LOOKS = {"clay": "as clay", "normal": "as normal maps"}
 _UP_SENTENCES = {
     "checked": "Where a file's format fixes no up axis, one was chosen for its method from renders in all six ways.",
     "format": "Up axes were those of the files' formats, unless given for a method.",
@@ -31,7 +33,7 @@ def methods_paragraph(contents: Contents) -> str:
     signatures = [metric.signature for metric in summary.metrics] if summary else []
     judged = [tournament_signature(tournament) for tournament in contents.tournaments]
     drawings = [signature.part("render") for signature in (*signatures, *judged) if signature]
-    sentences += dict.fromkeys(_rendering(drawing) for drawing in drawings if "protocol" in drawing)
+    sentences += _renderings([drawing for drawing in drawings if "protocol" in drawing])
     if summary:
         up = signatures[0].part("render").get("up")
         if up:
@@ -56,12 +58,23 @@ def scope(summary: Summary) -> str:
     return f"{phrase}, in the {'group' if len(groups) == 1 else 'groups'} {', '.join(groups)}"
 
 
-def _rendering(drawing: Mapping[str, str]) -> str:
-    protocol, _, version = drawing["protocol"].partition("/")
-    renderer = {"opengl": "OpenGL", "embree": "Embree"}[drawing["renderer"].partition("/")[0]]
+def _renderings(drawings: Sequence[Mapping[str, str]]) -> list[str]:
+    """Return a sentence for each protocol and renderer, with the looks in which it drew."""
+    looks: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for drawing in drawings:
+        look = drawing.get("look", "unlit").partition("/")[0]
+        looks[drawing["protocol"], drawing["renderer"]].append(_LOOKS.get(look, look))
+    return [_rendering(protocol, renderer, list(dict.fromkeys(drawn))) for (protocol, renderer), drawn in looks.items()]
+
+
+def _rendering(versioned_protocol: str, versioned_renderer: str, looks: Sequence[str]) -> str:
+    protocol, _, version = versioned_protocol.partition("/")
+    renderer = {"opengl": "OpenGL", "embree": "Embree"}[versioned_renderer.partition("/")[0]]
+    *others, last = looks
+    how = f"{', '.join(others)} or {last}" if others else last
     background = "mid grey" if PROTOCOLS[protocol].background else "black"
     return (
-        f"Assets were centred, scaled and rendered unlit on {background} at {FRAME_SIZE} x {FRAME_SIZE} pixels by "
+        f"Assets were centred, scaled and rendered {how} on {background} at {FRAME_SIZE} x {FRAME_SIZE} pixels by "
         f"{renderer}, under judge3d's {protocol} protocol (version {version})."
     )
 

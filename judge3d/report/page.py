@@ -13,7 +13,7 @@ from judge3d.report import charts, exports
 from judge3d.report.agreement import correlations_table, pairwise_table
 from judge3d.report.contents import Contents
 from judge3d.report.gallery import gallery_data
-from judge3d.report.leaderboard import Board, headlines, leaderboard, legend
+from judge3d.report.leaderboard import Board, headlines, leaderboard, legend, meanings
 from judge3d.report.methods import methods_paragraph, scope
 from judge3d.report.standings import Standing, standings
 from judge3d.report.tables import comparisons_table, guidance_table
@@ -61,6 +61,7 @@ def report_files(contents: Contents) -> dict[str, bytes]:
         boards=boards,
         verdict=verdict(summary, boards) if summary else [],
         legend=legend(boards),
+        meanings=meanings(column for board in boards for column in board.columns),
         colours=colours,
         charts=score_charts,
         elo=iter(elo_charts),

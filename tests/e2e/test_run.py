@@ -150,7 +150,8 @@ def test_a_flag_overrides_the_suite(cli):
 def test_a_killed_run_goes_on_where_it_was(cli, fakes):
     script = f"""
 import os, judge3d.cli
-from fakes import models, with_fake_models
+from fakes import default_to_colour_metrics, models, with_fake_models
+default_to_colour_metrics()
 score = models.score
 models.score = lambda *batch: os.kill(os.getpid(), 9) if models.calls["frames"] >= 24 else score(*batch)
 judge3d.cli.execute(with_fake_models({RUN}))

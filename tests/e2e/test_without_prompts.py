@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import trimesh
 from builders import RED, png, results, rows, saved, write
+from fakes import head_model
 from scipy import stats
 
 import judge3d
@@ -155,3 +156,35 @@ def test_one_asset_is_told_that_a_score_does_not_apply():
     result = judge3d.score(write("a.png", png(RED)), metrics=[Width, One])
     assert (result["scores"], result["representation"]) == ({"width": None, "one": 1}, "views")
     assert result["details"]["width"]["status"] == "inapplicable"
+
+
+DEFAULTS = ("--head-model", "fake-heads", "--up", "z")
+
+
+def test_the_default_scores_of_a_data_set_rank_points_and_pictures_too(cli):
+    lay_out(boxes={"p": 1}, clouds={"p": "points"})
+    write("set/photos/p.png", png(RED))
+    result = cli("run", "--assets", "set", "--out", "out", "--no-pictures", *DEFAULTS)
+    assert result.status == 0
+    statuses = [(row["metric"], row["status"]) for row in rows("out")]
+    assert statuses == [("shape", "ok"), ("appearance", "ok"), *[("shape", "inapplicable"), ("appearance", "ok")] * 2]
+    assert "shape: Is the surface well formed?" in result.out
+    page = text_of("report.html")
+    assert "<b>shape</b>: Is the surface well formed?" in page
+    assert "is level with clouds on appearance" in page
+    assert "rendered as clay or lit on" in page
+
+    with_prompt = cli(
+        "run", "--prompts", write("p.txt", "p"), "--assets", "set", "--no-pictures", *DEFAULTS, "--metrics", "overall"
+    )
+    assert with_prompt.status == 0
+    assert with_prompt.out.split()[:6] == ["group", "method", "overall", "shape", "appearance", "match"]
+
+
+def test_one_asset_without_a_prompt_gets_the_scores_that_need_none(cli):
+    result = cli("score", write("a.png", png(RED)), *DEFAULTS)
+    assert result.status == 0
+    assert result.out.splitlines()[1].split()[:4] == ["shape", "does", "not", "apply"]
+    assert "appearance: Does it look clean" in result.out
+    with judge3d.Evaluator(head_model=head_model) as evaluator:
+        assert evaluator.score("a.png") == judge3d.score("a.png", head_model=head_model)

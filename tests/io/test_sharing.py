@@ -20,7 +20,8 @@ ASSETS = 6
 # No process scores a frame until two have one to score, so both take part however slowly either starts.
 WORKER = """
 import os, pathlib, sys, time, judge3d.cli
-from fakes import models, with_fake_models
+from fakes import default_to_colour_metrics, models, with_fake_models
+default_to_colour_metrics()
 score = models.score
 def logged(prompt, images):
     pathlib.Path(f"here-{os.getpid()}").touch()

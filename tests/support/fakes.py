@@ -14,6 +14,10 @@ from http.server import BaseHTTPRequestHandler
 import numpy as np
 from PIL import Image
 
+from judge3d.metrics.selection import default_metrics
+from judge3d.metrics.surround.heads import load_heads
+from judge3d.pipeline import toolkit
+
 COLOURS = ("red", "green", "blue")
 ROLES = ("scorer", "embedder", "captioner", "judge", "up_model")
 _ROLES_OF_COMMAND = {
@@ -90,6 +94,34 @@ class Fakes:
 
 models = Fakes()
 """The object that the plug-in stands for."""
+
+
+class StandInHeadModel:
+    """Passes for SigLIP with the fitted heads. It gives the probes' vectors for every picture and text."""
+
+    fingerprint = "1"
+
+    def embed_images(self, images):
+        return [load_heads().probes[0]] * len(images)
+
+    def embed_text(self, text):
+        return load_heads().probes[1]
+
+
+head_model = StandInHeadModel()
+"""The object that the plug-in `fake-heads` stands for."""
+
+
+def default_to_colour_metrics(patch=setattr):
+    """Make quality and alignment the default metrics where there are prompts, since the stand-ins can score those.
+
+    The fitted heads refuse any model that judges colours. `patch` may be that of a pytest MonkeyPatch.
+    """
+
+    def defaults(protocol, has_prompts):
+        return ("quality", "alignment") if has_prompts else default_metrics(protocol, has_prompts)
+
+    patch(toolkit, "default_metrics", defaults)
 
 
 def picture_in(body):
