@@ -62,8 +62,8 @@ def _renderings(drawings: Sequence[Mapping[str, str]]) -> list[str]:
     """Return a sentence for each protocol and renderer, with the looks in which it drew."""
     looks: dict[tuple[str, str], list[str]] = defaultdict(list)
     for drawing in drawings:
-        look = drawing.get("look", "unlit").partition("/")[0]
-        looks[drawing["protocol"], drawing["renderer"]].append(_LOOKS.get(look, look))
+        for look in drawing.get("look", "unlit").partition("/")[0].split("+"):
+            looks[drawing["protocol"], drawing["renderer"]].append(_LOOKS.get(look, look))
     return [_rendering(protocol, renderer, list(dict.fromkeys(drawn))) for (protocol, renderer), drawn in looks.items()]
 
 
