@@ -16,7 +16,7 @@ from judge3d.core.text import name_key, one_line
 from judge3d.inputs.layouts import LAYOUTS, Candidate, by_method, candidates_of
 from judge3d.inputs.manifest import Manifest, is_manifest, manifest_path_in, read_manifest
 from judge3d.inputs.matching import PromptIndex
-from judge3d.inputs.pictures import picture_assets, refuse_pictures_among_3d_files
+from judge3d.inputs.pictures import holds_side_pictures, picture_assets, refuse_pictures_among_3d_files
 from judge3d.inputs.stages import ARRAY_SUFFIXES, MODEL_SUFFIXES, choose_references, choose_samples, suffix_of
 from judge3d.inputs.walking import asset_files, real_paths_within, top_folder
 
@@ -225,7 +225,12 @@ def folders_without_assets(root: Path, files: list[Path]) -> list[str]:
     """Describe each top folder that holds no asset, so that a method that delivered nothing is not dropped silently."""
     with_assets = {top_folder(path, root) for path in files}
     folders = sorted(path.name for path in root.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
-    return [f"{name}{os.sep} (no asset files)" for name in folders if name not in with_assets]
+    descriptions = []
+    for name in folders:
+        if name not in with_assets:
+            hint = "; if its pictures are a method's, name it with --method" if holds_side_pictures(name) else ""
+            descriptions.append(f"{name}{os.sep} (no asset files{hint})")
+    return descriptions
 
 
 def _is_side_array(path: Path, index: PromptIndex) -> bool:

@@ -156,7 +156,7 @@ def test_an_unusable_object_gets_an_error_and_no_number(asset, message):
 
 def test_a_metric_that_reads_the_prompt_needs_one(options):
     with pytest.raises(judge3d.RunError, match="the metric quality needs one"):
-        judge3d.score(painted_ball("a.ply", RED), **options)
+        judge3d.score(painted_ball("a.ply", RED), metrics="quality", **options)
 
 
 def test_a_wrong_setting_is_reported_when_the_evaluator_is_made():

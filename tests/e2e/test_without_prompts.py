@@ -163,7 +163,7 @@ DEFAULTS = ("--head-model", "fake-heads", "--up", "z")
 
 def test_the_default_scores_of_a_data_set_rank_points_and_pictures_too(cli):
     lay_out(boxes={"p": 1}, clouds={"p": "points"})
-    write("set/photos/p.png", png(RED))
+    write("set/flux/p.png", png(RED))
     result = cli("run", "--assets", "set", "--out", "out", "--no-pictures", *DEFAULTS)
     assert result.status == 0
     statuses = [(row["metric"], row["status"]) for row in rows("out")]

@@ -49,7 +49,7 @@ def test_a_metric_of_shape_needs_no_up_axis_and_is_ranked_in_its_own_direction(f
     by_method = results(summary, "area")
     assert (by_method["small", "all"]["mean"], by_method["small", "all"]["rank"]) == (pytest.approx(28), 1)
     assert (summary["orientations"], fakes.calls) == ([], {})
-    assert summary["signatures"] == {"area": "area:1|read:reader=3,up=format|code:class=Area"}
+    assert summary["signatures"] == {"area": "area:1|read:reader=4,up=format|code:class=Area"}
     assert summary["settings"]["metrics"] == ["area"]
 
 
@@ -86,7 +86,7 @@ def test_a_metric_may_look_at_views_and_read_the_prompt():
     path = ball("a.ply", RED)
     scored = [judge3d.score(path, prompt, metrics=looking, up="z") for prompt in ("A", "A ball")]
     assert scored[1]["scores"]["area"] - scored[0]["scores"]["area"] == 5
-    assert "render:protocol=standard/3" in scored[0]["signatures"]["area"]
+    assert "render:protocol=standard/4" in scored[0]["signatures"]["area"]
 
 
 def with_attribute(metric, **attributes):
