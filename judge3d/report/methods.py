@@ -1,5 +1,6 @@
 """The methods paragraph. It is written from the signatures, so that it says what really ran."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from judge3d.results.records import MetricRecord, SampleRecord, with_average
 from judge3d.results.summary import Summary
 from judge3d.stats.resampling import RESAMPLES
 
+_LOOKS = {"clay": "as clay", "normal": "as normal maps"}
 _UP_SENTENCES = {
     "checked": "Where a file's format fixes no up axis, one was chosen for its method from renders in all six ways.",
     "format": "Up axes were those of the files' formats, unless given for a method.",
@@ -31,7 +33,7 @@ def methods_paragraph(contents: Contents) -> str:
     signatures = [metric.signature for metric in summary.metrics] if summary else []
     judged = [tournament_signature(tournament) for tournament in contents.tournaments]
     drawings = [signature.part("render") for signature in (*signatures, *judged) if signature]
-    sentences += dict.fromkeys(_rendering(drawing) for drawing in drawings if "protocol" in drawing)
+    sentences += _renderings([drawing for drawing in drawings if "protocol" in drawing])
     if summary:
         up = signatures[0].part("render").get("up")
         if up:
@@ -45,6 +47,10 @@ def methods_paragraph(contents: Contents) -> str:
 def scope(summary: Summary) -> str:
     """Return a phrase such as "300 prompts of the suite t3bench, in the groups single, surr, multi"."""
     size = summary.suite.rpartition("/")[2].partition("@")[0]
+    if not summary.has_prompts:
+        methods = {entry["method"] for entry in summary.counts}
+        for_each = " for each method" if summary.paired and len(methods) > 1 else ""
+        return f"{counted(size, 'asset')}{for_each} from {summary.suite_name}, without prompts"
     phrase = f"{counted(size, 'prompt')} of the suite {summary.suite_name}"
     groups = list(dict.fromkeys(result["group"] for result in summary.results if result["group"] != OVERALL))
     if not groups:
@@ -52,12 +58,23 @@ def scope(summary: Summary) -> str:
     return f"{phrase}, in the {'group' if len(groups) == 1 else 'groups'} {', '.join(groups)}"
 
 
-def _rendering(drawing: Mapping[str, str]) -> str:
-    protocol, _, version = drawing["protocol"].partition("/")
-    renderer = {"opengl": "OpenGL", "embree": "Embree"}[drawing["renderer"].partition("/")[0]]
+def _renderings(drawings: Sequence[Mapping[str, str]]) -> list[str]:
+    """Return a sentence for each protocol and renderer, with the looks in which it drew."""
+    looks: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for drawing in drawings:
+        for look in drawing.get("look", "unlit").partition("/")[0].split("+"):
+            looks[drawing["protocol"], drawing["renderer"]].append(_LOOKS.get(look, look))
+    return [_rendering(protocol, renderer, list(dict.fromkeys(drawn))) for (protocol, renderer), drawn in looks.items()]
+
+
+def _rendering(versioned_protocol: str, versioned_renderer: str, looks: Sequence[str]) -> str:
+    protocol, _, version = versioned_protocol.partition("/")
+    renderer = {"opengl": "OpenGL", "embree": "Embree"}[versioned_renderer.partition("/")[0]]
+    *others, last = looks
+    how = f"{', '.join(others)} or {last}" if others else last
     background = "mid grey" if PROTOCOLS[protocol].background else "black"
     return (
-        f"Assets were centred, scaled and rendered unlit on {background} at {FRAME_SIZE} x {FRAME_SIZE} pixels by "
+        f"Assets were centred, scaled and rendered {how} on {background} at {FRAME_SIZE} x {FRAME_SIZE} pixels by "
         f"{renderer}, under judge3d's {protocol} protocol (version {version})."
     )
 
@@ -72,21 +89,30 @@ def _metric(metric: MetricRecord, samples: Sequence[SampleRecord]) -> str:
 
 def _statistics(summary: Summary) -> list[str]:
     sentences = []
-    with_gaps = {result["metric"] for result in summary.results if result["left_out"]}
+    with_means = [result for result in summary.results if result["mean"] is not None or not result["inapplicable"]]
+    with_gaps = {result["metric"] for result in with_means if result["left_out"]}
     partial = [metric.name for metric in summary.metrics if any(column.name in with_gaps for column in metric.columns)]
     if partial:
         sentences.append(
             f"Missing and invalid assets are left out of the means of {', '.join(partial)}, and a method with more of "
             "them ranks lower."
         )
-    if any(result["counts"][Status.UNSCORED] for result in summary.results):
-        sentences.append("Methods are ranked on the prompts that could be scored for all of them.")
+    not_for_all = list(dict.fromkeys(result["metric"] for result in summary.results if result["inapplicable"]))
+    if not_for_all:
+        sentences.append(f"The means of {', '.join(not_for_all)} leave out the assets for which they are not meant.")
+    if summary.paired and any(result["counts"][Status.UNSCORED] for result in summary.results):
+        sentences.append(f"Methods are ranked on the {summary.unit}s that could be scored for all of them.")
     sentences.append(
-        f"Means are over prompts, with 95% intervals from {RESAMPLES:,} bootstrap resamples (the span of the "
+        f"Means are over {summary.unit}s, with 95% intervals from {RESAMPLES:,} bootstrap resamples (the span of the "
         "studentised and the expanded percentile interval)."
     )
     tests = sorted({comparison["test"].title() for comparison in summary.comparisons})
-    if tests:
+    if tests and not summary.paired:
+        sentences.append(
+            "The methods hold different assets, so they were compared by the Mann-Whitney test with Holm's correction, "
+            "and with Welch's interval of the difference."
+        )
+    elif tests:
         sentences.append(f"Methods were compared by the paired {' or '.join(tests)} test with Holm's correction.")
     return sentences
 
