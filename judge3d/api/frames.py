@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
+from judge3d.assets.formats import is_picture
 from judge3d.core.cameras import cameras
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError
@@ -51,8 +52,9 @@ class _RenderTask(Task[SavedFrames]):
     progress: Progress
 
     def set_up(self) -> Job:
-        if self.asset.is_dir():
-            raise RunError(f"{self.asset} is a folder. Rendering does not apply to pre-rendered views; name a 3D file.")
+        if self.asset.is_dir() or is_picture(self.asset):
+            kind = "folder" if self.asset.is_dir() else "picture"
+            raise RunError(f"{self.asset} is a {kind}. Rendering does not apply to pre-rendered views; name a 3D file.")
         self.cameras = _named_cameras(self.settings)
         self.output = OutputFolder(self.out, "render")
         self.output.check([CONTACT_SHEET, *(f"{name}.png" for name in self.cameras)])

@@ -89,6 +89,9 @@ class AssetFiles:
     def _locate(self, name: str) -> Path | None:
         """Return the path of the side file that the asset calls `name`, or None if there is no such file."""
         candidates = _candidate_paths(name)
+        # Google Scanned Objects has the mesh in meshes/, and the texture that it names in materials/textures/.
+        if self._folder.name == "meshes":
+            candidates.append(PurePosixPath("../materials/textures") / candidates[0])
         for candidate in candidates:
             path = self._existing_file(candidate)
             if path:

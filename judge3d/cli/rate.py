@@ -26,7 +26,8 @@ def rate(
         typer.Option(
             metavar="LIST",
             help="What people rate: any of alignment, quality, geometry, texture and overall, or your own as "
-            "NAME=QUESTION. Repeat the option to give several. Default: alignment,quality.",
+            "NAME=QUESTION. Repeat the option to give several. Default: alignment,quality, or quality for a "
+            "run without prompts.",
         ),
     ] = None,
     out: Annotated[

@@ -39,9 +39,10 @@ class Consensus(Metric):
 def _combined(outcomes: Sequence[Outcome]) -> Outcome:
     flags = tuple(dict.fromkeys(flag for outcome in outcomes for flag in outcome.flags))
     scores = []
+    applies = all(outcome.applies for outcome in outcomes)
     for outcome in outcomes:
         if outcome.score is None:  # a mean of the other two would be another metric
-            return Outcome(reason=outcome.reason, flags=flags)
+            return Outcome(reason=outcome.reason, flags=flags, applies=applies)
         scores.append(outcome.score)
     return Outcome(consensus_of(scores), flags=flags)
 

@@ -127,7 +127,9 @@ class Quality(Metric):
                 return self._black_frame(subject, advance)
             return Outcome(0.0) if self._missing == "zero" else Outcome()
         if subject.asset.pre_rendered:
-            return Outcome(reason="quality does not apply to pre-rendered views, since it needs our own cameras")
+            return Outcome(
+                reason="quality does not apply to pre-rendered views, since it needs our own cameras", applies=False
+            )
         frames = FrameScores(self._tools, subject.asset, subject.prompt)
         if self._adaptive:
             search = self._tools.cache.remember(self._key(subject), lambda: self._search(frames, advance))

@@ -18,21 +18,25 @@ _QUESTIONS = {
     "overall": "How good it is, all things considered, as an answer to the text.",
 }
 _DEFAULT_CRITERIA = ("alignment", "quality")
+_ABOUT_THE_TEXT = ("alignment", "overall")
 _MAX_CRITERIA = 10
 
 
-def parse_criteria(given: Sequence[str]) -> dict[str, str]:
+def parse_criteria(given: Sequence[str], has_prompts: bool = True) -> dict[str, str]:
     """Return the question for each criterion that the values of --criteria ask for.
 
     A value is either `name=question`, or names of built-in criteria with commas between them.
     """
     criteria: dict[str, str] = {}
-    for item in given or _DEFAULT_CRITERIA:
+    for item in given or [name for name in _DEFAULT_CRITERIA if has_prompts or name not in _ABOUT_THE_TEXT]:
         if "=" in item:
             name, question = _custom_criterion(item)
             criteria[name] = question
         else:
             criteria.update(_built_in_criteria(item))
+    for name in _ABOUT_THE_TEXT:
+        if not has_prompts and criteria.get(name) == _QUESTIONS[name]:
+            raise RunError(f"--criteria: {name} asks about the prompt, and this run has none. Choose another.")
     if len(criteria) > _MAX_CRITERIA:
         raise RunError(f"--criteria: a rater can be asked at most {_MAX_CRITERIA} questions about an asset.")
     return criteria

@@ -17,7 +17,7 @@ from judge3d.rating.questions import OPTIONS, parse_criteria
 from judge3d.rating.site import MAX_REQUEST_BYTES, make_site
 from judge3d.rating.trials import Schedule
 from judge3d.rating.turntables import with_turntables
-from judge3d.results.records import SampleRecord
+from judge3d.results.records import SampleRecord, are_paired, have_prompts
 from judge3d.results.stored import StoredRun
 
 
@@ -42,13 +42,13 @@ def chosen_samples(
     samples = [record.sample for record in run.samples]
     wanted_methods = choose("method", methods, [sample.method for sample in samples])
     wanted_groups = choose("group", groups, [sample.prompt.group for sample in samples])
-    within_limit = Suite("", list(dict.fromkeys(sample.prompt for sample in samples))).limited(limit).prompts
-    wanted_prompts = {prompt for prompt in within_limit if prompt.group in wanted_groups}
-    chosen = [
-        record
-        for record in run.samples
-        if record.sample.method in wanted_methods and record.sample.prompt in wanted_prompts
-    ]
+    wanted = set()
+    for method in wanted_methods:  # Data sets each have their own assets, so the limit holds for each.
+        prompts = list(dict.fromkeys(sample.prompt for sample in samples if sample.method == method))
+        wanted |= {
+            (method, prompt) for prompt in Suite("", prompts).limited(limit).prompts if prompt.group in wanted_groups
+        }
+    chosen = [record for record in run.samples if (record.sample.method, record.sample.prompt) in wanted]
     without_asset = [record.sample.label for record in chosen if not record.digest]
     warn_of("Left out, because the run had no usable asset", without_asset, shown=3)
     return [record for record in chosen if record.digest]
@@ -69,11 +69,13 @@ def rating_server(
 ) -> Iterator[Server]:
     """Draw the turntables, open the answers file and take the port, and then yield a server that is ready to serve."""
     (mode,) = choose("mode", [mode], list(OPTIONS))
+    if mode == "pair" and not are_paired(run.samples):
+        raise RunError(f"the methods in {run.root} hold different assets, so there are no pairs. Use --mode scale.")
     if out is None:
         out = run.root / ("ratings.jsonl" if mode == "scale" else "votes.jsonl")
     if out.suffix.lower() != ".jsonl":
         raise RunError("--out: the answers are JSON Lines, so the file's name must end in .jsonl.")
-    answers = AnswerFile(out, mode, parse_criteria(criteria))
+    answers = AnswerFile(out, mode, parse_criteria(criteria, have_prompts(run.samples)))
     with answers.opened():
         drawn_samples = with_turntables(run, samples, progress)
         schedule = Schedule(drawn_samples, mode, seed, check_every)

@@ -134,7 +134,8 @@ def _screen(run: StoredRun, answers: AnswerFile, rater: str, trials: list[Trial]
     if trial.expected:
         prompt = f"Attention check: choose \u201c{options[trial.expected - 1]}\u201d for each question."
     else:
-        prompt = trial.samples[0].sample.prompt.text
+        # An asset's name is not shown in a prompt's place, since it could give its method away.
+        prompt = trial.samples[0].sample.prompt.text or "Judge what you see."
     screen["trial"] = _ShownTrial(token=trial.token, prompt=prompt, pictures=_turntable_urls(run, trial))
     screen["upcoming"] = _turntable_urls(run, trials[unanswered[1]]) if len(unanswered) > 1 else []
     screen["criteria"] = list(answers.criteria.items())

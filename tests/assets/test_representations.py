@@ -387,11 +387,12 @@ def test_views_are_captioned_and_quality_does_not_apply(cli, fakes):
         "ok",
         "missing",
         "missing",
-        "unscored",
+        "inapplicable",
         "ok",
         "missing",
         "missing",
     ]
+    assert (result.status, results(result.json, "average")["nerf", "all"]["mean"]) == (0, None)
     assert results(result.json, "quality")["nerf", "all"]["mean"] is None
     assert "does not apply" in rows("out")[4]["reason"]
     viewed = json.loads(Path("out/samples.jsonl").read_text().splitlines()[2])

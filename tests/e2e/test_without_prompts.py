@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from builders import RED, png, results, rows, saved, write
+from builders import RED, png, quadrants, results, rows, saved, textured_square, write
 from fakes import head_model
 from scipy import stats
 
@@ -188,3 +188,31 @@ def test_one_asset_without_a_prompt_gets_the_scores_that_need_none(cli):
     assert "appearance: Does it look clean" in result.out
     with judge3d.Evaluator(head_model=head_model) as evaluator:
         assert evaluator.score("a.png") == judge3d.score("a.png", head_model=head_model)
+
+
+def test_a_scanned_objects_texture_is_found_in_its_own_folder():
+    textured_square("set/mug/meshes/model.obj", RED, stored="../materials/textures/texture.png")
+    assert quadrants("set/mug/meshes/model.obj", root=Path("set")) == (RED,) * 4
+
+
+def test_people_rate_a_data_set_without_being_asked_about_a_prompt(cli, monkeypatch):
+    lay_out(a={"p": 1, "q": 2, "x": 9}, b={"r": 3, "s": 4})
+    run()
+    monkeypatch.setattr("judge3d.rating.turntables.GRID", 1)
+
+    def rated(server):
+        page = server.application.test_client()
+        while (screen := page.get("/trial?rater=test").json)["trial"]:
+            assert (screen["trial"]["prompt"], list(dict(screen["criteria"]))) == ("Judge what you see.", ["quality"])
+            choices = {"quality": screen["index"] + 1}
+            page.post(
+                "/answer", json={"rater": "test", "token": screen["trial"]["token"], "choices": choices, "seconds": 1}
+            )
+
+    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", rated)
+    monkeypatch.setattr("waitress.server.proxy_headers_middleware", lambda application, **_: application)
+    assert "asks about the prompt" in cli("rate", "out", "--criteria", "alignment").err
+    assert "there are no pairs" in cli("rate", "out", "--mode", "pair").err
+    assert cli("rate", "out", "--port", "0", "--limit", "2").status == 0
+    validated = cli("validate", "out", "--human", "out/ratings.jsonl", "--json")
+    assert validated.json["matching"]["assets"] == 4, validated.err
