@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from judge3d.api.evaluator import Evaluator, score
     from judge3d.api.grading import grade
     from judge3d.api.runs import evaluate, plan
+    from judge3d.auditing.auditing import audit
     from judge3d.curation.check import check_prompts
     from judge3d.curation.dedup import dedup_prompts
     from judge3d.curation.generate import generate_prompts
@@ -26,11 +27,12 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Evaluator", "RunError", "__version__", "check_prompts", "compare", "dedup_prompts", "evaluate", "generate_prompts",
-    "geometry", "grade", "make_report", "plan", "rank", "sample_size", "score", "validate",
+    "Evaluator", "RunError", "__version__", "audit", "check_prompts", "compare", "dedup_prompts", "evaluate",
+    "generate_prompts", "geometry", "grade", "make_report", "plan", "rank", "sample_size", "score", "validate",
 ]  # fmt: skip
 _MODULE_OF = {
     "Evaluator": "api.evaluator",
+    "audit": "auditing.auditing",
     "check_prompts": "curation.check",
     "compare": "tournament.comparing",
     "dedup_prompts": "curation.dedup",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from judge3d.assets.asset import AssetFile
+from judge3d.assets.derived import DerivedAsset
 from judge3d.assets.formats import SUFFIXES, TIERS
 from judge3d.assets.memory import AssetInMemory
 from judge3d.core.records import Sample
@@ -10,7 +11,7 @@ from judge3d.io.cache import Cache
 
 __all__ = ["SUFFIXES", "TIERS", "AnyAsset", "AssetFile", "asset_of"]
 
-AnyAsset = AssetFile | AssetInMemory
+AnyAsset = AssetFile | AssetInMemory | DerivedAsset
 
 
 def asset_of(sample: Sample, root: Path | None, grid_level: float | None, cache: Cache, *, bare: bool) -> AnyAsset:

@@ -10,6 +10,7 @@ import typer
 
 from judge3d import __version__
 from judge3d.cli import (
+    audit,
     cache,
     compare,
     demo,
@@ -43,6 +44,7 @@ _COMMANDS = (
     rank.rank,
     rate.rate,
     validate.validate,
+    audit.audit,
     power.power,
     doctor.doctor,
     cache.cache,

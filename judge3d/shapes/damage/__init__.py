@@ -9,11 +9,13 @@ from judge3d.core.geometry import Mesh
 from judge3d.shapes.damage import colour, form
 from judge3d.shapes.damage.editing import ready_for_damage
 
-__all__ = ["DAMAGE", "STRENGTHS", "Damage", "ready_for_damage"]
+__all__ = ["DAMAGE", "NEVER_FITTED", "STRENGTHS", "VERSION", "Damage", "ready_for_damage"]
 
 VERSION = 1
 """Increase this whenever a kind of damage gives another copy for the same mesh, strength and seed."""
 STRENGTHS = {"weak": 0.35, "medium": 0.65, "strong": 1.0}
+NEVER_FITTED = ("twisting", "slicing", "stripes")
+"""The built-in heads are fitted on no damage of these kinds, so that an audit can show how they do on new ones."""
 
 
 @dataclass(frozen=True)

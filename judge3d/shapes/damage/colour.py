@@ -38,6 +38,8 @@ def blur(mesh: Mesh, strength: float, random: Generator) -> Mesh:
         return np.asarray(((positions.T + _GRID_REACH) / cell).clip(0, _GRID_SIDE - 1))
 
     positions, colours = vertices_and_colours(mesh)
+    if np.ptp(colours, axis=0).max() < 1 / 255:
+        return mesh  # with vertex colours, a mesh that has no colour would be drawn white, and no longer as clay
     cells = np.ravel_multi_index(tuple(places_of(positions).round().astype(int)), [_GRID_SIDE] * 3)
     blurred = []
     for values in (*colours.T, np.ones(len(cells))):
