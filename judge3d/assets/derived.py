@@ -33,6 +33,10 @@ class DerivedAsset:
     def digest(self) -> str:
         return digest_json(["derived", self.contents_digest, self.bare])
 
+    @property
+    def recorded_digest(self) -> str:
+        return self.digest
+
     def with_up(self, axis: str | None) -> Self:
         """It has no file whose axes it could go back to."""
         return self

@@ -230,7 +230,7 @@ class _Audit(_AuditTask[Audit]):
 
 def _in_order_named(columns: Mapping[str, Any], job: Job) -> dict[str, Any]:
     """A metric that combines others runs after them, but is shown where the user named it."""
-    named = [getattr(metric, "name", metric) for metric in job.toolkit.settings.metrics]
+    named = [getattr(metric, "name", metric) for metric in job.toolkit.settings.metrics or ()]
     order = list(dict.fromkeys([*named, *(metric.name for metric in job.metrics)]))
     return dict(sorted(columns.items(), key=lambda item: order.index(item[1]["metric"])))
 

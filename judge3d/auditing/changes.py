@@ -5,7 +5,7 @@ from typing import Literal
 
 from judge3d.core.arguments import Names, split_list
 from judge3d.core.errors import RunError, unknown
-from judge3d.metrics.base import Needs
+from judge3d.metrics.base import Metric
 from judge3d.shapes.damage import DAMAGE, STRENGTHS
 
 Role = Literal["damage", "harmless", "representation", "baseline"]
@@ -29,9 +29,12 @@ class Change:
     def has_strengths(self) -> bool:
         return self.spoils in ("form", "colour")
 
-    def is_hidden_from(self, needs: Needs) -> bool:
+    def is_hidden_from(self, metric: Metric) -> bool:
         """Return whether a metric declares that it never looks at what this change spoils."""
-        return (self.spoils == "colour" and not needs.colour) or (self.spoils == "prompt" and not needs.prompt)
+        if self.spoils == "colour":
+            # A metric that draws clay still needs the materials, for what their textures cut out.
+            return not metric.needs.colour or getattr(metric, "look", None) in ("clay", "normal")
+        return self.spoils == "prompt" and not metric.needs.prompt
 
 
 ORIGINAL = Change("original", "baseline", "The asset as it was read and stood upright.")

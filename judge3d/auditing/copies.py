@@ -25,6 +25,7 @@ from judge3d.shapes.trimesh_colours import with_trimesh_colours_mended
 VERSION = 1
 """Increase this whenever the baseline, a harmless change or a conversion gives another shape for the same seed."""
 _SAMPLES = 200_000
+_REPRESENTATIONS = {"as_points": "points", "as_splats": "splats"}
 _SEEDED_CHANGES: dict[str, Callable[[Mesh, np.random.Generator], Shape]] = {
     "turned": harmless.turned,
     "scaled": harmless.scaled,
@@ -82,7 +83,8 @@ class Copier:
 
         def copy(change: Change, strength: str | None, asset: DerivedAsset, baseline: AnyAsset | None) -> Copy:
             name = " ".join(filter(None, (original.sample.name, change.name, strength)))
-            case = replace(original, sample=replace(original.sample, name=name), asset=asset)
+            facts = {"representation": _REPRESENTATIONS.get(change.name, "mesh")}
+            case = replace(original, sample=replace(original.sample, name=name), asset=asset, facts=facts)
             return Copy(number, change, strength, case, baseline)
 
         copies = [Copy(number, ORIGINAL, None, original, None)]

@@ -45,7 +45,7 @@ def compare_column(
             "score": value,
             "baseline": baseline,
             "drop": drop,
-            "verdict": _verdict(copy, drop, threshold),
+            "verdict": _verdict(copy, row, drop, threshold),
             "status": row.status.value if row else "left_out",
             "reason": row.reason if row else copy.left_out,
             "flags": list(dict.fromkeys(row.flags)) if row else [],
@@ -56,7 +56,7 @@ def compare_column(
     for item in compared:
         if item.copy.baseline:
             by_change.setdefault(item.copy.change, []).append(item)
-    meant = [item for item in compared if not item.copy.change.is_hidden_from(metric.needs)]
+    meant = [item for item in compared if not item.copy.change.is_hidden_from(metric)]
     damaged = [item for item in meant if item.copy.change.role == "damage"]
     findings: ColumnFindings = {
         "metric": metric.name,
@@ -74,13 +74,13 @@ def compare_column(
     return findings, [item.score for item in compared]
 
 
-def _verdict(copy: Copy, drop: float | None, threshold: float) -> Verdict | None:
+def _verdict(copy: Copy, row: Row | None, drop: float | None, threshold: float) -> Verdict | None:
     if not copy.baseline:
         return None
-    if copy.left_out:
+    if row is None:
         return "left_out"
     if drop is None:
-        return "unscored"
+        return "inapplicable" if row.status.value == "inapplicable" else "unscored"
     if copy.change.role != "damage":
         return "moved" if abs(drop) > threshold else "steady"
     if drop > threshold:
@@ -99,6 +99,7 @@ def _tally(items: Sequence[_Compared]) -> Tally:
     return {
         "scored": len(drops),
         "unscored": verdicts.count("unscored"),
+        "inapplicable": verdicts.count("inapplicable"),
         "left_out": verdicts.count("left_out"),
         "beyond": beyond,
         "share": beyond / len(drops) if drops else None,
@@ -145,7 +146,7 @@ def _finding(change: Change, items: Sequence[_Compared], metric: Metric, thresho
         drops_by_asset.setdefault(item.copy.original, []).append(item.score["drop"])
     return {
         **_tally(items),
-        "meant": not change.is_hidden_from(metric.needs),
+        "meant": not change.is_hidden_from(metric),
         "strengths": _by_strength(items),
         "grows": _grows(drops_by_asset, threshold),
     }

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from PIL.Image import Image
 
 from judge3d.auditing.changes import ANOTHER_PROMPT
@@ -14,7 +15,7 @@ from judge3d.core.cameras import surround_cameras
 from judge3d.core.contracts import Asset, Progress
 from judge3d.core.errors import Failure
 from judge3d.core.geometry import Camera, Mesh, Shape
-from judge3d.core.protocols import PROTOCOLS, look_fields
+from judge3d.core.protocols import FRAME_SIZE, PROTOCOLS, look_fields
 from judge3d.core.records import Outcome
 from judge3d.core.tiles import tiled_jpeg
 from judge3d.io.cache import Key
@@ -31,6 +32,7 @@ _LOSSLESS_LEVELS = 4
 """A file has kept an asset if hardly any pixel differs by more than this, which is far less than a person sees."""
 _VIEWS = (0, 2, 4, 6, 9, 15)
 """Of the surrounding cameras, these are four around the asset, one above it and one below."""
+_SIDE_VIEWS = 4
 _MARGIN = 1.15
 _PICTURE_SIDE = 176
 _PROTOCOL = PROTOCOLS["standard"]
@@ -111,9 +113,7 @@ class _Viewer:
         pairs = list(zip(before.frames, frames, strict=False))
         visible = [changed_share(*pair, _VISIBLE_LEVELS) for pair in pairs]
         slight = [changed_share(*pair, _LOSSLESS_LEVELS) for pair in pairs]
-        # A view from the side is easier to recognise, so it is shown unless another shows far more.
-        shown = int(np.argmax([share * (1 if view < 4 else 0.5) for view, share in enumerate(visible)]))
-        picture = self._toolkit.cache.put_file(tiled_jpeg(pairs[shown], 2, _PICTURE_SIDE), ".jpg")
+        picture = self._toolkit.cache.put_file(_picture(pairs, visible), ".jpg")
         return Outcome(evidence={"files": {"pair": picture}}, parts={"visible": max(visible), "slight": max(slight)})
 
     def _see_baseline(self, digest: str) -> _Seen:
@@ -127,7 +127,25 @@ class _Viewer:
 def changed_share(before: Image, after: Image, levels: int) -> float:
     """Return the share of the pixels of either frame's subject in which some channel differs by over `levels`."""
     first, second = (np.asarray(frame.reduce(2), dtype=np.int16) for frame in (before, after))
-    background = round(255 * _PROTOCOL.background)
-    is_subject = ((first != background) | (second != background)).any(axis=2)
     differs = np.abs(first - second).max(axis=2) > levels
-    return float(differs.sum() / max(1, is_subject.sum()))
+    return float(differs.sum() / max(1, _subject_of(first, second).sum()))
+
+
+def _subject_of(first: ArrayLike, second: ArrayLike) -> NDArray[np.bool_]:
+    """Return where either of two frames is not the background."""
+    background = round(255 * _PROTOCOL.background)
+    return np.asarray((np.not_equal(first, background) | np.not_equal(second, background)).any(axis=2))
+
+
+def _picture(pairs: Sequence[tuple[Image, Image]], changed_shares: Sequence[float]) -> bytes:
+    """Return the pair of frames in which the change shows best, side by side and cropped alike."""
+    subjects = [_subject_of(*pair) for pair in pairs]
+    changed_areas = np.array([subject.sum() for subject in subjects]) * (np.array(changed_shares) + 0.01)
+    changed_areas[_SIDE_VIEWS:] /= 2  # a view from the side is easier to recognise
+    shown = int(changed_areas.argmax())
+    rows, columns = np.nonzero(subjects[shown])
+    if not len(rows):
+        return tiled_jpeg(pairs[shown], 2, _PICTURE_SIDE)
+    side = min(FRAME_SIZE, max(_PICTURE_SIDE, round(1.1 * max(np.ptp(rows), np.ptp(columns)))))
+    left, top = (int(np.clip((at.min() + at.max() - side) // 2, 0, FRAME_SIZE - side)) for at in (columns, rows))
+    return tiled_jpeg([frame.crop((left, top, left + side, top + side)) for frame in pairs[shown]], 2, _PICTURE_SIDE)

@@ -5,9 +5,10 @@ from typing import Any, Literal, NotRequired, TypedDict
 from judge3d.core.records import Orientation
 
 FORMAT = 1
-Verdict = Literal["noticed", "missed", "rewarded", "moved", "steady", "unscored", "left_out"]
+Verdict = Literal["noticed", "missed", "rewarded", "moved", "steady", "unscored", "inapplicable", "left_out"]
 """Damage is `noticed`, `missed`, or `rewarded` with a better score. Under any other change, a score has `moved` or is
-`steady`. A comparison is `unscored` if the copy or its baseline has no score."""
+`steady`. A comparison is `unscored` if the copy or its baseline has no score, and `inapplicable` if the metric is not
+meant for that kind of asset."""
 
 
 class Score(TypedDict):
@@ -44,6 +45,7 @@ class Tally(TypedDict):
 
     scored: int
     unscored: int
+    inapplicable: int
     left_out: int
     beyond: int
     share: float | None

@@ -30,9 +30,8 @@ class Line:
     change: str | None = None
 
 
-def number(value: float, findings: ColumnFindings, *, signed: bool = False) -> str:
-    text = Column("", "higher", decimals=findings["decimals"]).format(value)
-    return f"+{text}" if signed and value > 0 and float(text) else text
+def number(value: float, findings: ColumnFindings) -> str:
+    return Column("", "higher", decimals=findings["decimals"]).format(value)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -151,8 +150,7 @@ def unscored_notes(audit: Audit) -> list[str]:
         label = " ".join(
             filter(None, (f"{audit['assets'][copy['asset']]['label']},", copy["strength"], copy["change"]))
         )
-        if not copy["left_out"]:
-            notes += [f"{label}: {score['reason']}" for score in copy["scores"].values() if score["score"] is None]
+        notes += [f"{label}: {score['reason']}" for score in copy["scores"].values() if score["status"] == "unscored"]
     return list(dict.fromkeys(notes))
 
 
@@ -161,7 +159,7 @@ def damage_cell(tally: Tally | None, findings: ColumnFindings) -> Cell:
         return _empty_cell(tally)
     tone = "good" if tally["share"] >= GOOD_SHARE else "bad"
     detail = f"drop {number(tally['mean_drop'], findings)}"
-    return Cell(f"{tally['beyond']}/{tally['scored']} {tally['share']:.0%}", detail, tone)
+    return Cell(f"{tally['share']:.0%} ({tally['beyond']}/{tally['scored']})", detail, tone)
 
 
 def _kind_cell(findings: ColumnFindings, kind: str) -> Cell:
@@ -176,12 +174,16 @@ def _move_cell(tally: Tally, findings: ColumnFindings) -> Cell:
     if tally["share"] is None or tally["mean_move"] is None or tally["largest_move"] is None:
         return _empty_cell(tally)
     detail = f"mean {number(tally['mean_move'], findings)}, max {number(tally['largest_move'], findings)}"
-    return Cell(f"{tally['beyond']}/{tally['scored']}", detail, "bad" if tally["share"] > _STEADY_SHARE else "good")
+    return Cell(
+        f"{tally['beyond']}/{tally['scored']} moved", detail, "bad" if tally["share"] > _STEADY_SHARE else "good"
+    )
 
 
 def _empty_cell(tally: Tally | None) -> Cell:
     if tally and tally["unscored"]:
         return Cell("unscored")
+    if tally and tally["inapplicable"]:
+        return Cell("does not apply")
     return Cell("left out" if tally and tally["left_out"] else "not meant to")
 
 

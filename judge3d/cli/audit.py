@@ -12,7 +12,7 @@ from judge3d.core.options import Group
 
 if TYPE_CHECKING:
     from judge3d.auditing.records import Audit, AuditPlan
-    from judge3d.auditing.wording import Line
+    from judge3d.auditing.wording import Cell, Line
 
 _COLUMNS_PER_TABLE = 4
 
@@ -105,10 +105,14 @@ def _show_lines(title: str, lines: Sequence["Line"], result: "Audit") -> None:
         shown = slice(start, start + _COLUMNS_PER_TABLE)
         rows = []
         for line in lines:
-            rows.append([line.title, *(f"{cell.text:>12}  {cell.detail}".rstrip() for cell in line.cells[shown])])
+            rows.append([line.title, *(_cell_text(cell) for cell in line.cells[shown])])
         if start:
             say("")
         show_table([title, *names[shown]], rows)
+
+
+def _cell_text(cell: "Cell") -> str:
+    return f"{cell.text}, {cell.detail}" if cell.detail else cell.text
 
 
 def _show_plan(plan: "AuditPlan") -> None:
