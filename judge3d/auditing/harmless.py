@@ -21,9 +21,8 @@ def turned(mesh: Mesh, random: Generator) -> Mesh:
 
 
 def scaled(mesh: Mesh, random: Generator) -> Mesh:
-    centres, _ = face_centres_and_areas(mesh)
-    corners = np.concatenate([part.vertices[part.faces[:, 0]] for part in mesh.parts])
-    extent = np.ptp(np.concatenate([centres, corners]), axis=0).max()
+    """Move the mesh by 1 to 3 times its size along each axis, and make it 10 to 100 times larger or smaller."""
+    extent = np.ptp(np.concatenate([part.vertices[np.unique(part.faces)] for part in mesh.parts]), axis=0).max()
     shift = extent * random.uniform(1, 3, 3) * random.choice([-1, 1], 3)
     return moved(mesh, centre=shift, size=10 ** (random.uniform(1, 2) * random.choice([-1, 1])))
 

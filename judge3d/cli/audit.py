@@ -124,4 +124,5 @@ def _show_plan(plan: "AuditPlan") -> None:
         f"The audit would make {counted(plan['copies'], 'copy', 'copies')} of {counted(len(plan['assets']), 'asset')}, "
         f"out of {plan['found']:,} found, and score them on {', '.join(plan['metrics'])}."
     )
-    show_usage("The judge would get about", plan["estimate"])
+    if plan["estimate"]["requests"]:
+        show_usage("The judge would get about", plan["estimate"])

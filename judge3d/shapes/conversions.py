@@ -11,7 +11,8 @@ def as_points(mesh: Mesh, count: int, random: Generator) -> Points:
     """Return about `count` coloured points, spread evenly over the visible surface."""
     positions, colours, _, _ = _sampled(mesh, count, random)
     colours[:, 3] = 1
-    return Points(positions, colours)
+    is_plain_white = all(part.colours is None for part in mesh.parts) and (colours == 1).all()
+    return Points(positions, None if is_plain_white else colours)
 
 
 def as_splats(mesh: Mesh, count: int, random: Generator) -> Splats:
