@@ -18,13 +18,14 @@ class DerivedAsset:
         contents_digest: A digest of everything that decides what `make` returns.
         bare: Whether its materials are left out.
         same_form: Another asset that differs only in its colours. Without materials, that one stands for both.
+        up: This has no effect, since the shape is upright already.
     """
 
     make: Callable[[], Shape]
     contents_digest: str
     bare: bool = False
     same_form: "DerivedAsset | None" = None
-    up = "+z"
+    up: str | None = "+z"
     axis = "+z"
     format_up = None
     pre_rendered = False

@@ -139,7 +139,7 @@ def _subject_of(first: ArrayLike, second: ArrayLike) -> NDArray[np.bool_]:
 
 def _picture(pairs: Sequence[tuple[Image, Image]], changed_shares: Sequence[float]) -> bytes:
     """Return the pair of frames in which the change shows best, side by side and cropped alike."""
-    subjects = [_subject_of(*pair) for pair in pairs]
+    subjects = [_subject_of(*map(np.asarray, pair)) for pair in pairs]
     changed_areas = np.array([subject.sum() for subject in subjects]) * (np.array(changed_shares) + 0.01)
     changed_areas[_SIDE_VIEWS:] /= 2  # a view from the side is easier to recognise
     shown = int(changed_areas.argmax())

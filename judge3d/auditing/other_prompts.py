@@ -31,7 +31,7 @@ def unrelated_prompt(prompt: Prompt, suite: Sequence[Prompt], seed: int) -> Prom
 
 
 def _telling_words(text: str) -> set[str]:
-    telling = set()
+    telling: set[str] = set()
     for word in set(words(text)) - _EMPTY_WORDS:
         if max(word) >= _FIRST_UNSPACED_CHARACTER:
             telling.update(word[start : start + 2] for start in range(max(1, len(word) - 1)))

@@ -10,6 +10,7 @@ from judge3d.core.columns import Column
 GOOD_SHARE = 2 / 3
 """A column misses a kind of damage if it notices a smaller share of the copies than this."""
 _STEADY_SHARE = 1 / 3
+GROWS = "\u2197"
 
 
 @dataclass(frozen=True)
@@ -167,7 +168,7 @@ def _kind_cell(findings: ColumnFindings, kind: str) -> Cell:
     if not found["meant"]:
         return Cell("not meant to")
     cell = damage_cell(found, findings)
-    return Cell(cell.text, f"{cell.detail} \u2197", cell.tone) if found["grows"] else cell
+    return Cell(cell.text, f"{cell.detail} {GROWS}", cell.tone) if found["grows"] else cell
 
 
 def _move_cell(tally: Tally, findings: ColumnFindings) -> Cell:

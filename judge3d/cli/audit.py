@@ -85,8 +85,12 @@ def _show(result: "Audit") -> None:
 
     damage = wording.damage_lines(result)
     _show_lines("damage noticed", damage, result)
+    if any(change["never_fitted"] for change in result["changes"].values()):
+        say("* The built-in heads were fitted on all kinds of damage but twisting, slicing and stripes.", "dim")
+    if any(found["grows"] for column in result["columns"].values() for found in column["changes"].values()):
+        say(f"{wording.GROWS} The drop grows with the strength.", "dim")
     if damage:
-        say("* The built-in heads were fitted on all other kinds. \u2197 The drop grows with the strength.\n", "dim")
+        say("")
     for title, roles in (("wrongly moved by", ["harmless"]), ("moved, in no total", ["baseline", "representation"])):
         if lines := wording.move_lines(result, *roles):
             _show_lines(title, lines, result)

@@ -203,6 +203,20 @@ def test_copies_are_made_from_the_upright_original():
     assert result["columns"]["tall"]["harmless"]["scored"] == 2
 
 
+def test_a_scorer_is_audited_with_a_run_s_options_and_its_up_axis_check(fakes):
+    write("prompts.txt", "a red ball\ngreen moss")
+    ball("assets/ours/a red ball.ply", (255, 0, 0))
+    ball("assets/ours/green moss.ply", (0, 255, 0))
+    options = {"metrics": "quality", "level": 0, "fov": 60, "renderer": "opengl", **fakes.in_every_role}
+    result = judge3d.audit("prompts.txt", "assets", changes="another_prompt", limit=1, **options)
+    assert by_change(result)["another_prompt", None]["scores"]["quality"]["verdict"] == "noticed"
+    assert [orientation["assets"] for orientation in result["orientations"]] == [2]
+    fakes.taken()
+    whole_run = judge3d.evaluate("prompts.txt", "assets", limit=1, pictures=False, **options | {"up": "z"})
+    assert whole_run["results"][0]["mean"] == pytest.approx(result["copies"][0]["scores"]["quality"]["score"])
+    assert not fakes.taken()
+
+
 @pytest.mark.parametrize("apply", [lambda *_: Mesh([]), lambda *_: [][0]], ids=["empty", "crashes"])
 def test_a_copy_that_is_empty_or_cannot_be_made_gets_no_penalty(monkeypatch, apply):
     monkeypatch.setitem(damage.DAMAGE, "holes", damage.Damage("holes", "", apply))

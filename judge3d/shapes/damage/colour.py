@@ -69,4 +69,4 @@ def stripes(mesh: Mesh, strength: float, random: Generator) -> Mesh:
         return replace(faces, parts=[Part(p.vertices, p.faces, paint, normals=p.normals) for p in faces.parts])
 
     unpainted = only_where(mesh, lambda centres: ~is_painted[bands_of(centres)])
-    return joined(unpainted, *map(painted, np.flatnonzero(is_painted)))
+    return joined(unpainted, *map(painted, np.flatnonzero(is_painted).tolist()))
