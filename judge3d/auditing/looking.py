@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL.Image import Image
 
-from judge3d.auditing.changes import ANOTHER_PROMPT
 from judge3d.auditing.copies import Copy
 from judge3d.core.cameras import surround_cameras
 from judge3d.core.contracts import Asset, Progress
@@ -49,7 +48,7 @@ class _Seen:
 def look_at(copies: Sequence[Copy], toolkit: Toolkit, progress: Progress) -> list[Copy]:
     """Return the copies with their pictures. Each is left out or has failed, if it is not to be scored."""
     viewer = _Viewer(toolkit)
-    drawn = [index for index, copy in enumerate(copies) if copy.baseline and copy.change != ANOTHER_PROMPT]
+    drawn = [index for index, copy in enumerate(copies) if copy.baseline and not copy.left_out]
     try:
         entries = Pass("Looking at the copies", toolkit.cache, progress).cached(
             [copies[index] for index in drawn],
@@ -73,17 +72,17 @@ def _judged(copy: Copy, entry: dict[str, Any] | Failure) -> Copy:
         return replace(copy, left_out=entry["reason"])
     shares = entry["parts"]
     left_out = ""
-    if copy.change.role == "damage" and shares["visible"] < VISIBLE_SHARE:
+    if copy.change.has_strengths and shares["visible"] < VISIBLE_SHARE:
         left_out = "it looks the same as the intact asset"
     if copy.change.name == "another_format" and shares["slight"] > _LOSSLESS_SHARE:
         left_out = "the other format did not keep the asset's look"
-    changed_share = None if _is_moved(copy) else shares["visible"]
+    changed_share = None if _is_only_pictured(copy) else shares["visible"]
     return replace(copy, left_out=left_out, changed_share=changed_share, picture=entry["evidence"]["files"]["pair"])
 
 
-def _is_moved(copy: Copy) -> bool:
-    """Return whether a copy has another place, size or heading than its baseline, so that pixels do not compare."""
-    return copy.change.name in ("prepared", "turned", "scaled")
+def _is_only_pictured(copy: Copy) -> bool:
+    """Return whether comparing pixels would say nothing, since the asset has only moved, or has not changed at all."""
+    return copy.change.name in ("prepared", "turned", "scaled", "another_prompt")
 
 
 class _Viewer:
@@ -107,9 +106,9 @@ class _Viewer:
             return Outcome(reason="nothing is left of the asset")
         self._baselines[copy.baseline.digest] = copy.baseline
         before = self._baseline_seen(copy.baseline.digest)
-        is_moved = _is_moved(copy)
-        with self.renderer.open(shape, look="lit", framed_like=None if is_moved else before.shape) as scene:
-            frames = list(scene.draw(before.cameras[:1] if is_moved else before.cameras))
+        only_pictured = _is_only_pictured(copy)
+        with self.renderer.open(shape, look="lit", framed_like=None if only_pictured else before.shape) as scene:
+            frames = list(scene.draw(before.cameras[:1] if only_pictured else before.cameras))
         pairs = list(zip(before.frames, frames, strict=False))
         visible = [changed_share(*pair, _VISIBLE_LEVELS) for pair in pairs]
         slight = [changed_share(*pair, _LOSSLESS_LEVELS) for pair in pairs]

@@ -227,6 +227,13 @@ def test_a_copy_that_is_empty_or_cannot_be_made_gets_no_penalty(monkeypatch, app
     assert (found["scored"], found["left_out"] + found["unscored"]) == (0, 1)
 
 
+def test_a_data_set_is_audited_without_prompts():
+    ball("data/red.ply", (255, 0, 0))
+    ball("data/green.ply", (0, 255, 0))
+    plan = judge3d.audit(assets="data", metrics="health", dry_run=True)
+    assert (len(plan["assets"]), plan["copies"]) == (2, 80) and "another_prompt" not in plan["changes"]
+
+
 def test_the_limit_spreads_over_prompts_and_methods_and_counts_a_file_once():
     write("prompts.txt", "one\ntwo\nthree")
     for number, (method, prompt) in enumerate((m, p) for m in "ab" for p in ("one", "two", "three")):
