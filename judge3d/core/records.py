@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 OVERALL = "all"
 """The group of a suite that names none, and the mean over the groups of a suite that has several."""
@@ -124,8 +124,13 @@ class Orientation(UpVerdict):
 class Pictures(TypedDict):
     """An asset's pictures for the report.
 
-    `thumbnail` and `sheet` name two files. The sheet is a grid with `columns` tiles in a row, and `tiles` says which
-    tiles show what. `extremes` has the view and the field of view of the best and the worst frame.
+    Attributes:
+        thumbnail, sheet: The names of two files. The sheet is a grid with `columns` tiles in a row.
+        tiles: Which tiles show what, such as "turntable" or "clay_turntable". A tile may be listed more than once.
+        extremes: The view and the field of view of the best and the worst frame in the search for quality.
+        look: How the thumbnail and the turntable are drawn: "lit", "unlit" or "pre-rendered". If absent, "unlit".
+        note: Why they are not lit, if that needs saying.
+        scored_views: For each metric, its worst and its best view. Their tiles are listed as "<metric>_views".
     """
 
     thumbnail: str
@@ -133,6 +138,9 @@ class Pictures(TypedDict):
     columns: int
     tiles: dict[str, list[int]]
     extremes: list[dict[str, float]]
+    look: NotRequired[str]
+    note: NotRequired[str]
+    scored_views: NotRequired[dict[str, list[int]]]
 
 
 FLAGS = {

@@ -2,7 +2,9 @@
 
 from dataclasses import asdict, dataclass
 
+from judge3d.core.protocols import Look
 from judge3d.core.text import one_line
+from judge3d.judging.looks import read_looks
 from judge3d.judging.rubric import (
     Choice,
     Identity,
@@ -21,13 +23,14 @@ class CriteriaRubric(Identity):
     """A rubric that asks a vision judge about several criteria.
 
     `criteria` maps each criterion's name to its description. If the answer is a `Scale`, one question covers all
-    criteria. If it is a `Choice`, there is a question for each criterion.
+    criteria. If it is a `Choice`, there is a question for each criterion. The picture has a band for each of `looks`.
     """
 
     template: Template
     criteria: dict[str, str]
     answer: Scale | Choice
     reminder: str
+    looks: tuple[Look, ...]
 
     def questions(self, prompt: str) -> list[str]:
         """Return the text of each question about an asset that was made for `prompt`."""
@@ -42,7 +45,7 @@ class CriteriaRubric(Identity):
 
 def load_criteria_rubric(name: str, task: str) -> CriteriaRubric:
     """Read a rubric whose `task` is "criteria" or "compare", from a file or by its bundled name."""
-    fields = read_fields(name, task, required=["criteria", "answer"], optional=["reminder"])
+    fields = read_fields(name, task, required=["criteria", "answer"], optional=["reminder", "looks"])
     answer = read_answer(fields["answer"], task)
     assert not isinstance(answer, Text)
     criteria = {one_line(criterion): node.text() for criterion, node in fields["criteria"].fields().items()}
@@ -65,4 +68,5 @@ def load_criteria_rubric(name: str, task: str) -> CriteriaRubric:
         criteria=criteria,
         answer=answer,
         reminder=fields["reminder"].text() if "reminder" in fields else "End with the line of digits.",
+        looks=read_looks(fields, default=("unlit", "normal")),
     )

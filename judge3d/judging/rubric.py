@@ -9,9 +9,11 @@ from pathlib import Path
 from judge3d.core.bundled import bundled
 from judge3d.core.digests import SHORT, digest_json
 from judge3d.core.errors import RunError, unknown
+from judge3d.core.protocols import Look
 from judge3d.core.text import name_key, one_line, words
 from judge3d.io.documents.trees import Node, check_format, read_yaml
 from judge3d.judging.calibration import Anchors, Calibration, is_rising_curve
+from judge3d.judging.looks import read_looks
 from judge3d.judging.main_object import MainObject
 from judge3d.judging.templates import Template
 
@@ -116,6 +118,8 @@ class Rubric(Identity):
     each_word: EachWord | None
     omit_from_prompt: tuple[re.Pattern[str], ...]
     calibration: Calibration | None
+    looks: tuple[Look, ...]
+    """In visual question answering, the picture shows the asset in each of these."""
 
     def question(self, **values: object) -> str:
         """Return the text of the question, with `values` filled in."""
@@ -142,6 +146,8 @@ def load_rubric(name: str, task: str) -> Rubric:
     optional = ["reminder", "omit"]
     if task == "grade":
         optional += ["each_word", "omit_from_prompt", "calibration"]
+    if task == "vqa":
+        optional.append("looks")
     fields = read_fields(name, task, required=["answer"], optional=optional)
     answer = read_answer(fields["answer"], task)
     if "calibration" in fields and not isinstance(answer, Choice):
@@ -155,6 +161,7 @@ def load_rubric(name: str, task: str) -> Rubric:
         each_word=_read_each_word(fields["each_word"]) if "each_word" in fields else None,
         omit_from_prompt=_read_patterns(fields.get("omit_from_prompt")),
         calibration=_read_calibration(fields) if "calibration" in fields else None,
+        looks=read_looks(fields, default=("unlit",)),
     )
 
 

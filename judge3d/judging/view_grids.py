@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from typing import cast
 
 from PIL.Image import Image
 
 from judge3d.core.cameras import turntable_cameras
 from judge3d.core.contracts import Asset, Renderer
 from judge3d.core.digests import Fingerprint
+from judge3d.core.protocols import Look, look_fields
 from judge3d.core.tiles import tiled
 from judge3d.judging.questions import Picture
 
@@ -18,14 +20,14 @@ VERSION = 1
 class Layout:
     """The arrangement of an asset's views in one image.
 
-    Each of the `passes`, "rgb" or "normal", fills a grid of `views` square tiles in `columns` columns. A tile is `tile`
-    pixels wide. The passes are stacked from top to bottom.
+    Each of the `passes` fills a grid of `views` square tiles in `columns` columns. A tile is `tile` pixels wide. The
+    passes are stacked from top to bottom. They are looks, or "rgb" and "normal" for the files of a GPTEval3D folder.
     """
 
     views: int
     columns: int
     tile: int
-    passes: Sequence[str] = ("rgb",)
+    passes: Sequence[str]
 
     @property
     def size(self) -> tuple[int, int]:
@@ -35,7 +37,7 @@ class Layout:
 
     @property
     def label(self) -> str:
-        """Return the text that stands for the layout in a signature, such as "6x256,rgb+normal"."""
+        """Return the text that stands for the layout in a signature, such as "6x256,lit+clay"."""
         return f"{self.views}x{self.tile},{'+'.join(self.passes)}"
 
 
@@ -49,20 +51,26 @@ class ViewGrids:
         self.renderer = renderer
         self._reading = reading
 
-    @property
-    def fingerprint(self) -> Fingerprint:
-        return {**self.renderer.fingerprint, **self._reading, "sheet": VERSION}
+    def fingerprint(self, layout: Layout) -> Fingerprint:
+        return {**self._drawing(layout), **self._reading, "sheet": VERSION}
+
+    def _drawing(self, layout: Layout) -> Fingerprint:
+        return {**self.renderer.fingerprint, **look_fields(*_looks_in(layout))}
 
     def picture(self, asset: Asset, layout: Layout) -> Picture:
         """Describe the grid that `draw` would return, without loading the asset."""
-        identity = [VERSION, asset.digest, astuple(layout), self.renderer.fingerprint, self._reading["reader"]]
+        identity = [VERSION, asset.digest, astuple(layout), self._drawing(layout), self._reading["reader"]]
         return Picture(identity, layout.size)
 
     def draw(self, asset: Asset, layout: Layout) -> tuple[Image, tuple[str, ...]]:
         """Return the grid of views and the asset's flags. Raise SampleError if the asset cannot be read or drawn."""
         shape = asset.load()
         frames: list[Image] = []
-        for render_pass in layout.passes:
-            with self.renderer.open(shape, look="normal" if render_pass == "normal" else "unlit") as scene:
+        for look in _looks_in(layout):
+            with self.renderer.open(shape, look=look) as scene:
                 frames.extend(scene.draw(turntable_cameras(scene.radius, layout.views)))
         return tiled(frames, layout.columns, layout.tile), scene.flags
+
+
+def _looks_in(layout: Layout) -> Sequence[Look]:
+    return cast(Sequence[Look], layout.passes)

@@ -10,6 +10,7 @@ from judge3d.core.columns import Column
 from judge3d.core.contracts import Progress, Subject, Tool
 from judge3d.core.errors import Failure
 from judge3d.core.geometry import Camera
+from judge3d.core.protocols import Look
 from judge3d.core.records import Evidence, Outcome
 from judge3d.core.signatures import Signature
 from judge3d.io.cache import Key
@@ -53,16 +54,30 @@ class Needs:
 
 
 @dataclass(frozen=True)
+class ScoredViews:
+    """A metric's worst and best view, and the look in which it saw them, which is "lit" or "clay".
+
+    The views count among the `surround_cameras` of the shape once it is `squared_up`, or among pre-rendered pictures.
+    """
+
+    look: Look
+    worst: int
+    best: int
+
+
+@dataclass(frozen=True)
 class ExtraPictures:
     """What a metric wants drawn for an asset's page in the report, beside the turntable.
 
     Attributes:
         views: Cameras from which to draw the asset, each with the number of its view.
+        scored_views: The views to show with the points that the metric gave them.
         clouds: The names of coloured point clouds in the cache, by what each shows.
         clouds_up: The axis that points up in those clouds, if it is not the asset's own.
     """
 
     views: Sequence[tuple[int, Camera]] = ()
+    scored_views: ScoredViews | None = None
     clouds: Mapping[str, str] = field(default_factory=dict)
     clouds_up: str | None = None
 

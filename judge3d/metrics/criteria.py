@@ -11,6 +11,7 @@ from judge3d.core.signatures import Signature
 from judge3d.core.text import words
 from judge3d.judging import Choice
 from judge3d.judging.criteria import load_criteria_rubric
+from judge3d.judging.looks import default_rubric
 from judge3d.judging.questions import Answer, Picture, Question, StoredReply, expected_value
 from judge3d.judging.replies import parse_named_grades, reasons_for
 from judge3d.judging.view_grids import Layout
@@ -31,14 +32,16 @@ class Criteria(VisionJudgedMetric):
 
     name = "criteria"
     columns: Sequence[Column] = (points_column(name, "the mean grade on the criteria"),)
-    layout = Layout(6, 3, 256, ("rgb", "normal"))
     task = "graded it on each criterion"
 
     def set_up(self, context: Context) -> None:
         super().set_up(context)
         settings = context.tools.settings
         default = "criteria-grades" if is_api(settings.vision_judge) else "criteria-yes-no"
-        self._rubric = load_criteria_rubric(settings.criteria_rubric or default, "criteria")
+        self._rubric = load_criteria_rubric(
+            settings.criteria_rubric or default_rubric(default, settings.protocol), "criteria"
+        )
+        self.layout = Layout(6, 3, 256, self._rubric.looks)
         self.rubric_label = self._rubric.label
         self._criteria = list(self._rubric.criteria)
         self._column_names = [_PREFIX + "_".join(words(criterion)) for criterion in self._criteria]

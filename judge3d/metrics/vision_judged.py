@@ -12,6 +12,7 @@ from judge3d.core.contracts import Progress, Subject, Tool
 from judge3d.core.records import Evidence, Outcome
 from judge3d.core.signatures import Signature
 from judge3d.io.passes import Pass
+from judge3d.judging.looks import looks_phrase
 from judge3d.judging.questions import Answer, Picture, Question, ask_all
 from judge3d.judging.view_grids import Layout, ViewGrids
 from judge3d.metrics.base import Metric, Needs, as_outcome
@@ -57,7 +58,7 @@ class VisionJudgedMetric(Metric):
         return Signature.of(
             {
                 self.name: self.version,
-                "render": self._grids.fingerprint,
+                "render": self._grids.fingerprint(self.layout),
                 "views": self.layout.label,
                 "judge": self._judge.fingerprint,
                 "rubric": self.rubric_label,
@@ -78,7 +79,8 @@ class VisionJudgedMetric(Metric):
         return [as_outcome(result) for result in results]
 
     def _lacks_normals(self, subject: Subject) -> bool:
-        return bool(subject.asset and subject.asset.pre_rendered and "normal" in self.layout.passes)
+        shows_shape_alone = "clay" in self.layout.passes or "normal" in self.layout.passes
+        return bool(subject.asset and subject.asset.pre_rendered and shows_shape_alone)
 
     def _questions_about(self, subject: Subject) -> Sequence[Question[Any]]:
         if subject.asset is None or self._lacks_normals(subject):
@@ -105,5 +107,5 @@ class VisionJudgedMetric(Metric):
     def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
         return (
             f"{model_phrase(signature, 'judge')} saw {signature['views'].partition('x')[0]} turntable views of each "
-            f"asset and {cls.task} (rubric {signature['rubric']})."
+            f"asset, {looks_phrase(signature['views'])}, and {cls.task} (rubric {signature['rubric']})."
         )

@@ -8,6 +8,7 @@ from judge3d.core.errors import RunError
 from judge3d.core.records import Evidence, Outcome
 from judge3d.core.signatures import Signature
 from judge3d.judging import Choice, load_rubric
+from judge3d.judging.looks import default_rubric
 from judge3d.judging.phrases import parts_of
 from judge3d.judging.questions import Answer, Picture, Question, StoredReply, expected_value
 from judge3d.judging.view_grids import Layout
@@ -21,12 +22,13 @@ class Vqa(VisionJudgedMetric):
 
     name = "vqa"
     columns = (points_column(name, "the VQA score"),)
-    layout = Layout(4, 2, 256)
     task = "gave its probability that they show the prompt"
 
     def set_up(self, context: Context) -> None:
         super().set_up(context)
-        self._rubric = load_rubric(context.tools.settings.vqa_rubric or "vqa-shows", "vqa")
+        settings = context.tools.settings
+        self._rubric = load_rubric(settings.vqa_rubric or default_rubric("vqa-shows", settings.protocol), "vqa")
+        self.layout = Layout(4, 2, 256, self._rubric.looks)
         if not isinstance(self._rubric.answer, Choice):
             raise RunError(f"the rubric {self._rubric.id} must have an answer of type `choice`, such as yes and no.")
         self._choice = self._rubric.answer

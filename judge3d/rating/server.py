@@ -13,6 +13,7 @@ from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
 from judge3d.inputs.suites import Suite
+from judge3d.rating.looks import looks_of_study
 from judge3d.rating.questions import OPTIONS, parse_criteria
 from judge3d.rating.site import MAX_REQUEST_BYTES, make_site
 from judge3d.rating.trials import Schedule
@@ -75,8 +76,9 @@ def rating_server(
         raise RunError("--out: the answers are JSON Lines, so the file's name must end in .jsonl.")
     answers = AnswerFile(out, mode, parse_criteria(criteria))
     with answers.opened():
-        drawn_samples = with_turntables(run, samples, progress)
-        schedule = Schedule(drawn_samples, mode, seed, check_every)
+        looks = looks_of_study(out, samples)
+        drawn_samples = with_turntables(run, samples, looks, progress)
+        schedule = Schedule(drawn_samples, mode, seed, check_every, looks)
         if not schedule.trials:
             needs = "assets of two methods for one prompt" if mode == "pair" else "an asset that can be drawn"
             raise RunError(f"there is nothing to rate in {run.root}: --mode {mode} needs {needs}.")

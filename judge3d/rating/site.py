@@ -1,6 +1,7 @@
 """The rating page's web application. Nothing that it sends names a method."""
 
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 from flask import Flask, Response, abort, request
@@ -10,9 +11,10 @@ from werkzeug.exceptions import HTTPException
 from judge3d.answers.answers_file import AnswerFile
 from judge3d.answers.trial import Trial
 from judge3d.core.text import name_key, one_line, text_key
+from judge3d.rating.looks import Looks
 from judge3d.rating.questions import OPTIONS
 from judge3d.rating.trials import Schedule
-from judge3d.rating.turntables import GRID, turntable_path
+from judge3d.rating.turntables import GRID, turntable_paths
 from judge3d.results.stored import StoredRun
 
 MAX_REQUEST_BYTES = 2**16
@@ -45,7 +47,7 @@ class _Answer(_Visit):
 
 
 class _ShownTrial(TypedDict):
-    """A trial as the page receives it. `pictures` holds the addresses of its turntables, from left to right."""
+    """A trial as the page receives it. `pictures` has its turntables' addresses: each look of each asset in turn."""
 
     token: str
     prompt: str
@@ -68,6 +70,7 @@ class _Screen(TypedDict, total=False):
     criteria: list[tuple[str, str]]
     options: tuple[str, ...]
     grid: int
+    looks: Looks
 
 
 def make_site(run: StoredRun, schedule: Schedule, answers: AnswerFile) -> Flask:
@@ -80,8 +83,8 @@ def make_site(run: StoredRun, schedule: Schedule, answers: AnswerFile) -> Flask:
     site.after_request(_add_headers)
 
     option_count = len(OPTIONS[answers.mode])
-    paths = [turntable_path(run, sample) for trial in schedule.trials for sample in trial.samples]
-    turntables = {path.name: path for path in paths}
+    looks = schedule.looks
+    turntables = {path.name: path for trial in schedule.trials for path in _turntables(run, trial, looks)}
     trials_of = lru_cache(64)(schedule.for_rater)
 
     @site.get("/")
@@ -98,7 +101,7 @@ def make_site(run: StoredRun, schedule: Schedule, answers: AnswerFile) -> Flask:
     @site.get("/trial")
     def show_trial() -> _Screen:
         visit = _Visit.model_validate(request.args.to_dict())
-        return _screen(run, answers, visit.rater, trials_of(name_key(visit.rater)), visit.index)
+        return _screen(run, looks, answers, visit.rater, trials_of(name_key(visit.rater)), visit.index)
 
     @site.post("/answer")
     def record_answer() -> _Screen:
@@ -114,12 +117,14 @@ def make_site(run: StoredRun, schedule: Schedule, answers: AnswerFile) -> Flask:
         if not all(1 <= choice <= option_count for choice in answer.choices.values()):
             abort(400, f"An answer is a number from 1 to {option_count}.")
         answers.add(answer.rater, trial, answer.choices, answer.seconds)
-        return _screen(run, answers, answer.rater, trials)
+        return _screen(run, looks, answers, answer.rater, trials)
 
     return site
 
 
-def _screen(run: StoredRun, answers: AnswerFile, rater: str, trials: list[Trial], index: int | None = None) -> _Screen:
+def _screen(
+    run: StoredRun, looks: Looks, answers: AnswerFile, rater: str, trials: list[Trial], index: int | None = None
+) -> _Screen:
     """Describe the rater's trial at `index`, or else their first without an answer. A rater cannot skip ahead."""
     unanswered = [position for position, trial in enumerate(trials) if not answers.has(rater, trial)]
     first_unanswered = unanswered[0] if unanswered else len(trials)
@@ -135,16 +140,21 @@ def _screen(run: StoredRun, answers: AnswerFile, rater: str, trials: list[Trial]
         prompt = f"Attention check: choose \u201c{options[trial.expected - 1]}\u201d for each question."
     else:
         prompt = trial.samples[0].sample.prompt.text
-    screen["trial"] = _ShownTrial(token=trial.token, prompt=prompt, pictures=_turntable_urls(run, trial))
-    screen["upcoming"] = _turntable_urls(run, trials[unanswered[1]]) if len(unanswered) > 1 else []
+    screen["trial"] = _ShownTrial(token=trial.token, prompt=prompt, pictures=_turntable_urls(run, trial, looks))
+    screen["upcoming"] = _turntable_urls(run, trials[unanswered[1]], looks) if len(unanswered) > 1 else []
     screen["criteria"] = list(answers.criteria.items())
     screen["options"] = options
     screen["grid"] = GRID
+    screen["looks"] = looks
     return screen
 
 
-def _turntable_urls(run: StoredRun, trial: Trial) -> list[str]:
-    return [f"turntables/{turntable_path(run, sample).name}" for sample in trial.samples]
+def _turntables(run: StoredRun, trial: Trial, looks: Looks) -> list[Path]:
+    return [path for sample in trial.samples for path in turntable_paths(run, sample, looks)]
+
+
+def _turntable_urls(run: StoredRun, trial: Trial, looks: Looks) -> list[str]:
+    return [f"turntables/{path.name}" for path in _turntables(run, trial, looks)]
 
 
 def _error_response(error: Exception) -> tuple[dict[str, str], int]:

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from judge3d.answers.trial import Trial
 from judge3d.core.digests import digest_json
+from judge3d.rating.looks import Looks, trial_prefix
 from judge3d.rating.questions import OPTIONS
 from judge3d.results.records import SampleRecord
 
@@ -17,9 +18,15 @@ class Schedule:
     Orders and sides come from hashes, so they survive a restart, and a change in which assets are rated.
     """
 
-    def __init__(self, samples: Sequence[SampleRecord], mode: str, seed: int, check_every: int | None) -> None:
+    def __init__(
+        self, samples: Sequence[SampleRecord], mode: str, seed: int, check_every: int | None, looks: Looks
+    ) -> None:
+        self.looks = looks
+        self._prefix = trial_prefix(looks)
         shown_together = _pairs(samples) if mode == "pair" else [(sample,) for sample in samples]
-        self.trials = [Trial(_trial_id(trial_samples), trial_samples) for trial_samples in shown_together]
+        self.trials = [
+            Trial(self._prefix + _trial_id(trial_samples), trial_samples) for trial_samples in shown_together
+        ]
         self._seed = seed
         self._check_every = check_every
         self._option_count = len(OPTIONS[mode])
@@ -43,7 +50,7 @@ class Schedule:
             block = trials[start : start + block_size]
             expected = self._random_number(rater, "answer", start) % self._option_count + 1
             position = self._random_number(rater, "place", start) % len(block) + 1
-            block.insert(position, Trial(f"check-{start}", block[0].samples, expected))
+            block.insert(position, Trial(f"{self._prefix}check-{start}", block[0].samples, expected))
             with_checks += block
         return with_checks
 

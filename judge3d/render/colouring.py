@@ -8,7 +8,7 @@ from PIL import Image
 
 from judge3d.core.cameras import world_to_camera
 from judge3d.core.errors import Unscorable
-from judge3d.core.geometry import Camera, Finish, Floats, Material, Mesh, Part
+from judge3d.core.geometry import Camera, Finish, Floats, Material, Mesh, Part, Shape
 from judge3d.core.protocols import Look, RenderProtocol
 from judge3d.render.lighting import facing
 from judge3d.render.smoothing import with_smooth_normals
@@ -46,15 +46,21 @@ def normal_colours(normals: Floats, rays: Floats, camera: Camera) -> Floats:
     return np.asarray(0.5 + 0.5 * facing(normals, rays) @ world_to_camera(camera)[:3, :3].T)
 
 
+def lost_finish(shape: Shape) -> str | None:
+    """Return why the shape cannot be drawn lit, if a map of one of its finishes could not be read."""
+    if not isinstance(shape, Mesh):
+        return None
+    return next((part.material.finish.lost for part in shape.parts if part.material.finish.lost), None)
+
+
 def in_look(mesh: Mesh, protocol: RenderProtocol, look: Look) -> tuple[Mesh, Shading]:
     """Return the mesh with only the materials that the look shows, and how a backend is to shade it."""
     mesh = _coloured(mesh, protocol)
     if look == "clay":
         return replace(mesh, parts=[_as_clay(part) for part in mesh.parts]), "lit"
     if look == "lit":
-        for part in mesh.parts:
-            if part.material.finish.lost:
-                raise Unscorable(part.material.finish.lost)
+        if reason := lost_finish(mesh):
+            raise Unscorable(reason)
         return replace(mesh, parts=[with_smooth_normals(part) for part in mesh.parts]), "lit"
     shows_emission = look == "unlit" and protocol.material_colours
     mesh = replace(mesh, parts=[_without_finish(part, keep_emission=shows_emission) for part in mesh.parts])

@@ -14,6 +14,7 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import GENERATOR_FAILURES, Status
 from judge3d.core.settings import is_api
 from judge3d.judging.criteria import load_criteria_rubric
+from judge3d.judging.looks import default_rubric
 from judge3d.judging.questions import Picture
 from judge3d.judging.view_grids import Layout, ViewGrids
 from judge3d.pipeline.job import Job, find_inputs
@@ -64,7 +65,9 @@ class EntrantsTask(Task[Entrants]):
         self._inputs = find_inputs(self.prompts, self.assets, self.method, self.group, self.limit, self.settings)
         toolkit, found = self._inputs.toolkit, self._inputs.found
         default = "compare-reasoned" if is_api(toolkit.settings.vision_judge) else "compare-sides"
-        self._rubric = load_criteria_rubric(str(self.rubric or default), "compare")
+        self._rubric = load_criteria_rubric(
+            str(self.rubric or default_rubric(default, toolkit.settings.protocol)), "compare"
+        )
         toolkit.vlm.meter.budget = self.budget
         return Job(
             toolkit=toolkit,
@@ -95,7 +98,7 @@ class EntrantsTask(Task[Entrants]):
             entry = _DrawnEntry(case.asset, grids) if case.asset else None
             by_prompt.setdefault(prompt_index[case.sample.prompt], []).append(entry)
         warn_of("Missing or invalid, and so lost", forfeits, shown=3)
-        layout = square_layout(self.views, ("rgb", "normal"))
+        layout = square_layout(self.views, self._rubric.looks)
         criteria = list(self._rubric.criteria)
         field = Field(
             suite.name,
@@ -103,7 +106,7 @@ class EntrantsTask(Task[Entrants]):
             {method: dict(by_prompt) for method, by_prompt in entries.items()},
             criteria,
             [Ensemble(layout, criteria, self._rubric, self._rubric.questions)],
-            {"render": grids.fingerprint, "views": layout.label, "rubric": self._rubric.label},
+            {"render": grids.fingerprint(layout), "views": layout.label, "rubric": self._rubric.label},
         )
         return Entrants(field, toolkit, unplayed)
 

@@ -17,7 +17,7 @@ _MIN_TILE_SIZE = 256
 
 
 def square_layout(views: int, passes: Sequence[str]) -> Layout:
-    """Return a layout with a square grid of `views` views for each render pass, such as "rgb" or "normal"."""
+    """Return a layout with a square grid of `views` views for each render pass, such as "lit" or "normal"."""
     columns = math.isqrt(views)
     tile_size = max(_MIN_TILE_SIZE, _GRID_WIDTH // columns)
     return Layout(views, columns, tile_size, tuple(passes))

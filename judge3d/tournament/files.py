@@ -123,7 +123,7 @@ class StoredRatings:
         if signature and signature == self.signature:
             return []
         if self.signature:
-            origin = f"another judge or rubric ({self.signature})"
+            origin = f"another judge, rubric or kind of picture ({self.signature})"
         else:
             origin = "another judge, or from one that the file does not name"
         return [

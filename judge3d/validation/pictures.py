@@ -8,14 +8,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from judge3d.assets import SUFFIXES, AssetFile
-from judge3d.core.cameras import turntable_cameras
+from judge3d.core.cameras import surround_cameras, turntable_cameras
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError, SampleError, Unscorable, brief
-from judge3d.core.protocols import PROTOCOLS
+from judge3d.core.geometry import Views
+from judge3d.core.protocols import PROTOCOLS, Look
 from judge3d.core.tiles import tiled_jpeg
+from judge3d.render.colouring import lost_finish
 from judge3d.render.renderer import DirectRenderer
 from judge3d.validation.joining import Joined
 
@@ -53,7 +55,7 @@ def pictures_of(items: Iterable[int], joined: Joined, progress: Progress) -> dic
             if item in run_samples:
                 run, sample = run_samples[item]
                 # The run's protocol is used, because it may be the very cause of the disagreement.
-                jpeg = _render_four_sides(run.asset(sample), run.protocol)
+                jpeg = _render(run.asset(sample), run.protocol)
             else:
                 folder, name = named_files[item]
                 jpeg = _picture_from_file(folder, name)
@@ -72,19 +74,29 @@ def _picture_from_file(folder: Path, name: str) -> bytes:
     if not path.is_relative_to(os.path.normpath(folder)) or not path.is_file():
         raise Unscorable(f"there is no file {name} within the table's folder")
     if path.suffix.lower() in SUFFIXES:
-        return _render_four_sides(AssetFile(path, root=folder), "standard")
+        return _render(AssetFile(path, root=folder), "standard")
     with Image.open(path, formats=_IMAGE_FORMATS) as image:
         square = ImageOps.pad(image.convert("RGBA"), (_SIDE_PIXELS, _SIDE_PIXELS))
     background = Image.new("RGBA", square.size, "grey")
     return tiled_jpeg([Image.alpha_composite(background, square)], 1, _SIDE_PIXELS)
 
 
-def _render_four_sides(asset: AssetFile, protocol: str) -> bytes:
-    """Return a JPEG with four views of the asset, in two rows of two."""
+def _render(asset: AssetFile, protocol: str) -> bytes:
+    """Return a JPEG of the asset's front and back, lit above and as clay below, or of four of its own pictures."""
+    shape = asset.load()
     renderer = DirectRenderer(PROTOCOLS[protocol])
     try:
-        with renderer.open(asset.load()) as scene:
-            views = scene.draw(turntable_cameras(scene.radius, 4))
-            return tiled_jpeg(views, 2, _SIDE_PIXELS // 2)
+        if isinstance(shape, Views):
+            with renderer.open(shape) as scene:
+                return tiled_jpeg(scene.draw(turntable_cameras(scene.radius, 4)), 2, _SIDE_PIXELS // 2)
+        looks: tuple[Look, ...] = ("unlit" if lost_finish(shape) else "lit", "clay")
+        frames = []
+        for look in looks:
+            with renderer.open(shape, look=look) as scene:
+                surround = surround_cameras(scene.radius)
+                front, back = scene.draw([surround[0], surround[4]])
+            ImageDraw.Draw(front).text((14, 8), look, fill="white", font_size=44)
+            frames += [front, back]
+        return tiled_jpeg(frames, 2, _SIDE_PIXELS // 2)
     finally:
         renderer.release()

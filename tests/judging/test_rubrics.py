@@ -12,10 +12,15 @@ from judge3d.judging.replies import parse_caption, parse_grade, parse_list, pars
 # Never edit a digest here. Changing a word means a new file, with the next version.
 PINNED = {
     "compare-reasoned.v1.yaml": "4f5b28016d8bef0f3d2b6c2b92cc6a131bcd9e07a55a92771436e7a4b178cab4",
+    "compare-reasoned.v2.yaml": "888baa79f565b8cfbad97df730eb348101fc8b5824a29e918b0b41d18bc929e5",
     "compare-sides.v1.yaml": "4d5263a0ebab31e89ecf16ea699ac080dd8c89d4996816f84e78b7fe32d1b71d",
+    "compare-sides.v2.yaml": "483405975754887855c52dc3a26ca5ab4a92b3a77944d74f2151c6b91d1eb71b",
     "criteria-grades.v1.yaml": "041db6d6da4e9bff671b45148106130359567210875da25ab52304a3f305ed18",
+    "criteria-grades.v2.yaml": "90f608dba54648d4af5ec5a8071bf9bf336039c38bd36b2287907084a37325c8",
     "criteria-yes-no.v1.yaml": "3fa5b843dbfc2cb020a61386aafdb75a72d21deb2783247fc13f36dd3dd8f7e9",
+    "criteria-yes-no.v2.yaml": "ceeb6786c31df0b1e6e1bcc544a0900d1d07af190a117d86daa1edd02a3c60ea",
     "vqa-shows.v1.yaml": "a5c49b77cbbbe7c4e4d0d1237ce6b320350eadb73605f6bdfb0992008fe46d83",
+    "vqa-shows.v2.yaml": "0995253b3ce7754377dee5a299b25c13dd37808d487254073286c0006b98a6ec",
     "fuse-captions.v1.yaml": "fac500c96139593126ec762c75b1847589a97ebfbddc3d7221ecd7520985fb86",
     "fuse-majority.v1.yaml": "b9c4a3469139669b350c7a923499720d299af0c863007ee6446862c420a7f48c",
     "generate-prompts.v1.yaml": "af05e745d2a61c1f3a5f832ff5721c2b9f976d3c2bcc46e876f5a82ef3028301",

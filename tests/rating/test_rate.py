@@ -63,6 +63,10 @@ class Server:
 def serve(cli, fakes, tmp_path_factory):
     """Serves the demo's run, scored by stand-in models."""
     assert cli("demo", "--out", "demo", "--cache", tmp_path_factory.getbasetemp() / "demo-cache").status == 0
+    # The tests share their turntables, which are slow to draw.
+    turntables = tmp_path_factory.getbasetemp() / "turntables"
+    turntables.mkdir(exist_ok=True)
+    Path("demo/turntables").symlink_to(turntables)
     servers = []
 
     def start_server(*arguments):
@@ -148,13 +152,15 @@ def test_turntables_turn_together_and_a_vote_goes_to_the_side_that_was_chosen(se
         page = start(new_page, server, rater)
         for done in (1, 2, 3):
             expect(page.locator("canvas").first).to_have_attribute("data-frame", re.compile("[1-9]"))
-            left, right = page.evaluate(frames)
-            assert left == right
-            greenness = [green - red - blue for red, green, blue, _ in page.evaluate(centres)]
+            assert len(set(page.evaluate(frames))) == 1
+            left, left_clay, right, right_clay = page.evaluate(centres)
+            assert all(red > green > blue > 0.8 * red for red, green, blue, _ in (left_clay, right_clay))
+            greenness = [green - red - blue for red, green, blue, _ in (left, right)]
             greenest = greenness.index(max(greenness))
             press(page, f"{greenest + 1} Enter", done)
     votes = answers("votes.jsonl")
     assert {vote["winner"] for vote in votes} == {"careful"}
+    assert all(vote["trial"].startswith("lit+clay/") for vote in votes)
     assert {vote["method_a"] for vote in votes} == set(METHODS)
     result = judge3d.validate("demo", "demo/votes.jsonl")
     assert (result["pairwise"][0]["n"], result["ceiling"][0]["one_against_rest"]["agreement"]) == (6, 1)
@@ -243,7 +249,7 @@ def test_order_and_side_are_seeded_even_and_differ_by_rater():
     samples = [SampleRecord(Sample(method, Prompt(str(n))), {}, "digest") for method in "abc" for n in range(100)]
 
     def shown(rater, seed=0, samples=samples):
-        trials = Schedule(samples, "pair", seed, None).for_rater(rater)
+        trials = Schedule(samples, "pair", seed, None, ("lit", "clay")).for_rater(rater)
         return [
             (trial.samples[0].sample.prompt.text, *(record.sample.method for record in trial.samples))
             for trial in trials

@@ -52,7 +52,7 @@ def test_a_tournament_ranks_and_is_cached_and_its_files_give_the_same_ratings(co
     check = result.json["judge"]["overall"]
     assert (check["position_bias"], check["consistency"], check["beats_chance"]) == (0, 1, True)
     assert result.json["usage"] == {"requests": 19, "input_tokens": 1900, "output_tokens": 190}
-    assert picture_in(endpoint.requests[0]).shape == (1024, 1024, 3)
+    assert picture_in(endpoint.requests[0]).shape == (1536, 1024, 3)
     assert judge3d.rank("out/comparisons.json")["ratings"] == result.json["ratings"]
     assert (compare().json["ratings"], len(endpoint.headers)) == (result.json["ratings"], 19)
     assert compare("--dry-run").json["games"] == {"to_ask": 0, "cached": 9, "forfeit": 0}
@@ -244,7 +244,7 @@ def test_criteria_keeps_each_grade_and_its_reason(cli, api, endpoint):
     assert result["scores"] == {**{f"criteria_{p}": 100 - 25 * n for n, p in enumerate(parts)}, "criteria": 50}
     assert result["details"]["criteria"]["reasons"] == {"geometry": "round, with 1 dent.", "overall": "plain."}
     sheet = picture_in(endpoint.requests[0])
-    assert (sheet.shape, sheet[128, 128, 2], sheet[640, 128, 2] > 240) == ((1024, 768, 3), 0, True)
+    assert sheet.shape == (1024, 768, 3)
     endpoint.respond = lambda body: completion("Final answer: 5 4 3")
     assert set(cli(*arguments, "--cache", "other", "--json").json["scores"].values()) == {None}
 

@@ -110,11 +110,9 @@ function showScreen(nextScreen, images) {
 function showTrial() {
   $("prompt").textContent = screen.trial.prompt;
   $("last-key").textContent = screen.options.length;
-  const size = turntableImages[0].naturalWidth / screen.grid;
-  const canvases = turntableImages.map(() =>
-    element("canvas", { width: size, height: size, role: "img", ariaLabel: "A turning 3D object" }),
-  );
-  $("turntables").replaceChildren(...canvases);
+  const assetCount = turntableImages.length / screen.looks.length;
+  const sides = assetCount === 2 ? ["Left", "Right"] : [""];
+  $("turntables").replaceChildren(...sides.map(assetFigure));
   $("questions").replaceChildren(...screen.criteria.map(questionFieldset));
   const choices = earlierChoices.get(trialKey()) ?? [];
   choices.forEach((choice, questionIndex) => {
@@ -124,6 +122,18 @@ function showTrial() {
   scrollTo(0, 0);
   // The browser loads the next trial's pictures while the rater looks at this one.
   for (const src of screen.upcoming) element("img", { src });
+}
+
+/** Return the figure for one asset, which has a canvas for each look. `side` is its name in a pair. */
+function assetFigure(side) {
+  const size = turntableImages[0].naturalWidth / screen.grid;
+  const canvases = screen.looks.map((look) => {
+    const ariaLabel = look === "clay" ? "The same object without its colours" : "A turning 3D object";
+    return element("canvas", { width: size, height: size, role: "img", ariaLabel });
+  });
+  const explanation = screen.looks.includes("clay") ? "one object, with and without its colours" : "";
+  const caption = [side, explanation].filter(Boolean).join(": ");
+  return element("figure", {}, element("div", {}, ...canvases), element("figcaption", {}, caption));
 }
 
 /** Return the key of the current trial in `earlierChoices`. */
@@ -210,7 +220,7 @@ function drawTurntables() {
   const frame = Math.round(rotation * frameCount) % frameCount;
   const row = Math.floor(frame / screen.grid);
   const column = frame % screen.grid;
-  [...$("turntables").children].forEach((canvas, index) => {
+  $("turntables").querySelectorAll("canvas").forEach((canvas, index) => {
     if (canvas.dataset.frame === String(frame)) return;
     const size = canvas.width;
     canvas.getContext("2d").drawImage(turntableImages[index], column * size, row * size, size, size, 0, 0, size, size);

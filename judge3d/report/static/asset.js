@@ -1,46 +1,73 @@
 const dialog = document.getElementById("asset");
+const TURN_MS = 4000;
+const TURN_PIXELS = 256;
 
 function tile(pictures, index, label) {
   const node = html("div", { class: "tile", role: "img", "aria-label": label });
-  const rows = Math.ceil(Object.values(pictures.tiles).flat().length / pictures.columns);
+  const rows = Math.ceil((Math.max(...Object.values(pictures.tiles).flat()) + 1) / pictures.columns);
   node.style.backgroundImage = "var(--sheet)";
   node.style.backgroundSize = `${100 * pictures.columns}% ${100 * rows}%`;
   node.show = (place) => {
     const [across, down] = [place % pictures.columns, Math.floor(place / pictures.columns)];
-    node.style.backgroundPosition = `${(100 * across) / (pictures.columns - 1)}% ${(100 * down) / (rows - 1)}%`;
+    node.style.backgroundPosition = `${(100 * across) / (pictures.columns - 1)}% ${(100 * down) / Math.max(rows - 1, 1)}%`;
   };
   node.show(index);
   return node;
 }
 
+// The reader's choices on the turntable carry over from one asset's page to the next, which helps to compare methods.
+const turntableChoices = { clay: false, below: false };
+
 function turntable(pictures) {
-  const frames = pictures.tiles.turntable;
-  const view = tile(pictures, frames[0], "turntable");
-  const slider = html("input", { type: "range", min: 0, max: frames.length - 1, value: 0, "aria-label": "Turn" });
+  const { tiles } = pictures;
+  const count = tiles.turntable.length;
+  const view = tile(pictures, tiles.turntable[0], "turntable");
+  const slider = html("input", { type: "range", min: 0, max: count - 1, value: 0, "aria-label": "Turn" });
+  const title = html("h3");
+  // Pre-rendered views have only the turntable, and so have the pictures in older run folders.
+  const hasChoices = Boolean(tiles.clay_turntable);
+  const redraw = () => {
+    const prefix = hasChoices && turntableChoices.clay ? "clay_" : "";
+    slider.disabled = hasChoices && turntableChoices.below;
+    view.show(slider.disabled ? tiles[`${prefix}below`][0] : tiles[`${prefix}turntable`][slider.value]);
+    title.textContent = `${slider.disabled ? "From below" : "Turntable"}, ${prefix ? "clay" : (pictures.look ?? "unlit")}`;
+  };
   const turn = (place) => {
-    slider.value = (place + 100 * frames.length) % frames.length;
-    view.show(frames[slider.value]);
+    slider.value = (place + 100 * count) % count;
+    redraw();
+  };
+  const choice = (name, label) => {
+    const box = html("input", { type: "checkbox", name, checked: turntableChoices[name] ? "" : null });
+    box.onchange = () => {
+      turntableChoices[name] = box.checked;
+      redraw();
+    };
+    return html("label", {}, box, label);
   };
   let spinning = !matchMedia("(prefers-reduced-motion)").matches;
   let grip = null;
   const timer = setInterval(() => {
     if (!view.isConnected) clearInterval(timer);
-    else if (spinning) turn(+slider.value + 1);
-  }, 250);
+    else if (spinning && !slider.disabled) turn(+slider.value + 1);
+  }, TURN_MS / Math.max(count, 8));
   slider.oninput = () => {
     spinning = false;
-    turn(+slider.value);
+    redraw();
   };
   view.onpointerdown = (event) => {
+    if (slider.disabled) return;
     spinning = false;
     grip = { x: event.clientX, place: +slider.value };
     view.setPointerCapture(event.pointerId);
   };
   view.onpointermove = (event) => {
-    if (grip) turn(grip.place - Math.round((event.clientX - grip.x) / 16));
+    if (grip) turn(grip.place - Math.round((count * (event.clientX - grip.x)) / TURN_PIXELS));
   };
   view.onlostpointercapture = () => (grip = null);
-  return html("div", { class: "turntable" }, html("h3", {}, "Turntable"), view, slider);
+  redraw();
+  const choices = hasChoices && html("div", { class: "choices" }, choice("clay", "Clay"), choice("below", "From below"));
+  const note = pictures.note && html("p", { class: "note" }, pictures.note);
+  return html("div", { class: "turntable" }, title, view, slider, choices, note);
 }
 
 function extremes({ pictures, sphere }) {
@@ -52,8 +79,26 @@ function extremes({ pictures, sphere }) {
     const caption = html("figcaption", {}, html("b", {}, title), `: ${scores}`, where);
     return html("figure", {}, tile(pictures, pictures.tiles.extremes[place], `${title} view`), caption);
   });
-  const title = sphere.frames < sphere.of ? "Best and worst of the scored views" : "Best and worst views";
+  const title = sphere.frames < sphere.of ? "Quality: best and worst of the scored views" : "Quality: best and worst views";
   return html("div", {}, html("h3", {}, title), html("div", { class: "tiles pair" }, figures));
+}
+
+// Returns the worst and the best view of each metric that gives points to every view.
+function scoredViewsSection(sample) {
+  const { pictures } = sample;
+  const pairs = Object.entries(pictures?.scored_views ?? {}).map(([metric, views]) => {
+    const points = sample[`${metric}_by_view`];
+    const tiles = pictures.tiles[`${metric}_views`];
+    if (!points || !tiles) return null;
+    const titles = points.length > 1 ? ["Worst", "Best"] : ["Only view"];
+    const figures = titles.map((title, place) => {
+      const caption = html("figcaption", {}, html("b", {}, title), `: ${points[views[place]].toFixed(1)} points`);
+      return html("figure", {}, tile(pictures, tiles[place], `${metric}: ${title}`), caption);
+    });
+    const heading = `${metric[0].toUpperCase()}${metric.slice(1)}, view by view`;
+    return html("div", {}, html("h3", {}, heading), html("div", { class: "tiles pair" }, figures));
+  });
+  return pairs.some(Boolean) && html("div", { class: "columns by-view" }, pairs);
 }
 
 // Returns the sample's scores in the columns of one section. Most metrics name no section, and come under "Scores".
@@ -133,6 +178,7 @@ function showAsset(number) {
     sample.flags.map((flag) => html("p", { class: "fault" }, html("b", {}, flagName(flag)), `: ${data.flags[flag]}`)),
     scoresSection(sample, ""),
     sample.pictures && html("div", { class: "columns" }, turntable(sample.pictures), extremes(sample)),
+    scoredViewsSection(sample),
     sample.sphere && sphereSection(sample.sphere),
     alignmentSection(sample),
     questionsSection(sample),

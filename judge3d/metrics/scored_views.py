@@ -1,0 +1,26 @@
+"""What the report shows of a metric that gives points to each of an asset's `surround_cameras`, or to each picture.
+
+Such a metric keeps those points in its evidence, under `by_view`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from judge3d.core.protocols import Look
+from judge3d.core.records import Evidence
+from judge3d.metrics.base import ExtraPictures, ScoredViews
+
+
+def worst_and_best_views(evidence: Evidence, look: Look) -> ExtraPictures:
+    """Return the result of `extra_pictures` for a metric that scored its views in this look."""
+    points = evidence.get("by_view")
+    if not points:
+        return ExtraPictures()
+    return ExtraPictures(scored_views=ScoredViews(look, int(np.argmin(points)), int(np.argmax(points))))
+
+
+def points_of_views(metric_name: str, evidence: Evidence) -> dict[str, Any]:
+    """Return the result of `page_details` for such a metric."""
+    points = evidence.get("by_view")
+    return {f"{metric_name}_by_view": [round(view_points, 1) for view_points in points]} if points else {}
