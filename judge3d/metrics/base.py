@@ -57,7 +57,7 @@ class Needs:
 class ScoredViews:
     """A metric's worst and best view, and the look in which it saw them, which is "lit" or "clay".
 
-    The views count among the `surround_cameras` of the shape once it is `squared_up`, or among pre-rendered pictures.
+    The views count among the `surround_cameras` of the shape once it is `squared_up`, or among the scored pictures.
     """
 
     look: Look

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from PIL.Image import Image
 
-from judge3d.core.cameras import surround_cameras, turntable_cameras
+from judge3d.core.cameras import surround_cameras
 from judge3d.core.contracts import Renderer
 from judge3d.core.geometry import Camera, Shape, Solid, Views
 from judge3d.core.protocols import Look
@@ -16,7 +16,6 @@ from judge3d.shapes.heading import squared_up
 
 _TURNTABLE_VIEWS = 8
 """The turntable is the first ring of `surround_cameras`, so that a scored view in that ring is drawn only once."""
-_PRE_RENDERED_VIEWS = 16
 _BELOW_ELEVATION = math.radians(-65)
 
 
@@ -67,11 +66,8 @@ def _from_below(camera: Camera) -> Camera:
 
 
 def _own_pictures(renderer: Renderer, views: Views, scored: Mapping[str, ScoredViews]) -> dict[str, list[Image]]:
-    groups = {"turntable": (views, min(_PRE_RENDERED_VIEWS, len(views.images)))}
-    for metric, chosen in scored.items():
-        groups[f"{metric}_views"] = (Views([views.images[chosen.worst], views.images[chosen.best]]), 2)
-    frames = {}
-    for name, (pictures, count) in groups.items():
-        with renderer.open(pictures) as scene:
-            frames[name] = list(scene.draw(turntable_cameras(scene.radius, count)))
-    return frames
+    """Return as many pictures as there are `surround_cameras`, evenly spaced, which are those that metrics score."""
+    with renderer.open(views) as scene:
+        pictures = list(scene.draw(surround_cameras(scene.radius)[: len(views.images)]))
+    chosen = {f"{metric}_views": [pictures[ends.worst], pictures[ends.best]] for metric, ends in scored.items()}
+    return {"turntable": pictures, **chosen}

@@ -25,8 +25,13 @@ _PROTOCOL = PROTOCOLS["standard"]
 
 def turntable_paths(run: StoredRun, record: SampleRecord, looks: Sequence[Look]) -> list[Path]:
     """Return the path of a sample's turntable in each look. Names come from its contents, and so hide the method."""
-    digests = [digest_json([_VERSION, _PROTOCOL.version, record.digest, *look_fields(look).values()]) for look in looks]
-    return [run.root / "turntables" / f"{digest[:32]}.jpg" for digest in digests]
+    paths = []
+    for look in looks:
+        identity: list[object] = [_VERSION, _PROTOCOL.version, record.digest]
+        if look != "unlit":
+            identity += [look_fields(look), record.contents]  # `digest` leaves out the maps of a finish.
+        paths.append(run.root / "turntables" / f"{digest_json(identity)[:32]}.jpg")
+    return paths
 
 
 def with_turntables(

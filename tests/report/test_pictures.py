@@ -16,6 +16,7 @@ from judge3d.core.protocols import PROTOCOLS
 from judge3d.metrics.base import ScoredViews
 from judge3d.metrics.quality import Quality
 from judge3d.metrics.scored_views import points_of_views, worst_and_best_views
+from judge3d.metrics.surround.views import surround_views
 from judge3d.pipeline.pictures import TILE
 from judge3d.pipeline.portraits import draw_portraits
 from judge3d.render.renderer import DirectRenderer
@@ -118,6 +119,10 @@ def test_scored_views_are_the_frames_that_the_metric_saw(renderer):
     frames = draw_portraits(renderer, own, {"match": ScoredViews("lit", 2, 1)}).frames
     assert [frame.getpixel((256, 256)) for frame in frames["match_views"]] == [BLUE, GREEN]
     assert "clay_turntable" not in frames
+    many = Views([Image.new("RGBA", (8, 8), (level, 0, 0)) for level in range(40)])
+    shown = draw_portraits(renderer, many, {"match": ScoredViews("lit", 15, 3)}).frames["match_views"]
+    scored_pictures = surround_views("lit").draw(renderer, many, "lit").images
+    assert [frame.getpixel((0, 0)) for frame in shown] == [scored_pictures[view].getpixel((0, 0)) for view in (15, 3)]
 
 
 def test_the_page_gives_a_metrics_worst_and_best_view_with_their_points(cli, fakes, new_page, monkeypatch):
