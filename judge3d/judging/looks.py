@@ -31,7 +31,7 @@ def default_rubric(rubric_id: str, protocol: str) -> str:
 
 
 def looks_phrase(views: str) -> str:
-    """Return words such as "lit by a fixed studio and as lit clay" for a layout's label, such as "6x256,lit+clay"."""
+    """Return words such as "lit by a fixed studio and as lit clay" for "lit+clay" or "6x256,lit+clay"."""
     # The first release's labels call the unlit look "rgb".
-    *others, last = (_PHRASES[look] for look in views.partition(",")[2].replace("rgb", "unlit").split("+"))
+    *others, last = (_PHRASES[look] for look in views.rpartition(",")[2].replace("rgb", "unlit").split("+"))
     return f"{', '.join(others)} and {last}" if others else last
