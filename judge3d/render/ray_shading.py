@@ -88,7 +88,7 @@ class RayShader:
         finish = hits.part.material.finish
         emission = np.array(finish.emission, "f4")
         if finish.emission_map:
-            return emission * to_linear(self._sampled(hits, finish.emission_map)[:, :3])
+            return np.asarray(emission * to_linear(self._sampled(hits, finish.emission_map)[:, :3]))
         return emission
 
     def _shading_normals(self, hits: Hits) -> Floats:
@@ -103,7 +103,7 @@ class RayShader:
             tangents, bitangents = _tangent_frames(hits, part.uv_of(finish.normal_map), normals)
             sideways = tangents * tilts[:, :1] + bitangents * tilts[:, 1:2]
             normals = unit(finish.normal_scale * sideways + normals * np.maximum(tilts[:, 2:], 0.01))
-        return normals * sides
+        return np.asarray(normals * sides)
 
     def _sampled(self, hits: Hits, texture_map: TextureMap, nearest: bool = False) -> Floats:
         uv = hits.part.uv_of(texture_map)
