@@ -13,11 +13,9 @@ from judge3d.core.protocols import PROTOCOLS
 from judge3d.core.tiles import cropped_to_subject
 from judge3d.render.renderer import DirectRenderer
 from judge3d.shapes.conversions import as_points, as_splats
-from judge3d.shapes.damage import DAMAGE, ready_for_damage
+from judge3d.shapes.damage import DAMAGE, NEVER_FITTED, ready_for_damage
 from training.more_damage import MORE_DAMAGE, through_a_grid
 
-NEVER_FITTED = ("twisting", "slicing", "stripes")
-"""These kinds of damage are kept out, so that `audit` can measure how the heads do on kinds that they never saw."""
 _FITTED = [damage for damage in (DAMAGE | MORE_DAMAGE).values() if damage.name not in NEVER_FITTED]
 _HARD_TO_SEE = ("flattening", "missing_back", "second_face", "blank_back", "blur", "lumps")
 """These are drawn twice as often as the others."""

@@ -88,7 +88,8 @@ class OutsideModel:
     def states_scale(self) -> bool:
         """Whether the model says how its scores become points. A network's `scale` may mean something else."""
         scale = getattr(self._owner, "scale", None)
-        return isinstance(scale, tuple | list) or getattr(scale, "shape", None) == (2,)
+        dimensions = getattr(scale, "shape", None)
+        return isinstance(scale, tuple | list) or dimensions == (2,)
 
     @property
     def scale(self) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from judge3d.core.columns import points_column
 from judge3d.core.contracts import Progress, Subject, Tool
@@ -10,9 +11,10 @@ from judge3d.core.geometry import Floats
 from judge3d.core.protocols import Look
 from judge3d.core.records import Evidence, Outcome
 from judge3d.core.signatures import Signature
-from judge3d.metrics.base import Metric, Needs, as_outcome, outcomes_of
+from judge3d.metrics.base import AddressOf, ExtraPictures, Metric, Needs, as_outcome, outcomes_of
 from judge3d.metrics.context import Context
 from judge3d.metrics.embeddings import Embedded, Embeddings
+from judge3d.metrics.scored_views import points_of_views, worst_and_best_views
 from judge3d.metrics.surround import formulas
 from judge3d.metrics.surround.heads import load_heads, match_features, points
 from judge3d.metrics.surround.views import surround_views
@@ -48,6 +50,13 @@ class _SurroundMetric(Metric):
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
         return self._embeddings.tools_needed([subject.asset]) if subject.asset else []
+
+    def extra_pictures(self, evidence: Evidence) -> ExtraPictures:
+        return worst_and_best_views(evidence, self.look)
+
+    @classmethod
+    def page_details(cls, signature: Signature, evidence: Evidence, address_of: AddressOf) -> dict[str, Any]:
+        return points_of_views(cls.name, evidence)
 
     @classmethod
     def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:

@@ -46,6 +46,7 @@ function buildCard(sample) {
   if (sample.pictures) {
     picture = html("img", { loading: "lazy", src: sample.pictures.thumbnail, alt: "" });
     if (failed) warnings.unshift(sample.status);
+    if (sample.pictures.note) warnings.push("drawn unlit");
   } else {
     picture = html("span", { class: "empty note" }, failed ? sample.status : "no picture");
   }
