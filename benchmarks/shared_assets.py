@@ -6,6 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 DATA = Path(os.environ.get("JUDGE3D_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 # These axes are model-labelled from pictures. Other files go by the manifest, or else by their format.
 _LABELLED_UP_AXES = {
@@ -60,6 +62,13 @@ def held_out_assets() -> list[RealAsset]:
             up = "+z" if path.parent.name in _GENERATORS_WITH_Z_UP else "+y"
             assets.append(RealAsset(path, _held_out_prompt(path.stem), up))
     return assets
+
+
+def agiqa_ratings() -> pd.DataFrame:
+    """Return AGIQA-3K's ratings of generated pictures, with each picture's `path`."""
+    folder = require_data() / "human/agiqa"
+    ratings = pd.read_csv(folder / "ratings.csv")
+    return ratings.assign(path=[folder / name for name in ratings.file])
 
 
 def _held_out_prompt(stem: str) -> str:

@@ -19,6 +19,7 @@ from training.more_damage import MORE_DAMAGE, through_a_grid
 _FITTED = [damage for damage in (DAMAGE | MORE_DAMAGE).values() if damage.name not in NEVER_FITTED]
 _HARD_TO_SEE = ("flattening", "missing_back", "second_face", "blank_back", "blur", "lumps")
 """These are drawn twice as often as the others."""
+_SUBTLE = ("flattening", "missing_back", "second_face", "mirrored_half", "blank_back", "blur", "coarse_texture")
 _STYLES = ("unlit", "on white", "on black", "points", "splats", "glossy", "own normals")
 _MIN_CHANGE = 0.04
 _SAMPLES = 80_000
@@ -49,7 +50,7 @@ class Examples:
             "on black": DirectRenderer(replace(protocol, background=0.0)),
         }
 
-    def of(self, mesh: Mesh, random: Generator, *, through_grid: bool) -> Iterator[Example]:
+    def of(self, mesh: Mesh, random: Generator, *, through_grid: bool, subtle: bool) -> Iterator[Example]:
         """Yield frames from one camera as clay, and from another in colour. Damage that does not show is left out."""
         self._random = random
         self._intact = ready_for_damage(mesh)
@@ -59,11 +60,13 @@ class Examples:
         references = {look: self._draw(self._intact, look) for look in self._views}
         for look, frame in references.items():
             yield Example(cropped_to_subject(frame), look, self._views[look])
-        for style in random.choice(_STYLES, 2, replace=False):
+        for style in random.choice(_STYLES, 0 if subtle else 2, replace=False):
             yield Example(cropped_to_subject(self._styled(self._intact, style)), "lit", self._views["lit"], style=style)
 
-        for changes_form, count in ((True, 5), (False, 3)):
+        for changes_form, count in ((True, 3 if subtle else 5), (False, 3)):
             kinds = [damage for damage in _FITTED if damage.changes_form == changes_form]
+            if subtle:
+                kinds = [damage for damage in kinds if damage.name in _SUBTLE]
             odds = np.array([2 if damage.name in _HARD_TO_SEE else 1 for damage in kinds])
             for position, index in enumerate(random.choice(len(kinds), count, replace=False, p=odds / odds.sum())):
                 strength = random.uniform(0.25, 1)

@@ -38,12 +38,17 @@ Each has its points for shape and for appearance, which are model-labelled from 
 
 @dataclass(frozen=True)
 class Draw:
-    """One set of examples. Each `repeat` of an asset has other cameras and other damage."""
+    """One set of examples. Each `repeat` of an asset has other cameras and other damage.
+
+    With `through_grid`, the asset is first remade as a generator would write it. With `subtle`, it gets only the kinds
+    of damage that are hardest to see.
+    """
 
     name: str
     asset: RealAsset
     repeat: int = 0
     through_grid: bool = False
+    subtle: bool = False
 
     @property
     def file_name(self) -> str:
@@ -55,12 +60,15 @@ def draws(libraries: Path) -> list[Draw]:
     artists = artists_assets(libraries)
     generated = list(generated_assets().items())
     # The libraries are mostly furniture, and people ask generators mostly for creatures.
+    creatures = [(name, asset) for name, asset in artists.items() if _CREATURES.search(asset.prompt)]
     ordered = [
         Draw(name, asset, 2 + repeat, through_grid=repeat == 0)
-        for name, asset in artists.items()
-        if _CREATURES.search(asset.prompt)
+        for name, asset in creatures
         for repeat in range(_CREATURE_REPEATS)
     ]
+    sound = [(name, asset) for name, asset in generated if GENERATED[name][1] >= 40]
+    for subjects, repeats in ((creatures, 2), (sound, 6)):
+        ordered += [Draw(*subject, 10 + repeat, subtle=True) for subject in subjects for repeat in range(repeats)]
     for position, (name, asset) in enumerate(artists.items()):
         ordered.append(Draw(name, asset))
         if position % 6 == 0:

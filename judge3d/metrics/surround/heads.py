@@ -1,4 +1,6 @@
-"""The fitted heads, which turn SigLIP's vectors into points. `training/` in the repository makes heads.npz."""
+"""The fitted heads, which turn SigLIP's vectors into points. `training/` in the repository makes heads.npz,
+and heads.json beside it says what they were fitted on.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -24,23 +26,44 @@ _recognised: WeakSet[Embedder] = WeakSet()
 
 @dataclass(frozen=True)
 class Heads:
-    """Linear functions of unit vectors. Each array holds the weights, and then the constant.
+    """Linear functions of SigLIP's unit vectors. Each array holds the weights, and then the constant.
 
     Attributes:
         label: The version of the heads and a digest of their file, for signatures.
-        shape: Gives the points of a clay view.
-        appearance: Gives the points of a colour view.
-        shape_from_colour: Estimates an asset's shape score from the mean of its colour views.
-        match: Gives the points of a colour view for a prompt, from the features that `match_features` returns.
+        shape: Gives the shape score of a clay view, as log odds.
+        shape_from_colour: Estimates that from a colour view.
+        object_appearance: Gives the appearance of one object on a plain background, as log odds.
+        scene_appearance: Gives the same for a picture of a whole scene.
+        is_scene: Gives the log odds that a picture is of the second kind.
+        recognition: Gives the log odds that a view goes with a prompt and not with another, from `match_features`.
+        faithfulness: Gives the points of a view that is recognised, from the same features.
         probes: The model's (2, width) vectors for `probe_picture` and for PROBE_TEXT.
     """
 
     label: str
     shape: Floats
-    appearance: Floats
     shape_from_colour: Floats
-    match: Floats
+    object_appearance: Floats
+    scene_appearance: Floats
+    is_scene: Floats
+    recognition: Floats
+    faithfulness: Floats
     probes: Floats
+
+    def shape_of(self, clay_views: Floats) -> Floats:
+        """Return the (n,) log odds of (n, width) views."""
+        return linear(self.shape, clay_views)
+
+    def appearance_of(self, views: Floats) -> Floats:
+        """Return the (n,) log odds of (n, width) views."""
+        as_object = linear(self.object_appearance, views)
+        as_scene = linear(self.scene_appearance, views)
+        return as_object + chance(linear(self.is_scene, views)) * (as_scene - as_object)
+
+    def match_of(self, views: Floats, prompts: Floats) -> Floats:
+        """Return the (n,) points of (n, width) views for their (n, width) or (width,) prompts."""
+        features = match_features(views, prompts)
+        return chance(linear(self.recognition, features)) * linear(self.faithfulness, features).clip(1, 100)
 
     def require_fitted_for(self, model: Embedder) -> None:
         """Raise RunError for any model but the one that the heads were fitted on, since it would give nonsense."""
@@ -64,14 +87,17 @@ def load_heads() -> Heads:
     data = PATH.read_bytes()
     with np.load(BytesIO(data), allow_pickle=False) as stored:
         assert stored["format"] == FORMAT
-        names = ("shape", "appearance", "shape_from_colour", "match", "probes")
-        arrays = {name: stored[name].astype(float) for name in names}
+        arrays = {name: stored[name].astype(float) for name in stored.keys() - {"format", "version"}}
         return Heads(f"{stored['version']}@{digest_bytes(data)[:8]}", **arrays)
 
 
-def points(head: Floats, features: Floats) -> Floats:
-    """Return the (n,) points that a head gives (n, width) features. They are not yet held within 0 to 100."""
+def linear(head: Floats, features: Floats) -> Floats:
+    """Return the (n,) values that a head gives (n, width) features."""
     return np.asarray(features @ head[:-1] + head[-1])
+
+
+def chance(log_odds: Floats | float) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
 
 
 def match_features(views: Floats, prompts: Floats) -> Floats:

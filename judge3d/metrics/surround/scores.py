@@ -16,11 +16,11 @@ from judge3d.metrics.context import Context
 from judge3d.metrics.embeddings import Embedded, Embeddings
 from judge3d.metrics.scored_views import points_of_views, worst_and_best_views
 from judge3d.metrics.surround import formulas
-from judge3d.metrics.surround.heads import load_heads, match_features, points
+from judge3d.metrics.surround.heads import chance, linear, load_heads
 from judge3d.metrics.surround.views import surround_views
 from judge3d.metrics.wording import model_phrase
 
-TEMPLATE = "{}"
+_BARE_PROMPT = "{}"
 _ABSENT = Outcome(0.0)
 _NO_SURFACE = "shape applies only to meshes, since points, splats and pictures have no surface to draw as clay"
 
@@ -65,9 +65,13 @@ class _SurroundMetric(Metric):
         )
 
 
-def _outcome(raw_score: float, view_points: Floats, flags: Sequence[str], **evidence: float) -> Outcome:
-    by_view = [round(formulas.within_scale(value), 2) for value in view_points.tolist()]
-    return Outcome(formulas.within_scale(raw_score), flags=tuple(flags), evidence={"by_view": by_view, **evidence})
+def _from_log_odds(log_odds: Floats, flags: Sequence[str], **evidence: float) -> Outcome:
+    score = 100 * float(chance(formulas.with_worst_side(log_odds)))
+    return Outcome(score, flags=tuple(flags), evidence=_by_view(100 * chance(log_odds)) | evidence)
+
+
+def _by_view(view_points: Floats) -> Evidence:
+    return {"by_view": view_points.round(2).tolist()}
 
 
 class Shape(_SurroundMetric):
@@ -97,9 +101,8 @@ class Shape(_SurroundMetric):
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         def scored(index: int, views: Embedded) -> Outcome:
-            view_points = points(self._heads.shape, views.vectors)
             flags = [flag for flag in views.flags if flag != "no_colour"]
-            return _outcome(formulas.with_worst_side(view_points), view_points, flags)
+            return _from_log_odds(self._heads.shape_of(views.vectors), flags)
 
         meshes = [subject.asset for subject in subjects if subject.asset and subject.has_surface]
         results = iter(self._embeddings.of_assets(meshes, scored, progress))
@@ -136,12 +139,11 @@ class Appearance(_SurroundMetric):
         present = [subject for subject in subjects if subject.asset]
 
         def scored(index: int, views: Embedded) -> Outcome:
-            view_points = points(self._heads.appearance, views.vectors)
             evidence = {}
             if not present[index].has_surface:
-                estimate = points(self._heads.shape_from_colour, views.vectors).mean()
-                evidence["shape_from_colour"] = formulas.within_scale(float(estimate))
-            return _outcome(formulas.with_worst_side(view_points), view_points, views.flags, **evidence)
+                estimate = formulas.with_worst_side(linear(self._heads.shape_from_colour, views.vectors))
+                evidence["shape_from_colour"] = 100 * float(chance(estimate))
+            return _from_log_odds(self._heads.appearance_of(views.vectors), views.flags, **evidence)
 
         assets = [subject.asset for subject in present if subject.asset]
         return outcomes_of(subjects, self._embeddings.of_assets(assets, scored, progress), _ABSENT)
@@ -166,21 +168,22 @@ class Match(_SurroundMetric):
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
         for_views = super().tools_needed(subject)
-        if for_views or subject.asset is None or self._embeddings.has_text(TEMPLATE.format(subject.prompt)):
+        if for_views or subject.asset is None or self._embeddings.has_text(_BARE_PROMPT.format(subject.prompt)):
             return for_views
         return [self._embeddings.embedder]
 
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         prompts = [subject.prompt for subject in subjects if subject.asset]
         distinct = list(dict.fromkeys(prompts))
-        texts = dict(zip(distinct, self._embeddings.of_prompts(distinct, TEMPLATE, progress), strict=True))
+        texts = dict(zip(distinct, self._embeddings.of_prompts(distinct, _BARE_PROMPT, progress), strict=True))
 
         def scored(index: int, views: Embedded) -> Outcome:
             text = texts[prompts[index]]
             if isinstance(text, Failure):
                 return as_outcome(text)
-            view_points = points(self._heads.match, match_features(views.vectors, text.vectors[0]))
-            return _outcome(formulas.best_half(view_points), view_points, views.flags + text.flags)
+            view_points = self._heads.match_of(views.vectors, text.vectors[0])
+            score = formulas.better_half(view_points)
+            return Outcome(score, flags=views.flags + text.flags, evidence=_by_view(view_points))
 
         assets = [subject.asset for subject in subjects if subject.asset]
         return outcomes_of(subjects, self._embeddings.of_assets(assets, scored, progress), _ABSENT)
