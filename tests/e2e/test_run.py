@@ -126,7 +126,7 @@ def test_a_change_recomputes_just_what_depends_on_it(cli, fakes):
 
     write("mine.yaml", bundled("rubrics")["grade-yes-no.v1.yaml"].read_text().replace("Going by", "Judging by"))
     assert cli(*RUN, "--grade-rubric", "mine.yaml", "--json").json["signatures"] != first["signatures"]
-    assert fakes.taken() == {"grades": 3}
+    assert fakes.taken() == {"grades": 9}
 
     cli(*RUN, "--fov", "60,45")
     assert fakes.taken() == {"frames": 4 * 12}

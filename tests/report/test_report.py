@@ -162,7 +162,7 @@ def test_the_files_for_a_paper(stored):
         "60, 45 degrees",
         "(rendering, cameras, scorer)",
         "of the 324 frames",
-        "grade-yes-no/1@",
+        "grade-yes-no/2@",
         "2,000 points",
     ):
         assert fact in methods

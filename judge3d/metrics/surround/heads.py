@@ -58,7 +58,7 @@ class Heads:
         """Return the (n,) log odds of (n, width) views."""
         as_object = linear(self.object_appearance, views)
         as_scene = linear(self.scene_appearance, views)
-        return as_object + chance(linear(self.is_scene, views)) * (as_scene - as_object)
+        return np.asarray(as_object + chance(linear(self.is_scene, views)) * (as_scene - as_object))
 
     def match_of(self, views: Floats, prompts: Floats) -> Floats:
         """Return the (n,) points of (n, width) views for their (n, width) or (width,) prompts."""
