@@ -57,7 +57,7 @@ def in_look(mesh: Mesh, protocol: RenderProtocol, look: Look) -> tuple[Mesh, Sha
     """Return the mesh with only the materials that the look shows, and how a backend is to shade it."""
     mesh = _coloured(mesh, protocol)
     if look == "clay":
-        return replace(mesh, parts=[_as_clay(part) for part in mesh.parts]), "lit"
+        return replace(mesh, parts=_as_clay(mesh.parts)), "lit"
     if look == "lit":
         if reason := lost_finish(mesh):
             raise Unscorable(reason)
@@ -70,14 +70,22 @@ def in_look(mesh: Mesh, protocol: RenderProtocol, look: Look) -> tuple[Mesh, Sha
     return mesh, "shaded" if protocol.shade_plain_assets and _is_one_colour(mesh.parts) else "unlit"
 
 
-def _as_clay(part: Part) -> Part:
-    """Return the part as opaque clay, whose faces show as they are. What its texture cuts out stays cut out."""
+def _as_clay(parts: list[Part]) -> list[Part]:
+    """Return the parts as opaque clay, whose faces show as they are. What a texture cuts out stays cut out."""
+    cut_outs_by_texture_id: dict[int, Image.Image] = {}
+    return [_clay_part(part, cut_outs_by_texture_id) for part in parts]
+
+
+def _clay_part(part: Part, cut_outs_by_texture_id: dict[int, Image.Image]) -> Part:
     material = part.material
     clay = Material(colour=(*CLAY, 1.0))
     if material.texture is None or material.alpha == "opaque":
         return Part(part.vertices, part.faces, clay)
-    cut_out = Image.new("RGBA", material.texture.size, "white")
-    cut_out.putalpha(material.texture.getchannel("A"))
+    # Thousands of leaves may share one texture, and a copy for each would fill the memory.
+    cut_out = cut_outs_by_texture_id.get(id(material.texture))
+    if cut_out is None:
+        cut_out = cut_outs_by_texture_id[id(material.texture)] = Image.new("RGBA", material.texture.size, "white")
+        cut_out.putalpha(material.texture.getchannel("A"))
     cutoff = material.alpha_cutoff if material.alpha == "mask" else _BLENDED_CUTOFF
     clay = replace(clay, texture=cut_out, wrap=material.wrap, alpha="mask", alpha_cutoff=cutoff)
     return Part(part.vertices, part.faces, clay, uv=part.uv)

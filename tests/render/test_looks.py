@@ -16,6 +16,7 @@ from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Camera, Finish, Material, Mesh, Part, Points, Splats, TextureMap, Views
 from judge3d.core.protocols import LOOKS, PROTOCOLS
 from judge3d.render import studio
+from judge3d.render.colouring import in_look
 from judge3d.render.lighting import to_linear, to_srgb
 from judge3d.render.renderer import DirectRenderer
 from judge3d.render.smoothing import with_smooth_normals
@@ -298,6 +299,14 @@ def test_clay_keeps_what_a_texture_cuts_out(draw, backend, alpha, left_alpha, is
     solid_left, solid_right = left_and_right(draw(square(), "clay", backend))
     assert left == pytest.approx(BACKGROUND if is_cut else solid_left, abs=1)
     assert right == pytest.approx(solid_right, abs=1)
+
+
+def test_parts_that_share_a_texture_share_it_as_clay():
+    leaf, other = (Material(texture=image([(0, 255, 0, alpha)]), alpha="mask") for alpha in (200, 100))
+    tree = Mesh([square(material=material) for material in (leaf, other, leaf)])
+    first, second, third = (part.material.texture for part in in_look(tree, QUICK_STANDARD, "clay")[0].parts)
+    assert first is third
+    assert (first.getpixel((0, 0))[3], second.getpixel((0, 0))[3]) == (200, 100)
 
 
 @on_both_backends
