@@ -73,7 +73,16 @@ def in_look(mesh: Mesh, protocol: RenderProtocol, look: Look) -> tuple[Mesh, Sha
 def _as_clay(parts: list[Part]) -> list[Part]:
     """Return the parts as opaque clay, whose faces show as they are. What a texture cuts out stays cut out."""
     cut_outs_by_texture_id: dict[int, Image.Image] = {}
-    return [_clay_part(part, cut_outs_by_texture_id) for part in parts]
+    # An invisible part, such as a collision hull, would otherwise hide the asset within it.
+    shown = [part for part in parts if not _is_invisible(part.material)] or parts
+    return [_clay_part(part, cut_outs_by_texture_id) for part in shown]
+
+
+def _is_invisible(material: Material) -> bool:
+    opacity = material.colour[3]
+    if material.alpha == "mask":
+        return opacity < material.alpha_cutoff
+    return material.alpha == "blend" and opacity == 0
 
 
 def _clay_part(part: Part, cut_outs_by_texture_id: dict[int, Image.Image]) -> Part:

@@ -309,6 +309,15 @@ def test_parts_that_share_a_texture_share_it_as_clay():
     assert (first.getpixel((0, 0))[3], second.getpixel((0, 0))[3]) == (200, 100)
 
 
+@pytest.mark.parametrize(("alpha", "opacity"), [("blend", 0), ("mask", 0.4)])
+def test_clay_leaves_out_an_invisible_hull(draw, alpha, opacity):
+    ball = sphere(subdivisions=1)
+    box = trimesh.creation.box((2.2, 2.2, 2.2))
+    hull = Part(box.vertices, box.faces, Material((1, 1, 1, opacity), alpha=alpha))
+    lit, clay = ((draw(Mesh([ball, hull]), look) != BACKGROUND).any(axis=2) for look in ("lit", "clay"))
+    assert clay.sum() == pytest.approx(lit.sum(), rel=0.01)
+
+
 @on_both_backends
 def test_t3benchs_frames_ignore_the_finish(draw, backend):
     finished = sphere_with_every_map()
