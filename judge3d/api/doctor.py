@@ -11,6 +11,7 @@ from judge3d.core.contracts import Tool
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.geometry import Camera, Material, Mesh, Part
 from judge3d.core.settings import Settings
+from judge3d.metrics.surround.heads import load_heads
 from judge3d.pipeline.toolkit import Toolkit
 
 _RED = (255, 0, 0)
@@ -29,8 +30,9 @@ def run_checks(settings: Settings) -> Iterator[Check]:
     """Yield the result of each check as soon as it is done. The models are those that the settings' metrics use."""
     toolkit = Toolkit(settings)
     checks: dict[str, Callable[[Toolkit], str]] = {"rendering": _rendering, "cache": _cache, "device": _device}
+    own_checks = {"scorer": _scorer, "judge": _judge, "head_model": _head_model}
     for role in toolkit.roles:
-        checks[role] = {"scorer": _scorer, "judge": _judge}.get(role) or partial(_model, role=role)
+        checks[role] = own_checks.get(role) or partial(_model, role=role)
     for name, check in checks.items():
         try:
             yield Check(name, True, check(toolkit))
@@ -74,6 +76,11 @@ def _judge(toolkit: Toolkit) -> str:
     toolkit.fuser()
     toolkit.grader()
     return _model(toolkit, "judge")
+
+
+def _head_model(toolkit: Toolkit) -> str:
+    load_heads().require_fitted_for(toolkit.head_model)
+    return _model(toolkit, "head_model")
 
 
 def _model(toolkit: Toolkit, role: str) -> str:

@@ -121,6 +121,15 @@ def test_another_model_and_another_protocol_are_refused(fakes):
         scored(lopsided(), protocol="t3bench")
 
 
+def test_doctor_refuses_the_head_model_that_a_run_would(cli, fakes):
+    def head_check(model):
+        checks = cli("doctor", "--metrics", "shape", "--head-model", model, "--json").json["checks"]
+        return next(check for check in checks if check["name"] == "head_model")
+
+    assert head_check("fake-heads")["ok"]
+    assert "were fitted on google/siglip-base" in head_check("fake")["detail"]
+
+
 def test_a_bad_side_costs_more_than_its_share():
     one_bad_side = np.array([2.0] * 12 + [-2.0] * 4)
     assert formulas.with_worst_side(one_bad_side) < one_bad_side.mean() - 1
