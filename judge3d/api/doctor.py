@@ -46,9 +46,13 @@ def _rendering(toolkit: Toolkit) -> str:
     triangle = Mesh([Part(corners, np.array([[0, 1, 2]]), material, uv=np.zeros((3, 2)))])
     with toolkit.direct_renderer.open(triangle) as scene:
         frame = next(scene.draw([Camera((0, -2.2, 0), 60)]))
+    with toolkit.direct_renderer.open(triangle, look="lit") as scene:
+        lit_frame = next(scene.draw([Camera((0, -2.2, 0), 60)]))
     driver = toolkit.direct_renderer.driver
     toolkit.direct_renderer.release()
-    if frame.getpixel((frame.width // 2, frame.height // 2)) != _RED:
+    middle = (frame.width // 2, frame.height // 2)
+    red, green, _ = np.asarray(lit_frame)[middle].tolist()
+    if frame.getpixel(middle) != _RED or red < green + 100:
         raise RunError(f"{driver} drew a test triangle wrongly. Update the driver, or set LIBGL_ALWAYS_SOFTWARE=1.")
     slower = toolkit.direct_renderer.why_no_opengl
     return f"{driver}, which is slower and draws no splats, because judge3d {slower}" if slower else driver

@@ -10,6 +10,7 @@ from PIL import Image, UnidentifiedImageError
 from judge3d.assets.limits import MAX_TEXTURE_SIDE
 from judge3d.core.errors import Unscorable, brief
 from judge3d.core.geometry import Floats
+from judge3d.shapes.srgb import to_linear, to_srgb
 
 _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TGA", "TIFF", "GIF", "PPM", "DDS")
 
@@ -95,12 +96,9 @@ def normalised_colours(colours: ArrayLike) -> Floats:
 
 def linear_to_srgb(rgba: Floats) -> Floats:
     """Convert (n, 4) linear colours to sRGB. The alpha stays as it is."""
-    rgb = rgba[:, :3]
-    encoded = np.where(rgb <= 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
-    return np.column_stack([np.round(encoded, 6), rgba[:, 3]])
+    return np.column_stack([np.round(to_srgb(rgba[:, :3]), 6), rgba[:, 3]])
 
 
 def srgb_to_linear(rgba: Floats) -> Floats:
     """Convert (n, 4) sRGB colours to linear light. The alpha stays as it is."""
-    rgb = rgba[:, :3]
-    return np.column_stack([np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4), rgba[:, 3]])
+    return np.column_stack([to_linear(rgba[:, :3]), rgba[:, 3]])

@@ -229,6 +229,10 @@ class Views:
     images: list[Image]
     flags: tuple[str, ...] = ("pre_rendered",)
 
+    def evenly_spaced(self, count: int) -> list[Image]:
+        """Return `count` of the pictures, spread over them all. If there are fewer, some are repeated."""
+        return [self.images[index * len(self.images) // count] for index in range(count)]
+
 
 Solid = Mesh | Points | Splats
 Shape = Solid | Views

@@ -9,7 +9,10 @@ Look = Literal["unlit", "lit", "clay", "normal"]
 """An asset is drawn in its plain colours, with its materials under studio lights, as lit clay, or as a normal map."""
 LOOKS: tuple[Look, ...] = get_args(Look)
 LOOKS_VERSION = 1
-"""Increase this with any change to the frames of the lit, clay or normal look, and fit the heads again."""
+"""Increase this with any change to the frames of the lit, clay or normal look, and fit the heads again.
+
+It also covers how the heads' views are turned, placed and cropped.
+"""
 
 
 def look_fields(*looks: Look) -> dict[str, str]:

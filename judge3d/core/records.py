@@ -179,6 +179,7 @@ FLAGS = {
     "weak_judge": "the judge cannot tell the rubric's right example captions from its wrong ones",
     "below_zero": "the scorer's scale gives less than 0 points, which ranks no higher than a missing asset",
     "lucky_view": "one view scores far above the best region, so the asset may look right from one side only",
+    "nothing_visible": "every view is empty, so the score is 0",
     "blank_view": "from some side, nothing can be seen",
     "clipped_view": "part of the asset, if only a floater, is cut off even in the widest view",
     "floaters": "small pieces hang in the air, apart from the rest",

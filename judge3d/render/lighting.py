@@ -45,16 +45,6 @@ def facing(normals: Floats, rays: Floats) -> Floats:
     return np.where(dot(normals, rays)[:, None] > 0, -normals, normals)
 
 
-def to_linear(srgb: Floats) -> Floats:
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
-
-
-def to_srgb(linear: Floats) -> Floats:
-    """Return linear colours as sRGB. Light that is brighter than white is clipped."""
-    linear = linear.clip(0, 1)
-    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-
-
 def dot(first: Floats, second: Floats) -> Floats:
     """Return the (n,) dot products of the rows of two (n, 3) arrays."""
     return np.asarray(np.einsum("ni,ni->n", first, second))

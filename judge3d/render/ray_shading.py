@@ -7,8 +7,9 @@ from PIL.Image import Image
 
 from judge3d.core.geometry import Camera, Floats, Indices, Part, TextureMap
 from judge3d.render.colouring import Shading, brightness, normal_colours
-from judge3d.render.lighting import dot, facing, reflected_light, to_linear, to_srgb, unit
+from judge3d.render.lighting import dot, facing, reflected_light, unit
 from judge3d.render.mipmaps import Mipmaps
+from judge3d.shapes.srgb import to_linear, to_srgb
 
 
 @dataclass(frozen=True)

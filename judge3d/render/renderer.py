@@ -123,8 +123,7 @@ class DirectRenderer:
         """Yield one picture for each camera, spaced evenly through the views, on the protocol's background."""
         grey = round(255 * self.protocol.background)
         background = Image.new("RGBA", (FRAME_SIZE, FRAME_SIZE), (grey, grey, grey))
-        for index in range(len(cameras)):
-            picture = views.images[index * len(views.images) // len(cameras)]
+        for picture in views.evenly_spaced(len(cameras)):
             yield Image.alpha_composite(background, ImageOps.pad(picture, background.size)).convert("RGB")
 
     @cached_property

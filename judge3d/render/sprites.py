@@ -8,7 +8,8 @@ import numpy as np
 from judge3d.core.geometry import Camera, Finish, Floats, Indices, Points, Splats
 from judge3d.core.protocols import Look, RenderProtocol
 from judge3d.render.colouring import CLAY, brightness, normal_colours
-from judge3d.render.lighting import facing, reflected_light, to_linear, to_srgb
+from judge3d.render.lighting import facing, reflected_light
+from judge3d.shapes.srgb import to_linear, to_srgb
 
 _NORMAL_NEIGHBOURS = 12
 _SPACING_NEIGHBOUR = 6

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from judge3d.core.geometry import Floats, Mesh, Points, Solid
+from judge3d.shapes.srgb import to_linear
 
 
 def with_trimesh_colours_mended(shape: Solid) -> Solid:
@@ -25,6 +26,4 @@ def _as_stored(colours: Floats | None) -> Floats | None:
     """Undo the conversion of (n, 4) colours from linear light to sRGB."""
     if colours is None:
         return None
-    rgb = colours[:, :3]
-    stored_rgb = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
-    return np.column_stack([stored_rgb, colours[:, 3]])
+    return np.column_stack([to_linear(colours[:, :3]), colours[:, 3]])

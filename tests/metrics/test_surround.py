@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import trimesh
-from builders import BLUE, RED, ball, rows, saved, write
+from builders import BLUE, RED, ball, gltf_square, rows, saved, write
 from PIL import Image
 
 import judge3d
@@ -102,11 +102,19 @@ def test_an_assets_value_does_not_depend_on_its_run():
 @pytest.mark.parametrize("kind", ["points", "picture"])
 def test_without_a_surface_there_is_no_shape_and_overall_uses_an_estimate(kind):
     points = trimesh.PointCloud(lopsided().vertices, lopsided().visual.vertex_colors)
-    result = scored(points if kind == "points" else Image.new("RGB", (90, 60), RED))
+    result = scored(points if kind == "points" else Image.radial_gradient("L").convert("RGB"))
     scores = result["scores"]
     assert scores.get("shape") is None
     estimate = result["details"]["overall"]["shape_from_colour"]
     assert scores["overall"] == pytest.approx(formulas.overall_of(estimate, scores["appearance"], scores["match"]))
+
+
+def test_an_asset_that_shows_nothing_gets_nothing():
+    invisible = gltf_square(material={"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 0]}})
+    for asset in (invisible, Image.new("RGB", (64, 64), "white")):
+        result = scored(asset)
+        assert [result["scores"][name] for name in ("appearance", "match", "overall")] == [0, 0, 0]
+        assert "nothing_visible" in result["details"]["overall"]["flags"]
 
 
 def test_another_model_and_another_protocol_are_refused(fakes):

@@ -17,7 +17,7 @@ from judge3d.metrics.embeddings import Embedded, Embeddings
 from judge3d.metrics.scored_views import points_of_views, worst_and_best_views
 from judge3d.metrics.surround import formulas
 from judge3d.metrics.surround.heads import chance, linear, load_heads
-from judge3d.metrics.surround.views import surround_views
+from judge3d.metrics.surround.views import NOTHING_VISIBLE, surround_views
 from judge3d.metrics.wording import model_phrase
 
 _BARE_PROMPT = "{}"
@@ -67,11 +67,13 @@ class _SurroundMetric(Metric):
 
 def _from_log_odds(log_odds: Floats, flags: Sequence[str], **evidence: float) -> Outcome:
     score = 100 * float(chance(formulas.with_worst_side(log_odds)))
-    return Outcome(score, flags=tuple(flags), evidence=_by_view(100 * chance(log_odds)) | evidence)
+    return _outcome(score, 100 * chance(log_odds), flags, **evidence)
 
 
-def _by_view(view_points: Floats) -> Evidence:
-    return {"by_view": view_points.round(2).tolist()}
+def _outcome(score: float, view_points: Floats, flags: Sequence[str], **evidence: float) -> Outcome:
+    if NOTHING_VISIBLE in flags:  # The heads would give an empty frame some number, which means nothing.
+        return Outcome(0.0, flags=tuple(flags), evidence=evidence)
+    return Outcome(score, flags=tuple(flags), evidence={"by_view": view_points.round(2).tolist(), **evidence})
 
 
 class Shape(_SurroundMetric):
@@ -182,8 +184,7 @@ class Match(_SurroundMetric):
             if isinstance(text, Failure):
                 return as_outcome(text)
             view_points = self._heads.match_of(views.vectors, text.vectors[0])
-            score = formulas.better_half(view_points)
-            return Outcome(score, flags=views.flags + text.flags, evidence=_by_view(view_points))
+            return _outcome(formulas.better_half(view_points), view_points, views.flags + text.flags)
 
         assets = [subject.asset for subject in subjects if subject.asset]
         return outcomes_of(subjects, self._embeddings.of_assets(assets, scored, progress), _ABSENT)

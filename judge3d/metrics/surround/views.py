@@ -10,6 +10,7 @@ from judge3d.core.tiles import cropped_to_subject
 from judge3d.metrics.embeddings import Frames, ViewSet
 from judge3d.shapes.heading import squared_up
 
+NOTHING_VISIBLE = "nothing_visible"
 _COUNT = len(surround_cameras(1))
 
 
@@ -19,13 +20,16 @@ def surround_views(look: Look) -> ViewSet:
 
 def _draw(renderer: Renderer, shape: Shape, look: Look) -> Frames:
     if isinstance(shape, Views):
-        count = min(_COUNT, len(shape.images))
-        pictures = [shape.images[index * len(shape.images) // count] for index in range(count)]
-        return Frames([as_scored(picture) for picture in pictures], shape.flags)
-    # Squaring up means that the way a file happens to face does not change the views.
-    with renderer.open(squared_up(shape), look=look) as scene:
-        frames = [cropped_to_subject(frame) for frame in scene.draw(surround_cameras(scene.radius))]
-    return Frames(frames, scene.flags)
+        pictures = [as_scored(picture) for picture in shape.evenly_spaced(min(_COUNT, len(shape.images)))]
+        flags = shape.flags
+    else:
+        # Squaring up means that the way a file happens to face does not change the views.
+        with renderer.open(squared_up(shape), look=look) as scene:
+            pictures = [cropped_to_subject(frame) for frame in scene.draw(surround_cameras(scene.radius))]
+        flags = scene.flags
+    if all(picture.getcolors(maxcolors=1) for picture in pictures):
+        flags = (*flags, NOTHING_VISIBLE)
+    return Frames(pictures, flags)
 
 
 def as_scored(picture: Image.Image) -> Image.Image:
