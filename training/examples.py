@@ -19,7 +19,7 @@ from training.more_damage import MORE_DAMAGE, through_a_grid
 _FITTED = [damage for damage in (DAMAGE | MORE_DAMAGE).values() if damage.name not in NEVER_FITTED]
 _HARD_TO_SEE = ("flattening", "missing_back", "second_face", "blank_back", "blur", "lumps")
 """These are drawn twice as often as the others."""
-_SUBTLE = ("flattening", "missing_back", "second_face", "mirrored_half", "blank_back", "blur", "coarse_texture")
+SUBTLE = ("flattening", "missing_back", "second_face", "mirrored_half", "blank_back", "blur", "coarse_texture")
 _STYLES = ("unlit", "on white", "on black", "points", "splats", "glossy", "own normals")
 _MIN_CHANGE = 0.04
 _SAMPLES = 80_000
@@ -66,7 +66,7 @@ class Examples:
         for changes_form, count in ((True, 3 if subtle else 5), (False, 3)):
             kinds = [damage for damage in _FITTED if damage.changes_form == changes_form]
             if subtle:
-                kinds = [damage for damage in kinds if damage.name in _SUBTLE]
+                kinds = [damage for damage in kinds if damage.name in SUBTLE]
             odds = np.array([2 if damage.name in _HARD_TO_SEE else 1 for damage in kinds])
             for position, index in enumerate(random.choice(len(kinds), count, replace=False, p=odds / odds.sum())):
                 strength = random.uniform(0.25, 1)

@@ -23,9 +23,9 @@ from training.labels import FOLDS, Collected, read_collected
 
 VERSION = 1
 """Increase this whenever the heads are fitted again."""
-ARTISTS_SCORE = 0.87
-WRECKS_SCORE = 0.17
-_WRECKED = 0.75
+ARTISTS_SCORE = 0.88
+WRECKS_SCORE = 0.15
+_WRECKED = 0.8
 """A frame is of a wreck if its damage should cost at least this share of its points."""
 
 
@@ -35,7 +35,7 @@ def fit_heads(selection: fitting.Selection) -> Heads:
         label="",
         shape=fitting.fit_shape(selection),
         shape_from_colour=fitting.fit_shape_from_colour(selection),
-        object_appearance=fitting.fit_appearance(selection, weight_of_pictures=1.5),
+        object_appearance=fitting.fit_appearance(selection, weight_of_pictures=1),
         scene_appearance=fitting.fit_appearance(selection, weight_of_pictures=40),
         is_scene=fitting.fit_is_scene(selection),
         recognition=recognition,

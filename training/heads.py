@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from judge3d.core.geometry import Floats
 from judge3d.metrics.surround.heads import linear, match_features
+from training.examples import SUBTLE
 from training.labels import Collected
 from training.opposites import OF_APPEARANCE, OF_SHAPE
 from training.regression import Ridge, logistic
@@ -34,11 +35,11 @@ class Selection:
 
 
 def fit_shape(selection: Selection) -> Floats:
-    return _from_damage(selection, "clay", "shape_points").solve(2.5, _prior(selection, OF_SHAPE))
+    return _from_damage(selection, "clay", "shape_points").solve(3.5, _prior(selection, OF_SHAPE))
 
 
 def fit_shape_from_colour(selection: Selection) -> Floats:
-    return _from_damage(selection, "lit", "shape_points").solve(2.5, _prior(selection, OF_SHAPE))
+    return _from_damage(selection, "lit", "shape_points").solve(3.5, _prior(selection, OF_SHAPE))
 
 
 def fit_appearance(selection: Selection, weight_of_pictures: float) -> Floats:
@@ -48,7 +49,7 @@ def fit_appearance(selection: Selection, weight_of_pictures: float) -> Floats:
     # An asset with no colour is drawn as clay, and is not finished.
     clay, vectors = selection.frames("clay")
     ridge.add_values(vectors, 0.7 * clay.shape_points.to_numpy(), 0.2)
-    return ridge.solve(2 + 0.7 * weight_of_pictures, _prior(selection, OF_APPEARANCE))
+    return ridge.solve(3.5 + 0.6 * weight_of_pictures, _prior(selection, OF_APPEARANCE))
 
 
 def fit_is_scene(selection: Selection) -> Floats:
@@ -87,7 +88,7 @@ def fit_faithfulness(selection: Selection, recognition: Floats) -> Floats:
     pictures, picture_vectors = selection.pictures()
     ridge = Ridge(len(recognition) - 1)
     for table, vectors, targets, weight in (
-        (frames, frame_vectors, 55 + 0.46 * frames.appearance_points, 0.25),
+        (frames, frame_vectors, 65 + 0.38 * frames.appearance_points, 0.3),
         (pictures, picture_vectors, 25 * pictures.alignment, 1.0),
     ):
         features = match_features(vectors, selection.data.vectors_of(table.prompt))
@@ -115,12 +116,14 @@ def _from_damage(selection: Selection, look: str, column: str) -> Ridge:
 
     ridge = Ridge(vectors.shape[1])
     ridge.add_values(vectors, targets, np.where(is_damaged | is_only_restyled, 1, 3))
-    ridge.add_differences(changes[is_damaged], costs[is_damaged], 1.5)
+    ridge.add_differences(
+        changes[is_damaged], costs[is_damaged], np.where(frames.damage[is_damaged].isin(SUBTLE), 3, 1.5)
+    )
     ridge.add_differences(changes[is_only_restyled], 0, 2)
     # Above all, no style may gain or lose points on average.
     for style in set(frames["style"][is_only_restyled]):
         of_style = changes[is_only_restyled & (frames["style"] == style).to_numpy()]
-        ridge.add_differences(of_style.mean(axis=0, keepdims=True), 0, 60 * len(of_style))
+        ridge.add_differences(of_style.mean(axis=0, keepdims=True), 0, 400 * len(of_style))
     return ridge
 
 

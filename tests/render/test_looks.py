@@ -17,9 +17,9 @@ from judge3d.core.geometry import Camera, Finish, Material, Mesh, Part, Points, 
 from judge3d.core.protocols import LOOKS, PROTOCOLS
 from judge3d.render import studio
 from judge3d.render.colouring import in_look
-from judge3d.render.lighting import to_linear, to_srgb
 from judge3d.render.renderer import DirectRenderer
 from judge3d.render.smoothing import with_smooth_normals
+from judge3d.shapes.srgb import to_linear, to_srgb
 
 # These two are far away, because a small asset is quick to draw.
 FRONT = Camera((0, -18, 0), 35)
