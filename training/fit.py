@@ -36,7 +36,7 @@ def fit_heads(selection: fitting.Selection) -> Heads:
         shape=fitting.fit_shape(selection),
         shape_from_colour=fitting.fit_shape_from_colour(selection),
         object_appearance=fitting.fit_appearance(selection, weight_of_pictures=1),
-        scene_appearance=fitting.fit_appearance(selection, weight_of_pictures=40),
+        scene_appearance=fitting.fit_appearance(selection, weight_of_pictures=400),
         is_scene=fitting.fit_is_scene(selection),
         recognition=recognition,
         faithfulness=fitting.fit_faithfulness(selection, recognition),
