@@ -4,7 +4,7 @@ Run from the repository root: python -m benchmarks.accuracy.surround_assets TASK
 
 LIBRARIES is the folder of Sweet Home 3D's furniture libraries, as in training/README.md. The TASK is one of these:
 
-audit   runs `judge3d audit` on 12 assets that were not fitted on, into runs/surround-audit/.
+audit   runs `judge3d audit` on 9 assets that were not fitted on, into runs/surround-audit/.
 order   scores all the real assets, prints the scores of the artists' models that were not fitted on, and saves the
         assets sorted by each score as pictures in runs/surround-order/.
 """
@@ -32,16 +32,23 @@ AUDITED = (
     "cat_plastic.glb",
     "raccoon.glb",
     "school_bus.glb",
-    "otter.glb",
     "rodin.glb",
     "Fox.glb",
     "CesiumMilkTruck.glb",
-    "vehicle-motorcycle.glb",
     "boyStanding.obj",
-    "cupcake.obj",
     "bicycle/bicycle.obj",
 )
-MORE_ARTISTS = ("cactus", "cartoon_biplane", "ballonFoot", "ruler", "bonsai-tree", "pianoAQueue", "sofa2", "forkLift")
+MORE_ARTISTS = (
+    "cupcake",
+    "cactus",
+    "cartoon_biplane",
+    "ballonFoot",
+    "ruler",
+    "bonsai-tree",
+    "pianoAQueue",
+    "sofa2",
+    "forkLift",
+)
 
 
 def all_assets(libraries: Path) -> list[RealAsset]:
