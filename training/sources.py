@@ -12,7 +12,7 @@ _MAX_BYTES = 6_000_000
 _MAX_OF_A_KIND = 3
 _HELD_OUT_ONE_IN = 7
 
-_CREATURES = re.compile(r"\b(woman|man|girl|horse|deer|cat|dog|bulldog|chicken|rabbit|bear|doll|snowman)$")
+CREATURES = re.compile(r"\b(woman|man|girl|horse|deer|cat|dog|bulldog|chicken|rabbit|bear|doll|snowman)$")
 _CREATURE_REPEATS = 3
 
 GENERATED = {
@@ -60,7 +60,7 @@ def draws(libraries: Path) -> list[Draw]:
     artists = artists_assets(libraries)
     generated = list(generated_assets().items())
     # The libraries are mostly furniture, and people ask generators mostly for creatures.
-    creatures = [(name, asset) for name, asset in artists.items() if _CREATURES.search(asset.prompt)]
+    creatures = [(name, asset) for name, asset in artists.items() if CREATURES.search(asset.prompt)]
     ordered = [
         Draw(name, asset, 2 + repeat, through_grid=repeat == 0)
         for name, asset in creatures

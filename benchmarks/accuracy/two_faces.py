@@ -1,113 +1,93 @@
-"""Test whether SigLIP could flag a second face, on real creatures and on copies whose back mirrors their front.
+"""Test whether SigLIP could flag a second face, on the two-faced copies that `judge3d audit` makes of real creatures.
 
-Run from the repository root: python -m benchmarks.accuracy.two_faces [PICTURE]
+Run from the repository root: python -m benchmarks.accuracy.two_faces COLLECTED
 
-Each of 12 views in a ring is scored for "the face" against "the back". A view's suspicion is the lesser of its lead
-and the opposite view's lead. False alarms are counted on the creatures as they are, and on the other real assets.
-If PICTURE is given, a contact sheet of the creatures and their copies is saved under that name.
+COLLECTED is the folder that `training.collect` wrote. Two detectors say whether a view shows a face: one compares two
+descriptions, and the other is fitted on views of artists' creatures. An asset's suspicion is the highest value that two
+opposite views both reach. False alarms are counted on the creatures as they are, and on other real assets.
 """
 
+import csv
 import sys
-from collections import defaultdict
-from dataclasses import replace
+import tempfile
+from pathlib import Path
 
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from benchmarks.shared_assets import real_assets
-from judge3d.assets import AssetFile
-from judge3d.core.cameras import turntable_cameras
-from judge3d.core.geometry import Mesh, moved
+import judge3d
+from benchmarks.shared_assets import held_out_assets, real_assets
 from judge3d.core.settings import Settings
-from judge3d.core.tiles import tiled
+from judge3d.core.tiles import cropped_to_subject
+from judge3d.metrics.surround.heads import linear
 from judge3d.pipeline.toolkit import Toolkit
-from judge3d.render.framing import framing_of
+from judge3d.plugins import Column, Needs, PerAssetMetric
+from training.labels import read_collected
+from training.regression import logistic
+from training.sources import CREATURES
 
-VIEWS = 12
-FRONT_VIEWS = {2: 3, 3: 0, 4: 0, 5: 3, 9: 0, 10: 0, 11: 0, 13: 4, 15: 0, 16: 0}
-"""The view that looks each creature in the face, by its index in `real_assets`. It is model-labelled from pictures."""
-UNCLEAR_INDEX = 0
-PANDA_INDEX = 1
-"""The generator gave the panda several faces, so its suspicion is printed but not counted."""
-
-
-def two_faced(shape, front_view):
-    """Return the half of a centred shape that faces `front_view`, joined to its mirror image."""
-    angle = np.pi * front_view / 6
-    ahead = np.array([np.sin(angle), -np.cos(angle), 0])
-
-    def with_mirror_image(points):
-        return np.vstack([points, points - 2 * np.outer(points @ ahead, ahead)])
-
-    def twice(values):
-        return None if values is None else np.concatenate([values, values])
-
-    if not isinstance(shape, Mesh):
-        kept = shape.positions @ ahead > 0
-        return replace(shape, positions=with_mirror_image(shape.positions[kept]), colours=twice(shape.colours[kept]))
-    parts = []
-    for part in shape.parts:
-        depths = part.vertices @ ahead
-        faces = part.faces[(depths > 0)[part.faces].any(axis=1)]
-        if len(faces) == 0:
-            continue
-        # Vertices behind the mirror move onto it, so that the two halves meet.
-        vertices = with_mirror_image(part.vertices - np.outer(np.minimum(depths, 0), ahead))
-        faces = np.vstack([faces, faces[:, ::-1] + len(part.vertices)])
-        parts.append(replace(part, vertices=vertices, faces=faces, colours=twice(part.colours), uv=twice(part.uv)))
-    return replace(shape, parts=parts)
+HELD_OUT_CREATURES = ("shark", "Fox", "cat_plastic", "rodin", "raccoon", "otter", "animal", "owl")
+THINGS = ("CesiumMilkTruck", "food_burger", "school_bus", "windmill", "tree", "building", "fuze", "oak_1")
+DETECTORS = ("described", "fitted")
+_FRONT_VIEWS = (0, 7, 8, 11)
+_BACK_VIEWS = (3, 4, 9, 10, 13, 14)
+"""These are positions among the surround cameras. The artists' creatures all face the same way."""
 
 
-def shapes_by_kind(index, shape):
-    """Return the shapes to test for one asset, under the names of the groups in which they count."""
-    if index in FRONT_VIEWS:
-        return {"creatures": shape, "two-faced": two_faced(shape, FRONT_VIEWS[index])}
-    if index == PANDA_INDEX:
-        return {"panda": shape}
-    return {"things": shape}
+def fitted_face_head(folder: Path):
+    data = read_collected(folder)
+    frames = data.frames[data.frames.is_artists & ~data.frames.is_damaged & (data.frames.look == "lit")]
+    is_creature = frames.prompt.map(lambda prompt: bool(CREATURES.search(prompt)))
+    shows_face = is_creature & frames.view.isin(_FRONT_VIEWS)
+    is_clear = shows_face | ~is_creature | frames.view.isin(_BACK_VIEWS)
+    weights = np.where(is_creature[is_clear], 1, 0.1)
+    return logistic(data.frame_vectors[frames.index[is_clear]], shows_face[is_clear].to_numpy(float), weights, 0.01)
 
 
-def suspicion_of(scorer, prompt, ring):
-    """Return the highest suspicion among a ring of views."""
-    subject = prompt.lower()
-    face_scores = scorer.score(f"the face of {subject}, seen from the front", ring)
-    back_scores = scorer.score(f"the back of {subject}, seen from behind", ring)
-    leads = np.subtract(face_scores, back_scores)
-    return np.minimum(leads, np.roll(leads, VIEWS // 2)).max()
+class Suspicion(PerAssetMetric):
+    name = "suspicion"
+    needs = Needs(views=True, prompt=False)
+    columns = tuple(Column(detector, better="lower") for detector in DETECTORS)
+
+    def __init__(self, folder: Path) -> None:
+        self.model = Toolkit(Settings()).head_model
+        face = self.model.embed_text("the face of a creature, seen from the front")
+        back = self.model.embed_text("a creature seen from behind")
+        self.heads = {"described": np.append(100 * (face - back), 0), "fitted": fitted_face_head(folder)}
+
+    def measure(self, asset):
+        vectors = self.model.embed_images([cropped_to_subject(view) for view in asset.views(8, look="lit")])
+        leads = {name: linear(head, vectors) for name, head in self.heads.items()}
+        return {name: np.minimum(lead, np.roll(lead, 4)).max() for name, lead in leads.items()}
 
 
-def print_summary(suspicions) -> None:
-    faulty = np.array(suspicions["two-faced"])
-    sound_groups = {kind: np.array(suspicions[kind]) for kind in ("creatures", "things")}
-    for kind, sound in sound_groups.items():
-        test = mannwhitneyu(faulty, sound, alternative="greater")
-        print(f"against {len(sound)} {kind}: AUC {test.statistic / len(faulty) / len(sound):.2f}, p {test.pvalue:.3f}")
-    for threshold in (0, 1, 2):
-        alarms = [f"{(sound > threshold).sum()} of {len(sound)} {kind}" for kind, sound in sound_groups.items()]
-        hits = (faulty > threshold).sum()
-        print(f"above {threshold}: hits {hits} of {len(faulty)}; false alarms {', '.join(alarms)}")
+def audited(stems, metric: Suspicion, change: str) -> list[dict]:
+    assets = [asset for asset in (*real_assets(), *held_out_assets()) if asset.path.stem in stems]
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "manifest.csv").open("w", newline="") as file:
+            lines = [("real", asset.path.absolute(), asset.up) for asset in assets]
+            csv.writer(file).writerows([("method", "path", "up"), *lines])
+        options = {"metrics": metric, "changes": change, "strengths": "medium"}
+        return judge3d.audit(assets=folder, out=Path(folder, "out"), **options)["copies"]
+
+
+def values_of(copies, change: str, detector: str):
+    chosen = [copy for copy in copies if copy["change"] == change and not copy["left_out"]]
+    return np.array([copy["scores"][detector]["score"] for copy in chosen])
 
 
 def main() -> None:
-    toolkit = Toolkit(Settings(scorer="siglip"))
-    suspicions = defaultdict(list)
-    pictures = []
-    for index, asset in enumerate(real_assets()[:21]):
-        if index == UNCLEAR_INDEX:
-            continue
-        original = AssetFile(asset.path, asset.up).load()
-        centred = moved(original, centre=framing_of(original, toolkit.protocol).centre)
-        for kind, shape in shapes_by_kind(index, centred).items():
-            with toolkit.direct_renderer.open(shape) as scene:
-                ring = list(scene.draw(turntable_cameras(scene.radius, VIEWS)))
-            suspicion = suspicion_of(toolkit.scorer, asset.prompt, ring)
-            suspicions[kind].append(suspicion)
-            if index in FRONT_VIEWS:  # The contact sheet shows the front, one side and the back.
-                pictures += [ring[(FRONT_VIEWS[index] + step) % VIEWS] for step in (0, 3, 6)]
-            print(f"{asset.prompt[:30]:30} {kind:10} {suspicion:+.2f}", flush=True)
-    print_summary(suspicions)
-    if len(sys.argv) > 1:
-        tiled(pictures, 12, 128).save(sys.argv[1])
+    metric = Suspicion(Path(sys.argv[1]))
+    creatures = audited(HELD_OUT_CREATURES, metric, "second_face")
+    things = audited(THINGS, metric, "turned")
+    for detector in DETECTORS:
+        faulty = values_of(creatures, "second_face", detector)
+        report = f"{detector}: above 0 in {(faulty > 0).sum()} of {len(faulty)} two-faced copies"
+        for kind, copies in (("creatures", creatures), ("things", things)):
+            sound = values_of(copies, "original", detector)
+            area = mannwhitneyu(faulty, sound).statistic / len(faulty) / len(sound)
+            report += f"; {(sound > 0).sum()} of {len(sound)} {kind}, AUC {area:.2f}"
+        print(report)
 
 
 if __name__ == "__main__":
