@@ -21,13 +21,12 @@ from judge3d.metrics.surround.views import as_scored
 from judge3d.pipeline.toolkit import Toolkit
 from training.examples import Examples
 from training.opposites import OF_APPEARANCE, OF_SHAPE
-from training.sources import Draw, draws, stable_number
+from training.sources import Draw, draws
 
 
 def save_examples(draw: Draw, examples: Examples, model, path: Path) -> None:
     mesh = AssetFile(draw.asset.path, draw.asset.up).load()
-    random = np.random.default_rng([stable_number(draw.name), draw.repeat])
-    drawn = list(examples.of(mesh, random, through_grid=draw.through_grid, subtle=draw.subtle))
+    drawn = list(examples.of(mesh, draw))
     frames = [example.frame for example in drawn]
     fields = ("look", "view", "damage", "strength", "change", "style")
     np.savez(

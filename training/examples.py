@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.random import Generator
 from PIL import Image, ImageChops
 
 from judge3d.core.cameras import surround_cameras
@@ -14,7 +13,9 @@ from judge3d.core.tiles import cropped_to_subject
 from judge3d.render.renderer import DirectRenderer
 from judge3d.shapes.conversions import as_points, as_splats
 from judge3d.shapes.damage import DAMAGE, NEVER_FITTED, ready_for_damage
+from judge3d.shapes.heading import squared_up
 from training.more_damage import MORE_DAMAGE, through_a_grid
+from training.sources import Draw, stable_number
 
 _FITTED = [damage for damage in (DAMAGE | MORE_DAMAGE).values() if damage.name not in NEVER_FITTED]
 _HARD_TO_SEE = ("flattening", "missing_back", "second_face", "blank_back", "blur", "lumps")
@@ -50,22 +51,24 @@ class Examples:
             "on black": DirectRenderer(replace(protocol, background=0.0)),
         }
 
-    def of(self, mesh: Mesh, random: Generator, *, through_grid: bool, subtle: bool) -> Iterator[Example]:
+    def of(self, mesh: Mesh, draw: Draw) -> Iterator[Example]:
         """Yield frames from one camera as clay, and from another in colour. Damage that does not show is left out."""
-        self._random = random
-        self._intact = ready_for_damage(mesh)
-        if through_grid:
+        random = self._random = np.random.default_rng([stable_number(draw.name), draw.repeat])
+        self._intact = squared_up(mesh) if draw.intact_only else ready_for_damage(mesh)
+        if draw.through_grid:
             self._intact = ready_for_damage(through_a_grid(self._intact, 128, 0.9, random))
         self._views = {look: int(random.integers(16)) for look in ("clay", "lit")}
         references = {look: self._draw(self._intact, look) for look in self._views}
         for look, frame in references.items():
             yield Example(cropped_to_subject(frame), look, self._views[look])
-        for style in random.choice(_STYLES, 0 if subtle else 2, replace=False):
+        if draw.intact_only:
+            return
+        for style in random.choice(_STYLES, 0 if draw.subtle else 2, replace=False):
             yield Example(cropped_to_subject(self._styled(self._intact, style)), "lit", self._views["lit"], style=style)
 
-        for changes_form, count in ((True, 3 if subtle else 5), (False, 3)):
+        for changes_form, count in ((True, 3 if draw.subtle else 5), (False, 3)):
             kinds = [damage for damage in _FITTED if damage.changes_form == changes_form]
-            if subtle:
+            if draw.subtle:
                 kinds = [damage for damage in kinds if damage.name in SUBTLE]
             odds = np.array([2 if damage.name in _HARD_TO_SEE else 1 for damage in kinds])
             for position, index in enumerate(random.choice(len(kinds), count, replace=False, p=odds / odds.sum())):

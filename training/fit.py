@@ -24,7 +24,7 @@ from training.labels import FOLDS, Collected, read_collected
 VERSION = 1
 """Increase this whenever the heads are fitted again."""
 ARTISTS_SCORE = 0.88
-WRECKS_SCORE = 0.15
+WRECKS_SCORE = 0.17
 _WRECKED = 0.8
 """A frame is of a wreck if its damage should cost at least this share of its points."""
 

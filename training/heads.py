@@ -35,11 +35,11 @@ class Selection:
 
 
 def fit_shape(selection: Selection) -> Floats:
-    return _from_damage(selection, "clay", "shape_points").solve(3.5, _prior(selection, OF_SHAPE))
+    return _from_damage(selection, "clay", "shape_points").solve(4.5, _prior(selection, OF_SHAPE))
 
 
 def fit_shape_from_colour(selection: Selection) -> Floats:
-    return _from_damage(selection, "lit", "shape_points").solve(3.5, _prior(selection, OF_SHAPE))
+    return _from_damage(selection, "lit", "shape_points").solve(4.5, _prior(selection, OF_SHAPE))
 
 
 def fit_appearance(selection: Selection, weight_of_pictures: float) -> Floats:
@@ -49,7 +49,7 @@ def fit_appearance(selection: Selection, weight_of_pictures: float) -> Floats:
     # An asset with no colour is drawn as clay, and is not finished.
     clay, vectors = selection.frames("clay")
     ridge.add_values(vectors, 0.7 * clay.shape_points.to_numpy(), 0.2)
-    return ridge.solve(3.5 + 0.6 * weight_of_pictures, _prior(selection, OF_APPEARANCE))
+    return ridge.solve(5 + 0.6 * weight_of_pictures, _prior(selection, OF_APPEARANCE))
 
 
 def fit_is_scene(selection: Selection) -> Floats:
@@ -120,6 +120,11 @@ def _from_damage(selection: Selection, look: str, column: str) -> Ridge:
         changes[is_damaged], costs[is_damaged], np.where(frames.damage[is_damaged].isin(SUBTLE), 3, 1.5)
     )
     ridge.add_differences(changes[is_only_restyled], 0, 2)
+    # What a thing is should not change its points. Both the artists' models and their names show how things differ.
+    intact = vectors[frames.is_artists.to_numpy() & ~is_damaged & ~is_only_restyled]
+    names = data.vectors_of(sorted(set(frames.prompt)))
+    ridge.add_differences(intact - intact.mean(axis=0), 0, 5)
+    ridge.add_differences(names - names.mean(axis=0), 0, 12)
     # Above all, no style may gain or lose points on average.
     for style in set(frames["style"][is_only_restyled]):
         of_style = changes[is_only_restyled & (frames["style"] == style).to_numpy()]

@@ -14,6 +14,13 @@ _HELD_OUT_ONE_IN = 7
 
 CREATURES = re.compile(r"\b(woman|man|girl|horse|deer|cat|dog|bulldog|chicken|rabbit|bear|doll|snowman)$")
 _CREATURE_REPEATS = 3
+_LIKE_DAMAGE = re.compile(
+    r"\b(ficus|bamboo|hedge|acacia|maple|poplar|beech|bush|blossom|flowers?|tulips|yucca|orchids|lily|spathiphyllum|"
+    r"basket|rattan|logs|hammock|net|goal|broom|chandelier|plate|carpet|rug|doormat|bathmat|tablet|tray|board|book|"
+    r"game|newspaper|fork|spoon|knife|saw|pencil|racket|bat|comb|scissors|keys|shovel|hammer|screwdriver|iphone|"
+    r"apples|bread|hamburger|hot dog|fruits|salad|fries|steak|roasted|cube|puzzle|xylophone|gift)\b"
+)
+"""These things are rightly rough, holed, flat, thin or motley, so more views of them intact are fitted on."""
 
 GENERATED = {
     "fantasia3d/An_astronaut_riding_a_horse/mesh.obj": (25, 22),
@@ -41,7 +48,7 @@ class Draw:
     """One set of examples. Each `repeat` of an asset has other cameras and other damage.
 
     With `through_grid`, the asset is first remade as a generator would write it. With `subtle`, it gets only the kinds
-    of damage that are hardest to see.
+    of damage that are hardest to see, and with `intact_only`, none.
     """
 
     name: str
@@ -49,6 +56,7 @@ class Draw:
     repeat: int = 0
     through_grid: bool = False
     subtle: bool = False
+    intact_only: bool = False
 
     @property
     def file_name(self) -> str:
@@ -69,6 +77,10 @@ def draws(libraries: Path) -> list[Draw]:
     sound = [(name, asset) for name, asset in generated if GENERATED[name][1] >= 40]
     for subjects, repeats in ((creatures, 2), (sound, 6)):
         ordered += [Draw(*subject, 10 + repeat, subtle=True) for subject in subjects for repeat in range(repeats)]
+    for repeat in range(20, 24):
+        for name, asset in artists.items():
+            if _LIKE_DAMAGE.search(asset.prompt):
+                ordered.append(Draw(name, asset, repeat, intact_only=True))
     for position, (name, asset) in enumerate(artists.items()):
         ordered.append(Draw(name, asset))
         if position % 6 == 0:
