@@ -19,6 +19,7 @@ from judge3d.core.tiles import tiled
 from judge3d.metrics.surround.heads import PROBE_TEXT, probe_picture
 from judge3d.metrics.surround.views import as_scored
 from judge3d.pipeline.toolkit import Toolkit
+from training.details import save_details
 from training.examples import Examples
 from training.opposites import OF_APPEARANCE, OF_SHAPE
 from training.sources import Draw, draws
@@ -70,6 +71,7 @@ def main() -> None:
             save_examples(draw, examples, model, out / draw.file_name)
         except SampleError as error:
             print(f"Left out: {error}")
+    save_details(chosen, out, model, exact_model)
 
 
 if __name__ == "__main__":

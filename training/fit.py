@@ -39,7 +39,8 @@ def fit_heads(selection: fitting.Selection) -> Heads:
         scene_appearance=fitting.fit_appearance(selection, weight_of_pictures=400),
         is_scene=fitting.fit_is_scene(selection),
         recognition=recognition,
-        faithfulness=fitting.fit_faithfulness(selection, recognition),
+        object_faithfulness=fitting.fit_object_faithfulness(selection, recognition),
+        scene_faithfulness=fitting.fit_scene_faithfulness(selection, recognition),
         probes=np.array([selection.data.probe, selection.data.texts[PROBE_TEXT]]),
     )
 

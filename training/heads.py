@@ -82,22 +82,32 @@ def fit_recognition(selection: Selection) -> Floats:
     return logistic(np.concatenate(features), is_own, weights, _match_penalties(frame_vectors, 1e-4, 1, 3))
 
 
-def fit_faithfulness(selection: Selection, recognition: Floats) -> Floats:
-    """Fit the points of a view once it is recognised. Match is their product with the chance of that."""
-    frames, frame_vectors = selection.frames("lit")
-    pictures, picture_vectors = selection.pictures()
-    ridge = Ridge(len(recognition) - 1)
-    for table, vectors, targets, weight in (
-        (frames, frame_vectors, 65 + 0.38 * frames.appearance_points, 0.3),
-        (pictures, picture_vectors, 25 * pictures.alignment, 1.0),
-    ):
-        features = match_features(vectors, selection.data.vectors_of(table.prompt))
-        chances = expit(linear(recognition, features))
-        if table is frames:  # A side from which an asset cannot be recognised does not make it less faithful.
-            ridge.add_values(features, targets.to_numpy(), weight * chances)
-        else:
-            ridge.add_values(features, targets.to_numpy() / chances, weight * chances**2)
-    return ridge.solve(_match_penalties(frame_vectors, 1e-4, 1, 2))
+def fit_scene_faithfulness(selection: Selection, recognition: Floats) -> Floats:
+    """Fit the points of a picture once it is recognised. Match is their product with the chance of that."""
+    ridge = _from_alignment_ratings(selection, recognition, weight=1)
+    return ridge.solve(_match_penalties(selection.data.picture_vectors, 1e-4, 1, 2))
+
+
+def fit_object_faithfulness(selection: Selection, recognition: Floats) -> Floats:
+    """Fit the same for an object. Its own vector gets little weight, since `appearance` already scores its looks."""
+    ridge = _from_alignment_ratings(selection, recognition, weight=0.1)
+    details = selection.data.details
+    ridge.add_values(match_features(details["views"], details["texts"]), np.where(details["is_whole"], 90, 35), 1)
+    frames, vectors = selection.frames("lit")
+    is_intact = (frames.is_artists & ~frames.is_damaged & ~frames.is_restyled).to_numpy()
+    features = match_features(vectors[is_intact], selection.data.vectors_of(frames.prompt[is_intact]))
+    # A side from which an asset cannot be recognised does not make it less faithful.
+    ridge.add_values(features, np.full(len(features), 85), 0.15 * expit(linear(recognition, features)) ** 2)
+    return ridge.solve(_match_penalties(vectors, 1e-4, 10, 0.5))
+
+
+def _from_alignment_ratings(selection: Selection, recognition: Floats, weight: float) -> Ridge:
+    pictures, vectors = selection.pictures()
+    features = match_features(vectors, selection.data.vectors_of(pictures.prompt))
+    chances = expit(linear(recognition, features))
+    ridge = Ridge(features.shape[1])
+    ridge.add_values(features, 25 * pictures.alignment.to_numpy() / chances, weight * chances**2)
+    return ridge
 
 
 def _match_penalties(vectors: Floats, of_cosine: float, of_view: float, of_prompt: float) -> Floats:

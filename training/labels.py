@@ -42,6 +42,7 @@ class Collected:
         frames: A row for each drawn frame. `intact_row` is the row of the same view of the intact asset.
         pictures: A row for each of AGIQA's pictures, with its ratings.
         texts: The vector of each text.
+        details: The vectors of frames and of prompts that they fulfil in whole or in part.
     """
 
     frames: pd.DataFrame
@@ -50,6 +51,7 @@ class Collected:
     picture_vectors: Floats
     texts: dict[str, Floats]
     probe: Floats
+    details: dict[str, np.ndarray]
 
     def vectors_of(self, prompts) -> Floats:
         return np.array([self.texts[prompt] for prompt in prompts])
@@ -77,6 +79,7 @@ def read_collected(folder: Path) -> Collected:
         np.load(folder / "agiqa.npy").astype(float),
         dict(zip(texts["texts"].tolist(), texts["vectors"].astype(float), strict=True)),
         np.load(folder / "probe.npy"),
+        dict(np.load(folder / "details.npz")),
     )
 
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from judge3d.core.geometry import Floats
 
-MATCH_EXPONENT = 0.6
-QUALITY_EXPONENT = 0.35
+QUALITY_EXPONENT = 0.3
 _WORST_VIEWS_WEIGHT = 0.5
 _USUAL_GAP = 0.6
 """Even on a sound asset, the worst quarter of the views lies about this far below the mean, in log odds."""
@@ -26,5 +25,5 @@ def better_half(view_points: Floats) -> float:
 
 
 def overall_of(shape: float, appearance: float, match: float) -> float:
-    """Return a product of the three scores, so that no two of them can make up for a very low third."""
-    return float(100 * (match / 100) ** MATCH_EXPONENT * (shape / 100 * appearance / 100) ** QUALITY_EXPONENT)
+    """Return match, discounted for a poor shape or appearance. No two scores can make up for a very low third."""
+    return float(match * (shape / 100 * appearance / 100) ** QUALITY_EXPONENT)

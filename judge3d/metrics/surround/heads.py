@@ -36,7 +36,8 @@ class Heads:
         scene_appearance: Gives the same for a picture of a whole scene.
         is_scene: Gives the log odds that a picture is of the second kind.
         recognition: Gives the log odds that a view goes with a prompt and not with another, from `match_features`.
-        faithfulness: Gives the points of a view that is recognised, from the same features.
+        object_faithfulness: Gives the points of a view that is recognised, from the same features.
+        scene_faithfulness: Gives the same for a picture of a whole scene.
         probes: The model's (2, width) vectors for `probe_picture` and for PROBE_TEXT.
     """
 
@@ -47,7 +48,8 @@ class Heads:
     scene_appearance: Floats
     is_scene: Floats
     recognition: Floats
-    faithfulness: Floats
+    object_faithfulness: Floats
+    scene_faithfulness: Floats
     probes: Floats
 
     def shape_of(self, clay_views: Floats) -> Floats:
@@ -56,14 +58,17 @@ class Heads:
 
     def appearance_of(self, views: Floats) -> Floats:
         """Return the (n,) log odds of (n, width) views."""
-        as_object = linear(self.object_appearance, views)
-        as_scene = linear(self.scene_appearance, views)
-        return np.asarray(as_object + chance(linear(self.is_scene, views)) * (as_scene - as_object))
+        return self._blended(linear(self.object_appearance, views), linear(self.scene_appearance, views), views)
 
     def match_of(self, views: Floats, prompts: Floats) -> Floats:
         """Return the (n,) points of (n, width) views for their (n, width) or (width,) prompts."""
         features = match_features(views, prompts)
-        return chance(linear(self.recognition, features)) * linear(self.faithfulness, features).clip(1, 100)
+        as_object = linear(self.object_faithfulness, features)
+        points = self._blended(as_object, linear(self.scene_faithfulness, features), views)
+        return chance(linear(self.recognition, features)) * _under_100(points.clip(min=1))
+
+    def _blended(self, as_object: Floats, as_scene: Floats, views: Floats) -> Floats:
+        return np.asarray(as_object + chance(linear(self.is_scene, views)) * (as_scene - as_object))
 
     def require_fitted_for(self, model: Embedder) -> None:
         """Raise RunError for any model but the one that the heads were fitted on, since it would give nonsense."""
@@ -98,6 +103,11 @@ def linear(head: Floats, features: Floats) -> Floats:
 
 def chance(log_odds: Floats | float) -> Floats:
     return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
+def _under_100(points: Floats) -> Floats:
+    """Squeeze the points above 90. Clipping would lose their order."""
+    return np.where(points > 90, 100 - 10 * np.exp((90 - points) / 10), points)
 
 
 def match_features(views: Floats, prompts: Floats) -> Floats:

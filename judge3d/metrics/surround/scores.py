@@ -133,7 +133,7 @@ class Appearance(_SurroundMetric):
         ),
     )
     sentence = (
-        "Appearance scores {views} lit views from all sides, by a linear head (version {heads}) on {model} that was "
+        "Appearance scores {views} lit views from all sides, by linear heads (version {heads}) on {model} that were "
         "fitted on damaged meshes and on people's ratings of generated pictures (AGIQA-3K)."
     )
 
@@ -164,8 +164,8 @@ class Match(_SurroundMetric):
         ),
     )
     sentence = (
-        "Match compares the prompt with the better half of {views} lit views, by {model} and a linear head (version "
-        "{heads}) that was fitted on named meshes and on AGIQA-3K's alignment ratings."
+        "Match compares the prompt with the better half of {views} lit views, by {model} and linear heads (version "
+        "{heads}) that were fitted on named meshes and on AGIQA-3K's alignment ratings."
     )
 
     def tools_needed(self, subject: Subject) -> list[Tool]:
@@ -206,10 +206,7 @@ class Overall(Metric):
             "wrong or broken one under 30.",
         ),
     )
-    sentence = (
-        f"The overall score is the product of match to the power {formulas.MATCH_EXPONENT}, and of shape and "
-        f"appearance to the power {formulas.QUALITY_EXPONENT} each, all as shares of 100."
-    )
+    sentence = f"The overall score is match x (shape / 100 x appearance / 100) ^ {formulas.QUALITY_EXPONENT}."
 
     @property
     def signature(self) -> Signature:
