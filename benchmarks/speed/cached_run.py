@@ -35,7 +35,8 @@ from judge3d.models.local_judge import LocalJudge
 from judge3d.pipeline.pictures import PictureMaker
 
 SUITE = "judge3d-300.yaml"
-RUN = ["run", "--prompts", SUITE, "--assets", "assets", "--scorer", "siglip", "--up", "z"]
+METRICS = "quality,alignment"
+RUN = ["run", "--prompts", SUITE, "--assets", "assets", "--metrics", METRICS, "--scorer", "siglip", "--up", "z"]
 METHOD_COUNTS = (1, 6, 10)
 REPORTED_METHODS = 6
 rng = np.random.default_rng(0)
@@ -113,7 +114,7 @@ def fill_cache() -> None:
         patch.object(Alignment, "_caption", made_up_view_captions),
         patch.object(PictureMaker, "_draw", picture_copier(real_shape)),
     ):
-        summary = judge3d.evaluate(SUITE, "assets", "filled", scorer="siglip", up="z")
+        summary = judge3d.evaluate(SUITE, "assets", "filled", metrics=METRICS, scorer="siglip", up="z")
     assert all(result["counts"]["ok"] == result["prompts"] for result in summary["results"])
 
 

@@ -94,7 +94,7 @@ def sloppy(pieces: list[Piece]) -> Trimesh:
 
 
 def _lit(mesh: Trimesh, colour: np.ndarray) -> Trimesh:
-    """Return the mesh with light baked into its vertex colours, as generators do, because frames are drawn unlit."""
+    """Return the mesh with light baked into its vertex colours, as generators do."""
     normals = np.zeros_like(mesh.vertices)
     np.add.at(normals, mesh.faces, mesh.face_normals[:, None])
     brightness = 0.78 + 0.22 * util.unitize(normals) @ util.unitize((0.3, -0.5, 0.8))
