@@ -33,7 +33,7 @@ COARSE = {"scorer": "siglip", "metrics": "quality", "protocol": "t3bench", "leve
 def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli):
     first = cli("demo", "--level=0", "--json")
     assert first.status == 0
-    for metric in ("quality", "alignment"):
+    for metric in ("overall", "shape", "appearance", "quality", "alignment"):
         by_method = results(first.json, metric)
         assert by_method["careful", "all"]["mean"] > by_method["sloppy", "all"]["mean"] + 10
 
