@@ -22,6 +22,7 @@ from judge3d.pipeline.toolkit import Toolkit
 from training.details import save_details
 from training.examples import Examples
 from training.opposites import OF_APPEARANCE, OF_SHAPE
+from training.plain_balls import plain_ball_draws
 from training.sources import Draw, draws
 
 
@@ -50,10 +51,11 @@ def main() -> None:
     out = arguments.out
     out.mkdir(parents=True, exist_ok=True)
     chosen = draws(arguments.libraries)[: arguments.draws]
+    with_balls = [*chosen, *plain_ball_draws(out)]
     ratings = agiqa_ratings()
 
     exact_model = Toolkit(Settings(dtype="float32")).head_model
-    texts = {PROBE_TEXT, *ratings.prompt, *(draw.asset.prompt for draw in chosen)}
+    texts = {PROBE_TEXT, *ratings.prompt, *(draw.asset.prompt for draw in with_balls)}
     texts = sorted(texts.union(*OF_SHAPE, *OF_APPEARANCE))
     np.savez(out / "texts.npz", texts=texts, vectors=[exact_model.embed_text(text) for text in texts])
     np.save(out / "probe.npy", exact_model.embed_images([probe_picture()])[0])
@@ -63,10 +65,10 @@ def main() -> None:
     if not (out / "agiqa.npy").exists():
         np.save(out / "agiqa.npy", [model.embed_images([as_scored(Image.open(path))])[0] for path in ratings.path])
     examples = Examples()
-    for position, draw in enumerate(chosen, 1):
+    for position, draw in enumerate(with_balls, 1):
         if (out / draw.file_name).exists():
             continue
-        print(f"{position} of {len(chosen)}: {draw.name}", flush=True)
+        print(f"{position} of {len(with_balls)}: {draw.name}", flush=True)
         try:
             save_examples(draw, examples, model, out / draw.file_name)
         except SampleError as error:

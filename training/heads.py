@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from judge3d.core.geometry import Floats
 from judge3d.metrics.surround.heads import linear, match_features
+from training import plain_balls
 from training.examples import SUBTLE
 from training.labels import Collected
 from training.opposites import OF_APPEARANCE, OF_SHAPE
@@ -125,7 +126,8 @@ def _from_damage(selection: Selection, look: str, column: str) -> Ridge:
     is_only_restyled = frames.is_restyled.to_numpy() & ~is_damaged
 
     ridge = Ridge(vectors.shape[1])
-    ridge.add_values(vectors, targets, np.where(is_damaged | is_only_restyled, 1, 3))
+    weights = np.where(is_damaged | is_only_restyled, 1, 3)
+    ridge.add_values(vectors, targets, np.where(frames.asset == plain_balls.NAME, 15, weights))
     ridge.add_differences(
         changes[is_damaged], costs[is_damaged], np.where(frames.damage[is_damaged].isin(SUBTLE), 3, 1.5)
     )

@@ -8,9 +8,11 @@ import pandas as pd
 
 from benchmarks.shared_assets import agiqa_ratings
 from judge3d.core.geometry import Floats
+from training import plain_balls
 from training.sources import GENERATED, stable_number
 
 FOLDS = 5
+_LABELLED = GENERATED | {plain_balls.NAME: plain_balls.POINTS}
 _ARTISTS_POINTS = 88
 _THROUGH_GRID_POINTS = 66
 _USUAL_SEVERITY = 0.9
@@ -87,7 +89,7 @@ def _labelled(frames: pd.DataFrame) -> pd.DataFrame:
     """Add the points for `shape` and `appearance`, and the fold, which all assets of one kind share."""
     frames["is_damaged"] = frames.damage != ""
     frames["is_restyled"] = frames["style"] != ""
-    frames["is_artists"] = ~frames.asset.isin(GENERATED) & ~frames.through_grid
+    frames["is_artists"] = ~frames.asset.isin(_LABELLED) & ~frames.through_grid
     frames["fold"] = [stable_number(f"kind {prompt.split()[-1]}") % FOLDS for prompt in frames.prompt]
 
     strength = frames.strength.where(frames.damage != "blob", 1.0)
@@ -96,6 +98,6 @@ def _labelled(frames: pd.DataFrame) -> pd.DataFrame:
     frames["form_loss"] = frames.loss.where(frames.damage.isin(frames.damage[frames.look == "clay"]), 0)
     unlabelled = np.where(frames.through_grid, _THROUGH_GRID_POINTS, _ARTISTS_POINTS)
     for index, (score, loss) in enumerate([("shape", frames.form_loss), ("appearance", frames.loss)]):
-        labelled = frames.asset.map({name: points[index] for name, points in GENERATED.items()})
+        labelled = frames.asset.map({name: points[index] for name, points in _LABELLED.items()})
         frames[f"{score}_points"] = labelled.where(labelled.notna(), unlabelled) * (1 - loss)
     return frames
