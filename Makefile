@@ -9,7 +9,7 @@ demo: setup
 
 # A model uses all cores by itself; the other tests use one each.
 test: setup browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not models" --numprocesses 2
+	OMP_NUM_THREADS=1 LP_NUM_THREADS=1 $(BIN)/pytest -m "not models" --numprocesses 2 --dist worksteal
 	$(BIN)/pytest -m models
 
 lint: .venv/installed

@@ -31,13 +31,14 @@ COARSE = {"scorer": "siglip", "metrics": "quality", "protocol": "t3bench", "leve
 
 
 def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli):
-    first = cli("demo", "--level=0", "--json")
+    command = ["demo", "--level=0", "--caption-views=2", "--json"]
+    first = cli(*command)
     assert first.status == 0
     for metric in ("overall", "shape", "appearance", "quality", "alignment"):
         by_method = results(first.json, metric)
         assert by_method["careful", "all"]["mean"] > by_method["sloppy", "all"]["mean"] + 10
 
-    script = "import sys, judge3d.cli; judge3d.cli.execute(['demo', '--level=0', '--json']); "
+    script = f"import sys, judge3d.cli; judge3d.cli.execute({command}); "
     script += "print(*sys.modules, file=sys.stderr)"
     no_models = os.environ | {"HF_HOME": "empty", "HF_HUB_CACHE": "empty", "HF_HUB_OFFLINE": "1"}
     second = subprocess.run([sys.executable, "-c", script], env=no_models, capture_output=True, text=True)
