@@ -99,7 +99,9 @@ def _statistics(summary: Summary) -> list[str]:
         )
     not_for_all = list(dict.fromkeys(result["metric"] for result in summary.results if result["inapplicable"]))
     if not_for_all:
-        sentences.append(f"The means of {', '.join(not_for_all)} leave out the assets for which they are not meant.")
+        sentences.append(
+            f"The means of {', '.join(not_for_all)} leave out the assets to which that score does not apply."
+        )
     if summary.paired and any(result["counts"][Status.UNSCORED] for result in summary.results):
         sentences.append(f"Methods are ranked on the {summary.unit}s that could be scored for all of them.")
     sentences.append(

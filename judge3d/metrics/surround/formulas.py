@@ -9,7 +9,7 @@ from judge3d.core.geometry import Floats
 QUALITY_EXPONENT = 0.3
 _WORST_VIEWS_WEIGHT = 0.5
 _USUAL_GAP = 0.6
-"""Even on a sound asset, the worst quarter of the views lies about this far below the mean, in log odds."""
+"""Even a sound asset's views vary, so its worst quarter may lie this far below the mean, in log odds, at no cost."""
 
 
 def with_worst_side(log_odds: Floats) -> float:

@@ -87,7 +87,7 @@ class Shape(_SurroundMetric):
         replace(
             points_column(
                 name,
-                meaning="Is the surface well formed? An artist's model gets about 80, and a wreck under 30.",
+                meaning="Is the surface well formed? An artist's model gets about 80, and a broken one under 30.",
                 ranking_priority=1,
             ),
             optional=True,
@@ -129,7 +129,7 @@ class Appearance(_SurroundMetric):
             name,
             ranking_priority=1,
             meaning="Does it look clean and finished from all sides? An artist's model gets about 80 or more, and a "
-            "wreck under 30.",
+            "broken one under 30.",
         ),
     )
     sentence = (
