@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
+from importlib.resources import files
 from typing import Any
 
 from judge3d.core.cameras import DISTANCE, view_graph
@@ -17,6 +18,12 @@ from judge3d.results.records import SampleRecord
 from judge3d.results.summary import Summary
 
 Json = dict[str, Any]
+_SCRIPTS = ("elements.js", "sphere.js", "asset.js", "gallery.js")
+
+
+def gallery_script() -> str:
+    """Return the one script that builds the gallery and the assets' pages."""
+    return "\n".join(files(__package__).joinpath("static", name).read_text("utf-8") for name in _SCRIPTS)
 
 
 def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], colours: Mapping[str, str]) -> Json:
