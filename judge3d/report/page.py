@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from importlib.resources import files
 
 from judge3d import __version__
 from judge3d.core.columns import Column
@@ -13,7 +12,7 @@ from judge3d.report import charts, exports
 from judge3d.report.agreement import agreement_section
 from judge3d.report.contents import Contents
 from judge3d.report.dimensions import dimension_tables
-from judge3d.report.gallery import gallery_data
+from judge3d.report.gallery import gallery_data, gallery_script
 from judge3d.report.leaderboard import Board, headlines, leaderboard, legend, meanings
 from judge3d.report.methods import methods_paragraph, scope
 from judge3d.report.sets import set_pairs_table, set_tables
@@ -24,7 +23,6 @@ from judge3d.report.verdict import verdict
 from judge3d.results.summary import Summary
 
 PAGE = "report.html"
-_SCRIPTS = ("elements.js", "sphere.js", "asset.js", "gallery.js")
 _TABLES = ("leaderboard.tex", "leaderboard.md", "leaderboard.csv", "comparisons.csv", "methods.txt")
 _SET_TABLES = ("sets.csv", "set_comparisons.csv")
 
@@ -56,7 +54,7 @@ def report_files(contents: Contents) -> dict[str, bytes]:
         paper |= _paper_tables(summary, boards)
     if all_standings:
         paper["ratings.tex"] = _ratings_latex(contents)
-    script = "\n".join(files(__package__).joinpath("static", name).read_text("utf-8") for name in _SCRIPTS)
+    script = gallery_script()
     page = render_page(
         "judge3d.report",
         "page.html",
