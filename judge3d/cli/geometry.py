@@ -53,7 +53,7 @@ def _show(result: "GeometryResult") -> None:
     pairs = len(result["items"])
     title = f"mean of {cells[0].result['prompts']:,} of {pairs:,}" if pairs > 1 else "value"
     table = {
-        "score": [cell.column.heading for cell in cells],
+        "score": [cell.column.short_heading for cell in cells],
         title: [cell.mean for cell in cells],
         "95% interval": [cell.interval for cell in cells],
         "floor": [cell.floor for cell in cells],

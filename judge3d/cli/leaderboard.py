@@ -27,13 +27,13 @@ def show_leaderboard(written: SummaryJson) -> None:
 
 def _show_boards(summary: Summary, boards: Sequence[Board]) -> None:
     main, *further = boards
-    headings = [column.heading for column in main.columns]
+    headings = [column.short_heading for column in main.columns]
     rows = [
         [line.group, line.method, *map(_cell_text, line.cells), line.counts.replace(", ", "\n")] for line in main.lines
     ]
     show_table(["group", "method", *headings, "samples"], rows, numeric=headings)
     for board in further:
-        headings = [column.heading for column in board.columns]
+        headings = [column.short_heading for column in board.columns]
         say("")
         if board.is_main:
             rows = [[line.group, line.method, *map(_cell_text, line.cells)] for line in board.lines]

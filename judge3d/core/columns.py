@@ -16,7 +16,8 @@ class Column:
     Attributes:
         name: The name in scores.csv and in tables.
         better: Whether a "higher" or a "lower" value is better.
-        title: The name in a sentence, such as "Chamfer-L1 distance". The default is `name`.
+        title: The name in a sentence, such as "Chamfer-L1 distance". Tables take their headings from it. The default
+            is `name`, with spaces for underscores.
         meaning: A sentence or two on how to read a value, which the leaderboard and the report show.
         decimals: How many decimals are shown. The default is three significant digits.
         bounds: The lowest and the highest possible value, where None is no limit. Intervals stay within them.
@@ -29,6 +30,7 @@ class Column:
         ranking_priority: The leaderboard is sorted by the column for which this is highest, or else by the first.
         correlated_with: The name of another column, if this one describes the prompts and not the methods. It is then
             correlated with that column, and methods are not tested against each other on it.
+        is_cost: Whether it is what an asset took to make or to store, such as a time or a file's size, and no score.
     """
 
     name: str
@@ -46,6 +48,7 @@ class Column:
     biased_by_size: bool = False
     ranking_priority: int = 0
     correlated_with: str | None = None
+    is_cost: bool = False
 
     def __post_init__(self) -> None:
         if self.better not in ("higher", "lower"):
@@ -53,7 +56,7 @@ class Column:
         if self.penalises_failures and not self.higher_is_better:
             raise ValueError(f"the column {self.name!r} cannot penalise a failure with 0, since lower is better")
         if not self.title:
-            object.__setattr__(self, "title", self.name)
+            object.__setattr__(self, "title", self.name.replace("_", " "))
 
     @property
     def higher_is_better(self) -> bool:
@@ -66,8 +69,16 @@ class Column:
 
     @property
     def heading(self) -> str:
-        """The name above a table's column, with an arrow if lower is better."""
-        return self.name if self.higher_is_better else f"{self.name} \u2193"
+        """The title above a column in a report or a paper, with an arrow if lower is better."""
+        return self._with_arrow(self.title.removeprefix("the "))
+
+    @property
+    def short_heading(self) -> str:
+        """The heading in the terminal, which is the name that options take."""
+        return self._with_arrow(self.name)
+
+    def _with_arrow(self, text: str) -> str:
+        return text if self.higher_is_better else f"{text} \u2193"
 
     def within_bounds(self, value: float) -> float:
         """Return the possible value that is nearest to `value`."""

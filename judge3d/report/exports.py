@@ -8,23 +8,11 @@ from itertools import groupby
 
 from judge3d.core.records import Status
 from judge3d.core.text import one_line, spreadsheet_cell
+from judge3d.report.latex import in_latex
 from judge3d.report.leaderboard import Board, Cell, legend
 from judge3d.report.tables import Table
 from judge3d.results.comparisons import Comparison
 from judge3d.results.sets import SetComparison, SetResult
-
-_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "↓": r"$\downarrow$"}
-    # After a row's end, these would be taken for its options. Two hyphens, or a grave accent, would make a ligature.
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "`": r"\`{}"}
-)
-
-
-def _in_latex(text: str) -> str:
-    with_curly_quotes = re.sub(r'"([^"]*)"', "\u201c\\1\u201d", one_line(text))
-    return re.sub(r"-(?=-)", "-{}", with_curly_quotes.translate(_LATEX))
 
 
 def latex(boards: Sequence[Board], scope: str, others: Sequence[Table] = ()) -> str:
@@ -49,7 +37,7 @@ def _latex_floats(tables: Sequence[tuple[str, Sequence[str]]], label: str) -> st
         lines += [
             r"\begin{table}",
             r"\centering",
-            rf"\caption{{{_in_latex(caption)}}}",
+            rf"\caption{{{in_latex(caption)}}}",
             rf"\label{{tab:{label}-{number}}}",
             r"\begin{adjustbox}{max width=\linewidth}",
             *tabular,
@@ -64,14 +52,14 @@ def _latex_tabular(board: Board) -> list[str]:
     groups = [list(lines) for _, lines in groupby(board.lines, lambda line: line.group)]
     shows_groups = len(groups) > 1
     headings = ["group", "method"] if shows_groups else ["method"]
-    headings += [_in_latex(column.heading) for column in board.columns]
+    headings += [in_latex(column.heading) for column in board.columns]
     rows = [rf"\begin{{tabular}}{{{'l' * len(headings)}}}", r"\toprule", " & ".join(headings) + r" \\"]
     for lines in groups:
         rows.append(r"\midrule")
         for line in lines:
-            entries = [_in_latex(line.method), *map(_latex_cell, line.cells)]
+            entries = [in_latex(line.method), *map(_latex_cell, line.cells)]
             if shows_groups:
-                entries.insert(0, _in_latex(line.group) if line is lines[0] else "")
+                entries.insert(0, in_latex(line.group) if line is lines[0] else "")
             rows.append(" & ".join(entries) + r" \\")
     return [*rows, r"\bottomrule", r"\end{tabular}"]
 
@@ -79,7 +67,7 @@ def _latex_tabular(board: Board) -> list[str]:
 def _plain_tabular(table: Table) -> list[str]:
     def line(cells: Sequence[str]) -> str:
         labels, figures = cells[: table.label_columns], cells[table.label_columns :]
-        return " & ".join([*map(_in_latex, labels), *(_with_minus_signs(_in_latex(text)) for text in figures)]) + r" \\"
+        return " & ".join([*map(in_latex, labels), *(_with_minus_signs(in_latex(text)) for text in figures)]) + r" \\"
 
     opening = [rf"\begin{{tabular}}{{{'l' * len(table.columns)}}}", r"\toprule", line(table.columns), r"\midrule"]
     return [*opening, *map(line, table.rows), r"\bottomrule", r"\end{tabular}"]
@@ -90,7 +78,7 @@ def _latex_cell(cell: Cell) -> str:
     if cell.ties:
         text += rf"\textsuperscript{{{cell.ties}}}"
     if cell.notes:
-        text += rf" {{\scriptsize {_in_latex(', '.join(cell.notes))}}}"
+        text += rf" {{\scriptsize {in_latex(', '.join(cell.notes))}}}"
     return _with_minus_signs(text)
 
 

@@ -124,7 +124,7 @@ def set_pairs_table(summary: Summary) -> Table:
     sizes = {(result["metric"], result["method"]): result["size"]["members"] for result in summary.set_results}
     rows = [
         [
-            pair["metric"],
+            columns[pair["metric"]].heading,
             f"{pair['method']} - {pair['other']}",
             f"{sizes[pair['metric'], pair['method']]:,} and {sizes[pair['metric'], pair['other']]:,}",
             format_figure(pair["difference"], (pair["low"], pair["high"]), columns[pair["metric"]].format),

@@ -71,7 +71,7 @@ def with_reasons(note: str, entries: Sequence[Explained]) -> str:
     return f"{note} Why figures are n/a: {'; '.join(reasons)}."
 
 
-def _difference_format(column: Column) -> Callable[[float], str]:
+def difference_format(column: Column) -> Callable[[float], str]:
     """Return a column's number format, with at least two decimals if it has any, since differences can be small."""
     if column.decimals:
         column = replace(column, decimals=max(2, column.decimals))
@@ -90,8 +90,9 @@ def comparisons_table(
     """
     rows = []
     for pair in pairs:
-        labels = [pair[key] for key in keys]
-        rows.append([*labels, *comparison_cells(pair, _difference_format(columns[pair["metric"]]))])
+        column = columns[pair["metric"]]
+        labels = [column.heading if key == "metric" else pair[key] for key in keys]
+        rows.append([*labels, *comparison_cells(pair, difference_format(column))])
     return significance_table(pairs, keys, rows, unit)
 
 

@@ -1,10 +1,11 @@
 """Joining several runs into one. Scores are pooled only where their signatures and their prompts are the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from judge3d.core.columns import Column
 from judge3d.core.digests import counted_digest
 from judge3d.core.errors import RunError
 from judge3d.core.records import GENERATOR_FAILURES, Prompt, Row, Status
@@ -15,26 +16,23 @@ from judge3d.results.sets import SetRecord
 from judge3d.results.stored import StoredRun
 from judge3d.results.summary import Summary, suite_name, summarise
 
+_UNKNOWN_COST = "this cost is not known"
+
 
 def join_runs(runs: Sequence[StoredRun]) -> tuple[Summary, list[SampleRecord]]:
     """Return the summary and the samples that one run of them all would have had."""
-    has_prompts = _all_have_prompts(runs)
+    has_prompts = all_have_prompts(runs)
     metrics = _joined_metrics(runs)
-    columns = list(columns_of(metrics))
-    renamed = _methods_that_differ(runs)
-    if not has_prompts:
-        renamed |= _methods_with_other_names(runs)
+    columns = columns_of(metrics)
+    names_by_run = joined_names(runs)
     versions: dict[tuple[str, Prompt, str], list[SampleRecord]] = defaultdict(list)
-    joined_names = []
-    for run, label in zip(runs, _labels([run.root for run in runs]), strict=True):
-        methods = _prompts_by_method(run.samples)
-        joined_names.append({method: f"{method} ({label})" if method in renamed else method for method in methods})
+    for run, joined_name in zip(runs, names_by_run, strict=True):
         for record in run.samples:
             sample = record.sample
-            method = joined_names[-1][sample.method]
+            method = joined_name[sample.method]
             versions[method, sample.prompt, sample.name].append(_with_inapplicable_rows(record, run, columns))
     records = [_joined_sample(method, of_sample, columns) for (method, _, _), of_sample in versions.items()]
-    sets, records = _joined_sets(runs, joined_names, records)
+    sets, records = _joined_sets(runs, names_by_run, records)
 
     names = "+".join(dict.fromkeys(suite_name(run.suite) for run in runs))
     covered = _shared_prompts(records) if has_prompts else _assets_of(records)
@@ -47,7 +45,18 @@ def join_runs(runs: Sequence[StoredRun]) -> tuple[Summary, list[SampleRecord]]:
     return summary, records
 
 
-def _all_have_prompts(runs: Sequence[StoredRun]) -> bool:
+def joined_names(runs: Sequence[StoredRun]) -> list[dict[str, str]]:
+    """Return the name that each run's methods have once joined. Versions of one method get their runs' labels."""
+    renamed = _methods_that_differ(runs)
+    if not all_have_prompts(runs):
+        renamed |= _methods_with_other_names(runs)
+    return [
+        {method: f"{method} ({label})" if method in renamed else method for method in _prompts_by_method(run.samples)}
+        for run, label in zip(runs, run_labels([run.root for run in runs]), strict=True)
+    ]
+
+
+def all_have_prompts(runs: Sequence[StoredRun]) -> bool:
     """Return whether the runs have prompts. Raise RunError if only some of them do."""
     examples = {have_prompts(run.samples): run.root for run in runs}
     if len(examples) > 1:
@@ -58,7 +67,7 @@ def _all_have_prompts(runs: Sequence[StoredRun]) -> bool:
     return True in examples
 
 
-def _with_inapplicable_rows(record: SampleRecord, run: StoredRun, columns: Sequence[str]) -> SampleRecord:
+def _with_inapplicable_rows(record: SampleRecord, run: StoredRun, columns: Collection[str]) -> SampleRecord:
     """Return a sample with a row for each of the `columns` that its run left out as not meant for its assets."""
     failure = next((row for row in record.rows_and_memberships if row.status in GENERATOR_FAILURES), None)
     rows = dict(record.rows)
@@ -81,16 +90,16 @@ def _joined_metrics(runs: Sequence[StoredRun]) -> list[MetricRecord]:
             earlier.append(first_with_name.setdefault(metric.name, (run.root, metric)))
             for root, other in earlier:
                 if root != run.root:
-                    _require_comparable(other, root, metric, run.root)
+                    require_comparable(other, root, metric, run.root)
             known = metrics.get(metric.name, metric)
             metrics[metric.name] = replace(known, columns=tuple(columns_of([known, metric]).values()))
     return list(metrics.values())
 
 
 def _joined_sets(
-    runs: Sequence[StoredRun], joined_names: Sequence[Mapping[str, str]], records: Sequence[SampleRecord]
+    runs: Sequence[StoredRun], names_by_run: Sequence[Mapping[str, str]], records: Sequence[SampleRecord]
 ) -> tuple[list[SetRecord], list[SampleRecord]]:
-    """Return each metric for sets, and the samples with their memberships. `joined_names` renames each run's methods.
+    """Return each metric for sets, and the samples with their memberships. `names_by_run` renames each run's methods.
 
     Figures for parts of a set do not add up, so a method keeps only those of a run that had all of its samples.
     """
@@ -98,12 +107,12 @@ def _joined_sets(
     first_seen: dict[str, tuple[Path, SetRecord]] = {}
     measured: dict[str, dict[str, MeasuredSet]] = defaultdict(dict)
     memberships: dict[tuple[str, Prompt, str], dict[str, Row]] = defaultdict(dict)
-    for run, names in zip(runs, joined_names, strict=True):
+    for run, names in zip(runs, names_by_run, strict=True):
         for of_run in run.sets:
             metric = of_run.metric.name
             root, first = first_seen.setdefault(metric, (run.root, of_run))
             if root != run.root:
-                _require_comparable(first.metric, root, of_run.metric, run.root)
+                require_comparable(first.metric, root, of_run.metric, run.root)
             for method, figures in of_run.measurements.methods.items():
                 samples = [record for record in run.samples if record.sample.method == method]
                 known = measured[metric].get(names[method])
@@ -124,7 +133,8 @@ def _joined_sets(
     ]
 
 
-def _require_comparable(first: MetricRecord, first_root: Path, second: MetricRecord, second_root: Path) -> None:
+def require_comparable(first: MetricRecord, first_root: Path, second: MetricRecord, second_root: Path) -> None:
+    """Raise RunError unless two runs measured a metric in the same way."""
     if first.signature != second.signature:
         only_first = str(first.signature.without_fields_of(second.signature)) or "without that setting"
         only_second = str(second.signature.without_fields_of(first.signature)) or "without that setting"
@@ -144,7 +154,7 @@ def _require_comparable(first: MetricRecord, first_root: Path, second: MetricRec
         )
 
 
-def _joined_sample(method: str, records: Sequence[SampleRecord], columns: Sequence[str]) -> SampleRecord:
+def _joined_sample(method: str, records: Sequence[SampleRecord], columns: Mapping[str, Column]) -> SampleRecord:
     """Return one sample from its records in several runs. In each column, the first run that scored it counts."""
     sample = replace(records[0].sample, method=method)
     rows = {name: Row(sample, name, None, Status.UNSCORED, "none of these runs measured it") for name in columns}
@@ -156,6 +166,11 @@ def _joined_sample(method: str, records: Sequence[SampleRecord], columns: Sequen
         # Pictures that include the best and the worst view are preferred.
         if record.pictures and (pictures is None or record.pictures["extremes"]):
             pictures = record.pictures
+    failure = next((row for row in rows.values() if row.status in GENERATOR_FAILURES), None)
+    for name, column in columns.items():
+        if column.is_cost and not any(name in record.rows for record in records):  # no failure of judge3d's
+            status, reason = (failure.status, failure.reason) if failure else (Status.INAPPLICABLE, _UNKNOWN_COST)
+            rows[name] = Row(sample, name, None, status, reason)
     return replace(records[0], sample=sample, rows=rows, pictures=pictures, memberships={})
 
 
@@ -203,7 +218,7 @@ def _assets_of(records: Sequence[SampleRecord]) -> list[Prompt]:
     return [prompt for prompts in by_method.values() for prompt in prompts]
 
 
-def _labels(roots: Sequence[Path]) -> list[str]:
+def run_labels(roots: Sequence[Path]) -> list[str]:
     """Return a name for each run: its folder's name, or its whole path if two folders have the same name."""
     names = [root.resolve().name for root in roots]
     return names if len(set(names)) == len(names) else [str(root) for root in roots]

@@ -210,7 +210,10 @@ def scores_digest(root: Path) -> str | None:
 
 
 def validations_in(root: Path, digest: str | None) -> list[dict[str, Any]]:
-    """Return the validations in a run folder that measured the scores with this digest, and not an earlier run's."""
+    """Return the validations in a run folder that measured the scores with this digest, and not an earlier run's.
+
+    Each has the further key `page`: the path of its validation.html within the run folder, or None if that is gone.
+    """
     validations = []
     for path in sorted(root.glob("validation-*/validation.json")):
         try:
@@ -219,5 +222,6 @@ def validations_in(root: Path, digest: str | None) -> list[dict[str, Any]]:
             warn_of("Not in the report", [str(error)])
             continue
         if digest and digest in validation["scores_digests"]:
-            validations.append(validation)
+            page = path.with_suffix(".html")
+            validations.append({**validation, "page": page.relative_to(root).as_posix() if page.is_file() else None})
     return validations

@@ -115,7 +115,9 @@ def test_report_rebuilds_the_run_in_place(command):
     means = {column: float(mean) if mean else None for column, mean in by_column(leaderboard, "mean").items()}
     assert means == pytest.approx(by_column(stored("run/summary.json")["results"], "mean"))
     assert {row["metric"] for row in leaderboard if row["better"] == "lower"} == LOWER_IS_BETTER
-    assert set(re.findall(r"(\w+) ↓", text("run/paper/leaderboard.md").replace("\\", ""))) == LOWER_IS_BETTER
+    with_arrows = re.findall(r"\| ([^|]+) ↓", text("run/paper/leaderboard.md").lower())
+    assert len(set(with_arrows)) == len(LOWER_IS_BETTER)
+    assert {"chamfer-l1 distance", "non-manifold edges"} <= set(with_arrows)
 
 
 def test_rebuilding_leaves_scores_answers_and_attachments_as_they_were(command):
