@@ -127,6 +127,8 @@ class Sample:
         reference: The file of the true shape, if a manifest names one.
         in_memory: A mesh, a scene or a list of images that a Python caller passed in place of a path.
         source: The asset from which this one was made, if any.
+        checked_up: The up axis that the check found in an earlier run, which is then not checked again.
+        selection: How the sample was chosen from among others, such as "the best of 4 samples for each prompt".
     """
 
     method: str
@@ -138,6 +140,8 @@ class Sample:
     in_memory: object = field(default=None, compare=False, repr=False)
     source: Source | None = None
     size: StatedSize | None = field(default=None, compare=False, repr=False)
+    checked_up: str | None = None
+    selection: str = ""
 
     @property
     def label(self) -> str:

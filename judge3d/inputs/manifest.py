@@ -31,6 +31,8 @@ _COLUMNS = {
     "reference": REFERENCE_NAMES,
     "image": COLUMN_TITLES,
     "size": ("size",),
+    "checked_up": ("checkedup",),
+    "selection_rule": ("selectionrule",),
 }
 _DATA_SET_COLUMNS = _COLUMNS | {"asset": ("asset", "name", "uid", "id")}
 _EDIT_COLUMNS = _DATA_SET_COLUMNS | {"prompt": ("prompt", "instruction"), "source": ("source",)}
@@ -243,8 +245,9 @@ def _manifest_of(records: Sequence[Record], folder: Path, prompts_of: Callable[[
                 raise RunError(f"{record.place}: this sample repeats {first_place}.")
             sample_name = one_line(cells.get("sample", ""))
             size = StatedSize(cells["size"], record.place) if "size" in cells else None
-            up = _up_axis(record)
-            samples.append(Sample(method, prompt, sample_name, asset, up, reference, source=source, size=size))
+            sample = Sample(method, prompt, sample_name, asset, _up_axis(record), reference, source=source, size=size)
+            selection = one_line(cells.get("selection_rule", ""))
+            samples.append(replace(sample, checked_up=_up_axis(record, "checked_up"), selection=selection))
     return Manifest(_numbered(samples), unmatched, real_paths)
 
 
@@ -263,11 +266,11 @@ def _in_its_group(prompts: list[Prompt], record: Record) -> list[Prompt]:
     return [prompt for prompt in prompts if name_key(prompt.group) in groups]
 
 
-def _up_axis(record: Record) -> str | None:
-    if "up" not in record.cells:
+def _up_axis(record: Record, column: str = "up") -> str | None:
+    if column not in record.cells:
         return None
     try:
-        return parse_axis(record.cells["up"])
+        return parse_axis(record.cells[column])
     except ValueError as error:
         raise RunError(f"{record.place}: {error}") from error
 
