@@ -21,7 +21,10 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Launch:
-    """Says which of several processes this is, when torchrun or `accelerate launch` started them."""
+    """Says which of several processes this is, when torchrun or `accelerate launch` started them.
+
+    The tasks of a bare `srun` may be different commands, so each stays a whole run. They only take the GPUs in turn.
+    """
 
     rank: int = 0
     size: int = 1
@@ -31,10 +34,19 @@ class Launch:
     @classmethod
     def current(cls) -> "Launch":
         values = [os.environ.get(name, "") for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")]
-        if not all(value.isdecimal() for value in values):
-            return cls()
-        launch = cls(*map(int, values))
-        return launch if launch.size > 1 else cls()
+        if all(value.isdecimal() for value in values):
+            launch = cls(*map(int, values))
+            if launch.size > 1:
+                return launch
+        slurm_task = os.environ.get("SLURM_LOCALID", "")
+        return cls(local_rank=int(slurm_task)) if slurm_task.isdecimal() else cls()
+
+    @property
+    def cores(self) -> int:
+        """This process's share of the cores that the job's affinity and its container's quota allow."""
+        from joblib import cpu_count
+
+        return max(1, int(cpu_count()) // self.local_size)
 
 
 def share_out(
