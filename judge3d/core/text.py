@@ -34,6 +34,11 @@ def words(text: str) -> list[str]:
     return "".join(kept).split()
 
 
+def echoes(passage: str, text: str) -> bool:
+    """Return whether the words of `passage` occur, one after another, in `text`."""
+    return f" {' '.join(words(passage))} " in f" {' '.join(words(text))} "
+
+
 def text_key(text: str) -> str:
     """Return a key that a prompt shares with its slugs, which may write "child's" as childs, child-s or child_s."""
     return "".join(words(text))

@@ -1,27 +1,30 @@
 """Parsers for a judge's written reply. A parser returns None rather than guess.
 
+Each reads only the answer, without the reasoning and the markup around it. Where the judge has marked a passage as its
+answer, that passage and the whole answer must not give different verdicts.
+
 Several parsers take `echoed`, which is the user's text that the question quoted, such as the prompt. A verdict that
 also occurs in that text is ignored, because the judge may only be repeating it.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
-from judge3d.core.text import one_line, text_key, words
+from judge3d.core.text import echoes, one_line, text_key
+from judge3d.core.written_answers import HIDDEN, written_answer
+from judge3d.core.written_options import VERDICT_LABEL, written_option
 from judge3d.judging.rubric import Scale
 
+T = TypeVar("T")
 MAX_CAPTION_WORDS = 80
 _VALUE = r"(?P<value>\d+(?:\.\d+)?)(?:\s*(?:/|out of)\s*(?P<top>\d+))?"
-_LABEL = r"(?:(?:the|my) )?(?:final |overall )?(?:grade|score|rating|answer)(?:\s*[:=]| is:?)\s*"
 # A reason may follow a grade, but a second number may not: "3 - 4" and "3 or 4" are not verdicts.
 _REASON = r"(?:\.|,|\s*[.,;:(–—-]\s*\D+)?"  # noqa: RUF001
-_LABELLED_GRADE = re.compile(_LABEL + _VALUE + _REASON, re.IGNORECASE)
+_LABELLED_GRADE = re.compile(VERDICT_LABEL + _VALUE + _REASON, re.IGNORECASE)
 _BARE_GRADE = re.compile(_VALUE)
-_CLOSING_GRADE = re.compile(r"[.!?]\s+(?P<verdict>" + _LABEL + _VALUE + r")\.?$", re.IGNORECASE)
-_OPENING_WORD = re.compile(
-    rf"(?:{_LABEL})?\W*(?:the )?(?P<word>\w+)(?: one| side| object| image)?(?:$|[.,;:!]| is better| -)", re.IGNORECASE
-)
+_CLOSING_GRADE = re.compile(r"[.!?]\s+(?P<verdict>" + VERDICT_LABEL + _VALUE + r")\.?$", re.IGNORECASE)
 _CAPTION_LABEL = re.compile(r"(?:(?:final|fused|3d) )*(?:caption|description|answer)\s*(?::\s*|$)", re.IGNORECASE)
 _ROW_LABEL = re.compile(
     r"(?:(?:the|my) )?(?:final )?(?:answers?|decisions?|grades|scores|verdicts?)(?: is| are)?\s*[:=]?\s*", re.IGNORECASE
@@ -39,7 +42,11 @@ def parse_grade(reply: str, scale: Scale, echoed: str) -> float | None:
     A verdict is a labelled line such as "Grade: 4", a bare number on the first or last line, or a labelled closing
     sentence such as "The cat is there. Final answer: 5".
     """
-    verdicts = _grade_verdicts(_lines_without(r'["\[\]{}]', reply), echoed)
+    return _agreed(reply, echoed, lambda answer: _grade_in(answer, scale, echoed))
+
+
+def _grade_in(answer: str, scale: Scale, echoed: str) -> float | None:
+    verdicts = _grade_verdicts(_lines_without(r'["\[\]{}]', answer), echoed)
     grades = {float(verdict["value"]) for verdict in verdicts}
     on_other_scale = any(verdict["top"] and float(verdict["top"]) != scale.high for verdict in verdicts)
     if len(grades) != 1 or on_other_scale:
@@ -54,34 +61,25 @@ def _grade_verdicts(lines: list[str], echoed: str) -> list[re.Match[str]]:
     verdicts = []
     for line in lines:
         labelled = _LABELLED_GRADE.fullmatch(line)
-        if labelled and not _echoes(line, echoed):
+        if labelled and not echoes(line, echoed):
             verdicts.append(labelled)
     # Only the last line may end in a full stop, because a first line of "1." starts a list.
     for line in (lines[0], lines[-1].removesuffix(".")):
         if bare := _BARE_GRADE.fullmatch(line):
             verdicts.append(bare)
     closing = _CLOSING_GRADE.search(lines[-1])
-    if closing and not _echoes(closing["verdict"], echoed):
+    if closing and not echoes(closing["verdict"], echoed):
         verdicts.append(closing)
     return verdicts
 
 
 def parse_option(reply: str, options: Collection[str], echoed: str) -> str | None:
-    """Return the option with which a reply opens, if it stands apart from what follows.
+    """Return the option that a reply gives, if it stands apart from what follows.
 
     For example, "No, it is a dog" gives "no", but "No cats are hidden" gives None.
     """
-    lines = _lines(reply)
-    if not lines:
-        return None
-    first_line = lines[0]
-    opening = _OPENING_WORD.match(first_line)
-    if not opening:
-        return None
-    if len(words(first_line)) > 1 and _echoes(first_line, echoed):
-        return None
-    by_lower_case = {option.lower(): option for option in options}
-    return by_lower_case.get(opening["word"].lower())
+    written = written_option(reply, options, echoed)
+    return written.option if written and written.stands_apart else None
 
 
 def parse_row(reply: str, count: int, scale: Scale, echoed: str) -> list[float] | None:
@@ -89,7 +87,11 @@ def parse_row(reply: str, count: int, scale: Scale, echoed: str) -> list[float] 
 
     The row must be alone on its line, and must either follow a label or be the last line.
     """
-    lines = _lines_without(r'["\[\](){}]', reply)
+    return _agreed(reply, echoed, lambda answer: _row_in(answer, count, scale, echoed))
+
+
+def _row_in(answer: str, count: int, scale: Scale, echoed: str) -> list[float] | None:
+    lines = _lines_without(r'["\[\](){}]', answer)
     rows = set()
     for line_number, (previous, line) in enumerate(pairwise(["", *lines]), 1):
         match = _ROW.fullmatch(line)
@@ -100,7 +102,7 @@ def parse_row(reply: str, count: int, scale: Scale, echoed: str) -> list[float] 
             continue
         # A lone digit often occurs in a prompt by chance, so it is an echo only together with the line before it.
         passage = line if match["label"] or count > 1 else f"{previous} {line}"
-        if not _echoes(passage, echoed):
+        if not echoes(passage, echoed):
             rows.add(tuple(float(digit) for digit in re.findall(r"\d+", match["values"])))
     row = list(rows.pop()) if len(rows) == 1 else []
     if len(row) == count and all(scale.low <= value <= scale.high for value in row):
@@ -114,17 +116,21 @@ def parse_named_grades(reply: str, names: Sequence[str], scale: Scale, echoed: s
     The reply gives either a row of grades, or a line for each name, such as "Geometry: 4 - clean". Those lines may
     also be the entries of a JSON object.
     """
-    if row := parse_row(reply, len(names), scale, echoed):
+    return _agreed(reply, echoed, lambda answer: _named_grades_in(answer, names, scale, echoed))
+
+
+def _named_grades_in(answer: str, names: Sequence[str], scale: Scale, echoed: str) -> list[float] | None:
+    if row := _row_in(answer, len(names), scale, echoed):
         return row
     grade_lines: dict[str, list[str]] = {}
-    for line in _lines(reply):
+    for line in _lines(answer):
         plain_line = re.sub(r'^(\d+[.)]|-) |["{}]', "", line)
-        if not _echoes(plain_line, echoed):
+        if not echoes(plain_line, echoed):
             title, _, text = plain_line.partition(":")
             grade_lines.setdefault(text_key(title), []).append(f"Grade:{text}")
     grades = []
     for name in names:
-        grade = parse_grade("\n".join(grade_lines.get(text_key(name), [])), scale, echoed="")
+        grade = _grade_in("\n".join(grade_lines.get(text_key(name), [])), scale, echoed="")
         if grade is None:
             return None
         grades.append(grade)
@@ -134,7 +140,7 @@ def parse_named_grades(reply: str, names: Sequence[str], scale: Scale, echoed: s
 def reasons_for(reply: str, names: Sequence[str]) -> dict[str, str]:
     """Return the text after the colon for each of `names` that starts a line, as in "Geometry: it is clean"."""
     by_title = {}
-    for line in _lines(reply):
+    for line in _lines(written_answer(reply).text):
         title, _, text = re.sub(r"^(\d+[.)]|-) ", "", line).partition(":")
         if text.strip():
             by_title[text_key(title)] = text.strip()
@@ -143,12 +149,12 @@ def reasons_for(reply: str, names: Sequence[str]) -> dict[str, str]:
 
 def parse_caption(reply: str) -> str | None:
     """Return the caption that a reply gives, or None if it gives several, or refuses."""
-    lines = _lines(reply)
+    lines = _lines(written_answer(reply).readings[0])
     candidates = _caption_candidates(lines)
     if len(candidates) != 1:
         return None
     caption = unquoted(candidates[0])
-    if _REFUSAL.match(lines[0]) or _REFUSAL.match(caption):
+    if is_refusal(reply) or _REFUSAL.match(caption):
         return None
     if caption.endswith(":") or caption.startswith("- "):
         return None
@@ -175,7 +181,8 @@ def parse_list(reply: str, complete: bool) -> list[str]:
 
     If the reply is not `complete`, its last line may have been cut off, and is left out.
     """
-    lines = _lines(re.sub(r"^\s*\* ", "- ", reply, flags=re.MULTILINE))
+    answer = written_answer(reply).text.replace(HIDDEN, "")
+    lines = _lines(re.sub(r"^[ \t]*\* ", "- ", answer, flags=re.MULTILINE))
     if not complete:
         lines = lines[:-1]
     marked = []
@@ -192,31 +199,35 @@ def parse_list(reply: str, complete: bool) -> list[str]:
     return items
 
 
+def is_refusal(reply: str) -> bool:
+    """Return whether the answer opens as a refusal does, such as with "Sorry" or "I cannot"."""
+    lines = _lines(written_answer(reply).text)
+    return bool(lines and _REFUSAL.match(lines[0]))
+
+
 def unquoted(text: str) -> str:
     """Return `text` without the quotation marks and spaces around it."""
     quoted = re.fullmatch(r"""["'“‘](.*)["'”’]\.?""", text.strip())  # noqa: RUF001
     return quoted[1].strip() if quoted else text.strip()
 
 
-def _lines(reply: str) -> list[str]:
-    """Return the reply's lines that are not empty, without its reasoning block, code fences or Markdown emphasis."""
-    after_reasoning = reply.rpartition("</think>")[2]
-    answer = after_reasoning.partition("<think>")[0]
-    lines = [one_line(re.sub(r"```\w*|[*`#]", "", line)) for line in answer.splitlines()]
+def _agreed(reply: str, echoed: str, parse: Callable[[str], T | None]) -> T | None:
+    """Return the verdict that `parse` finds in a reply's marked passage or in its whole answer, unless they differ."""
+    parsed = map(parse, written_answer(reply, echoed).readings)
+    verdicts = [verdict for verdict in parsed if verdict is not None]
+    return verdicts[0] if verdicts and verdicts[0] == verdicts[-1] else None
+
+
+def _lines(answer: str) -> list[str]:
+    """Return the lines that are not empty, without hidden text, code fences or Markdown emphasis."""
+    lines = [one_line(re.sub(rf"```\w*|[*`#{HIDDEN}]", "", line)) for line in answer.splitlines()]
     return [line for line in lines if line]
 
 
-def _lines_without(pattern: str, reply: str) -> list[str]:
+def _lines_without(pattern: str, answer: str) -> list[str]:
     """Return the lines that `_lines` gives, after also removing whatever matches `pattern`."""
-    lines = [re.sub(pattern, "", line).strip() for line in _lines(reply)]
+    lines = [re.sub(pattern, "", line).strip() for line in _lines(answer)]
     return [line for line in lines if line]
-
-
-def _echoes(passage: str, user_text: str) -> bool:
-    """Return whether the words of `passage` occur, one after another, in `user_text`."""
-    passage_words = " ".join(words(passage))
-    user_words = " ".join(words(user_text))
-    return f" {passage_words} " in f" {user_words} "
 
 
 def _has_letters(text: str) -> bool:
