@@ -12,6 +12,7 @@ from fakes import Endpoint, default_to_colour_metrics, handler_for, models, with
 from hypothesis import settings
 
 from judge3d.cli import execute
+from judge3d.models import retries
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -85,9 +86,11 @@ def fakes(monkeypatch):
 
 
 @pytest.fixture
-def endpoint():
-    """A scripted OpenAI-compatible server on loopback."""
+def endpoint(monkeypatch):
+    """A scripted OpenAI-compatible server on loopback. Waits between retries pass on its clock, and take no time."""
     state = Endpoint()
+    monkeypatch.setattr(retries, "pause", state.pause)
+    monkeypatch.setattr(retries, "monotonic", lambda: state.now)
     server = ThreadingHTTPServer(("127.0.0.1", 0), handler_for(state))
     state.url = f"http://127.0.0.1:{server.server_port}/v1"
     threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()

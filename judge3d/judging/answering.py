@@ -1,10 +1,27 @@
-"""Adding to a signature what only a judge's replies can tell."""
+"""What only a judge's replies can tell: which model answered behind an endpoint, and on what terms."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
 
 from judge3d.core.errors import RunError
 from judge3d.core.records import Evidence
 from judge3d.core.signatures import Signature
+
+log = logging.getLogger(__name__)
+
+
+@runtime_checkable
+class RemoteJudge(Protocol):
+    """A judge under whose name several models may answer."""
+
+    def accepts(self, model: str | None) -> bool:
+        """Return whether a reply from this model counts."""
+
+
+def answering_models(replies: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Return the models that gave these replies, as the endpoint names them."""
+    return sorted({reply["model"] for reply in replies if reply["model"]})
 
 
 def with_answering_models(signature: Signature, evidence: Iterable[Evidence], most_models: int = 1) -> Signature:
@@ -16,15 +33,26 @@ def with_answering_models(signature: Signature, evidence: Iterable[Evidence], mo
     for item in evidence:
         replies += item.get("replies", ())
         replies += [item[step] for step in ("fusion", "grading") if step in item]
-    models = sorted({reply["model"] for reply in replies if reply["model"]})
-    dropped = sorted({parameter for reply in replies for parameter in reply["dropped"]})
+    models = answering_models(replies)
     if len(models) > most_models:
         raise RunError(
-            f"the cached replies are from several models ({', '.join(models)}), and are not pooled. "
-            "Run `judge3d cache prune --all --stage NAME` for fusions, grades, looks and games, to ask again."
+            f"the replies are from several models ({', '.join(models)}), and are not pooled. "
+            "Run the same command again, so that the model that answers now gives them all."
         )
-    if models:
-        signature += Signature.of({"answered": "+".join(models)})
-    if dropped:
-        signature += Signature.of({"dropped": "+".join(dropped)})
-    return signature
+    dropped = _dropped_parameters(replies)
+    # A metric that only combines others has been warned of through them.
+    if "some_logprobs" in dropped and most_models == 1:
+        log.warning(
+            "Only some of the judge's replies for %s came with probabilities. In the others, the written option "
+            "counts as certain.",
+            signature.metric,
+        )
+    fields = {"answered": models, "dropped": dropped}
+    return signature + Signature.of({name: "+".join(values) for name, values in fields.items() if values})
+
+
+def _dropped_parameters(replies: Sequence[Mapping[str, Any]]) -> list[str]:
+    dropped = {parameter for reply in replies for parameter in reply["dropped"]}
+    if "logprobs" in dropped and any(reply["model"] and reply["probabilities"] for reply in replies):
+        dropped = dropped - {"logprobs"} | {"some_logprobs"}
+    return sorted(dropped)

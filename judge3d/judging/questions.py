@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, Protocol, TypedDict, TypeVar
@@ -12,9 +12,12 @@ from PIL.Image import Image
 from judge3d.core.contracts import BatchJudge, Judge, Reply
 from judge3d.core.errors import Unscorable
 from judge3d.core.text import one_line
+from judge3d.core.written_answers import written_answer
+from judge3d.core.written_options import written_option
 from judge3d.io.cache import Cache, Key
 from judge3d.judging import Choice, Scale, Text
-from judge3d.judging.replies import parse_option
+from judge3d.judging.answering import RemoteJudge
+from judge3d.judging.replies import is_refusal, parse_option
 
 VERSION = 1
 MIN_OPTION_PROBABILITY = 0.1
@@ -107,11 +110,13 @@ class Question(Generic[T]):
         reply: StoredReply | None = self.cache.get(self.key)
         if reply is None:
             return None
-        # Since the reply was stored, the endpoint may have put another model behind the same name.
-        if self.judge.answering is not None and self.judge.answering != reply.get("model"):
-            return None
         value = self.read(reply)
-        return None if value is None else Answer(value, reply)
+        if value is None:
+            return None
+        # Since the reply was stored, the endpoint may have put another model behind the same name.
+        if isinstance(self.judge, RemoteJudge) and not self.judge.accepts(reply["model"]):
+            return None
+        return Answer(value, reply)
 
     def ask(self, image: Image | None = None, flags: Iterable[str] = (), first: Reply | None = None) -> Answer[T]:
         """Return the cached answer, or else ask the judge up to three times. Raise Unscorable if no reply is usable.
@@ -135,7 +140,7 @@ class Question(Generic[T]):
             if value is not None:
                 self.cache.put(self.key, stored)
                 return Answer(value, stored)
-            if reply.probabilities is not None:
+            if reply.probabilities is not None and not _is_enough(reply.probabilities):
                 options = ", ".join(reply.probabilities)
                 raise Unscorable(f"the judge gave too little probability to the rubric's options ({options})")
         raise Unscorable(
@@ -183,7 +188,11 @@ def _describe_failure(reply: Reply) -> str:
         return "was cut off"
     if not reply.text.strip():
         return "was empty"
-    return "did not parse"
+    if written_answer(reply.text).is_empty:
+        return "had no answer after its reasoning"
+    if is_refusal(reply.text):
+        return "was a refusal"
+    return "did not parse as one clear answer"
 
 
 def ask_all(questions: Sequence[Question[T]], image: Image | None = None, flags: Sequence[str] = ()) -> list[Answer[T]]:
@@ -208,13 +217,21 @@ def expected_value(choice: Choice, reply: StoredReply, echoed: str) -> float | N
     """Return the mean of the options' values, weighted by the judge's probabilities.
 
     If the reply has no probabilities, the result is the value of the option that the judge wrote. It is None if the
-    judge wrote no option, or gave all options together too little probability. `echoed` is as for `parse_option`.
+    judge wrote anything but one option, or gave all options together too little probability. `echoed` is as for
+    `parse_option`.
     """
     probabilities = reply["probabilities"]
     if probabilities is None:
         written = parse_option(reply["text"], choice.options, echoed)
         return None if written is None else choice.options[written]
-    total = sum(probabilities.values())
-    if math.isnan(total) or total < MIN_OPTION_PROBABILITY:
+    if not _is_enough(probabilities):
         return None
+    if reply["text"] and written_option(reply["text"], choice.options, echoed) is None:
+        return None
+    total = sum(probabilities.values())
     return float(sum(choice.options[option] * probability for option, probability in probabilities.items()) / total)
+
+
+def _is_enough(probabilities: Mapping[str, float]) -> bool:
+    """Return whether the options together are probable enough to stand for the judge's answer. NaN is not."""
+    return sum(probabilities.values()) >= MIN_OPTION_PROBABILITY

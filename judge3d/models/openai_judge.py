@@ -1,8 +1,9 @@
 """A judge behind OpenAI's API, or behind any endpoint that is compatible with it."""
 
 import base64
-import math
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from PIL import Image
@@ -13,18 +14,29 @@ from judge3d.core.errors import RunError, Unscorable
 from judge3d.core.meter import Meter
 from judge3d.core.settings import Settings
 from judge3d.core.tiles import encoded
-from judge3d.models.endpoint import Endpoint
+from judge3d.core.written_options import written_option
+from judge3d.models.endpoint import Endpoint, Forbidden
+from judge3d.models.logprobs import option_probabilities
+from judge3d.models.parameters import NO_LOGPROBS, as_recorded
 
-# Servers give these finish reasons for a reply that was not cut off.
-_NORMAL_FINISH_REASONS = (None, "", "stop", "stop_sequence", "end_turn", "eos", "eos_token")
+log = logging.getLogger(__name__)
+
+UNNAMED = "unnamed"
+"""This stands for the model of an endpoint that does not name it."""
+MAX_REPLY_CHARACTERS = 200_000
+ATTEMPTS_TO_REACH_A_MODEL = 12
+"""If two models take turns at random, one question in 4,096 misses the wanted one this often."""
 _TEST_QUESTION = "Reply with the word OK."
 
 
 class OpenAIJudge:
     """A judge that asks a model at an OpenAI-compatible endpoint.
 
-    If `sees` is set, the test request includes an image. `answering` is the model that the endpoint says has answered.
-    Requests do not limit the length of a reply: reasoning counts against a limit, and a low one gives an empty reply.
+    Several models may answer under one name, in turn or one after another, and only one of them counts. `answering` is
+    that model. The first cached reply that a run uses suggests it, and the test request settles it.
+
+    If `sees` is set, the test request includes an image. Requests do not limit the length of a reply: reasoning counts
+    against a limit, and a low one gives an empty reply.
     """
 
     def __init__(self, model: str, settings: Settings, sees: bool) -> None:
@@ -33,6 +45,7 @@ class OpenAIJudge:
         self._model = model.strip()
         self._needs_vision = sees
         self._passed_preflight = False
+        self._has_shown_turns = False
         self.meter = Meter()
         self.concurrency = settings.concurrency
         self._endpoint = Endpoint(self._model, settings, self.meter)
@@ -50,17 +63,26 @@ class OpenAIJudge:
         """Send a test request, unless one has already succeeded. Raise RunError if it fails."""
         if self._passed_preflight:
             return
-        try:
-            if self._needs_vision:
-                self.weigh(_TEST_QUESTION, ["OK"], Image.new("RGB", (64, 64), "grey"))
-            else:
-                self.write(_TEST_QUESTION)
-        except Unscorable as error:
-            message = f"{self._endpoint.url} failed a test request: {error}. Check --base-url and --judge."
-            if self._needs_vision:
-                message += " The model must take pictures."
-            raise RunError(message) from None
+        model = self._model_in_service()
+        if self.answering not in (None, model):
+            log.warning(
+                "%s now answers as %s, so the questions that %s answered are asked again.",
+                *(self._endpoint.url, model, self.answering),
+            )
+        if model == UNNAMED:
+            log.warning(
+                "%s does not say which model answers, so a change of model would go unnoticed. "
+                "If you change it, give the judge another name.",
+                self._endpoint.url,
+            )
+        self.answering = model
         self._passed_preflight = True
+
+    def accepts(self, model: str | None) -> bool:
+        """Return whether a reply from this model counts. The first model that is offered does."""
+        if self.answering is None:
+            self.answering = model or UNNAMED
+        return self.answering == (model or UNNAMED)
 
     def set_aside(self) -> None:
         self.release()
@@ -74,95 +96,92 @@ class OpenAIJudge:
 
     def write(self, question: str, image: Image.Image | None = None) -> Reply:
         """Return the model's written reply."""
-        return self._ask(question, image, options=())
+        return self.weigh(question, (), image)
 
     def weigh(self, question: str, options: Sequence[str], image: Image.Image | None = None) -> Reply:
         """Return the model's written reply, with each option's probability if the endpoint gives probabilities."""
-        return self._ask(question, image, options)
+        content = _content(question, image)
+        for _ in range(ATTEMPTS_TO_REACH_A_MODEL):
+            try:
+                reply = self._request(content, options)
+            except Forbidden as error:
+                with suppress(Unscorable):
+                    self._send_test()  # This stops the run if the key is at fault, and not the question.
+                raise Unscorable(f"the endpoint blocked this question ({error})") from None
+            if self.accepts(reply.model):
+                return reply
+            self._show_turns(reply.model)
+        earlier, self.answering = self.answering, self._model_in_service()
+        if self.answering != earlier:
+            raise RunError(
+                f"{self._endpoint.url} switched from {earlier} to {self.answering} during the run. "
+                "Run again, so that one model gives all the answers."
+            )
+        raise Unscorable(f"the endpoint kept giving this question to {reply.model}, and not to {self.answering}")
 
-    def _ask(self, question: str, image: Image.Image | None, options: Sequence[str]) -> Reply:
-        content = [_image_content(image), {"type": "text", "text": question}] if image else question
-        parameters: dict[str, Any] = {"temperature": 0}
-        if options:
-            parameters |= {"logprobs": True, "top_logprobs": 20}
-        response = self._endpoint.complete(content, parameters)
-        self._count_tokens(response)
-        choice = response.choices[0]
-        text = self._text_of(choice)
-        model = self._answering_model(response)
+    def _show_turns(self, other_model: str | None) -> None:
+        if not self._has_shown_turns:
+            self._has_shown_turns = True
+            log.warning(
+                "%s answers as both %s and %s. Only the first counts, so the other's questions are sent again.",
+                *(self._endpoint.url, self.answering, other_model),
+            )
 
-        dropped = {name for name in parameters if name in self._endpoint.dropped}
+    def _model_in_service(self) -> str | None:
+        """Return the model that answers the test request. Where models take turns, the one that counts is preferred."""
+        attempts = ATTEMPTS_TO_REACH_A_MODEL
+        if self.meter.budget is not None:  # Most of a small budget must be left for the questions.
+            attempts = min(attempts, 1 + self.meter.budget // 10)
+        for _ in range(attempts):
+            model = self._send_test().model
+            if self.answering in (None, model):
+                break
+        return model
+
+    def _send_test(self) -> Reply:
+        """Return the reply to a question that no filter objects to. Raise RunError if there is none."""
+        image = Image.new("RGB", (64, 64), "grey") if self._needs_vision else None
+        try:
+            return self._request(_content(_TEST_QUESTION, image), ["OK"] if image else ())
+        except Forbidden as error:
+            raise RunError(
+                f"{self._endpoint.url} denied access ({error}). "
+                f"Check that the key in {self._endpoint.key_variable} may use {self._model!r}."
+            ) from None
+        except Unscorable as error:
+            if self._passed_preflight:
+                raise
+            raise RunError(
+                f"{self._endpoint.url} failed a test request{' with a picture' if image else ''} ({error}). "
+                f"Check --base-url, the model's name and {self._endpoint.key_variable}."
+            ) from None
+
+    def _request(self, content: object, options: Sequence[str]) -> Reply:
+        completion, dropped = self._endpoint.complete(content, weighing=bool(options))
+        self.meter.tokens(completion.token_count("prompt_tokens"), completion.token_count("completion_tokens"))
+        if completion.refusal:
+            raise Unscorable(f"the judge refused: {self._endpoint.quoted(completion.refusal)}")
+        if len(completion.text) > MAX_REPLY_CHARACTERS:
+            raise Unscorable(f"the judge's reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
+        text = self._endpoint.redacted(completion.text)
         probabilities = None
-        if options:
-            tokens = getattr(choice.logprobs, "content", None)
-            if tokens:
-                probabilities = _option_probabilities(tokens, options)
-            else:  # Some servers silently ignore the request for probabilities.
-                dropped.add("logprobs")
+        if written := written_option(text, options):
+            probabilities = option_probabilities(completion.choices[0].logprobs, text, written.position, options)
+        if probabilities is None:  # Some servers silently ignore the request for probabilities.
+            dropped |= {NO_LOGPROBS}
         return Reply(
             text,
-            complete=choice.finish_reason in _NORMAL_FINISH_REASONS,
-            model=model,
-            dropped=tuple(sorted(dropped)),
+            complete=completion.is_complete,
+            model=self._endpoint.quoted(str(completion.model or "")) or UNNAMED,
+            dropped=as_recorded(dropped, weighing=bool(options)),
             probabilities=probabilities,
         )
 
-    def _count_tokens(self, response: Any) -> None:
-        usage = getattr(response, "usage", None)
-        input_tokens = getattr(usage, "prompt_tokens", None) or 0
-        output_tokens = getattr(usage, "completion_tokens", None) or 0
-        self.meter.tokens(input_tokens, output_tokens)
 
-    def _text_of(self, choice: Any) -> str:
-        """Return a reply's text, with the API key hidden. Raise Unscorable for a refusal, or if it is not text."""
-        refusal = choice.message.refusal
-        if refusal or choice.finish_reason == "content_filter":
-            reason = self._endpoint.redacted(str(refusal or "content filter"))
-            raise Unscorable(f"the judge refused: {reason[:200]}")
-        text = choice.message.content or ""
-        if not isinstance(text, str):
-            raise Unscorable("the judge's reply is not text")
-        return self._endpoint.redacted(text)
-
-    def _answering_model(self, response: Any) -> str | None:
-        """Return the model that the response names, if any. Raise RunError if another model answered earlier."""
-        if not response.model:
-            return None
-        model = self._endpoint.redacted(str(response.model))
-        if not self.answering:
-            self.answering = model
-        if model != self.answering:
-            raise RunError(
-                f"{self._endpoint.url} switched from {self.answering} to {model} during the run. "
-                "Run again, so that one model gives all the answers."
-            )
-        return model
-
-
-def _image_content(image: Image.Image) -> dict[str, Any]:
-    """Return the part of a chat message that carries an image."""
+def _content(question: str, image: Image.Image | None) -> str | list[dict[str, Any]]:
+    """Return the content of a chat message."""
+    if image is None:
+        return question
     png = encoded(image, "PNG", compress_level=3)
     address = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-    return {"type": "image_url", "image_url": {"url": address}}
-
-
-def _option_probabilities(tokens: Sequence[Any], options: Sequence[str]) -> dict[str, float]:
-    """Return the probability that each option had of being the reply's first word."""
-    candidates = _candidates_for_first_word(tokens)
-    probabilities = {}
-    for option in options:
-        matching = [candidate for candidate in candidates if candidate.token.strip().lower() == option.lower()]
-        probabilities[option] = sum(math.exp(candidate.logprob) for candidate in matching)
-    return probabilities
-
-
-def _candidates_for_first_word(tokens: Sequence[Any]) -> Sequence[Any]:
-    """Return the most probable tokens at the reply's first word, which may follow a reasoning block or Markdown."""
-    answer_start = 0
-    for index, item in enumerate(tokens):
-        if "</think>" in item.token:
-            answer_start = index + 1
-    for item in tokens[answer_start:]:
-        if any(character.isalnum() for character in item.token):
-            return item.top_logprobs or [item]
-    return []
+    return [{"type": "image_url", "image_url": {"url": address}}, {"type": "text", "text": question}]

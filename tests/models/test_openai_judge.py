@@ -36,7 +36,7 @@ def test_a_grade_is_scaled_signed_and_cached(grade, endpoint):
         (completion("Grade: 4", "content_filter"), 1, "refused"),
         (completion(None, refusal="No."), 1, "refused"),
         ((200, "<html>4</html>"), 2, "not a chat completion"),
-        (failure(200), 2, "not a chat completion"),
+        (failure(200, "overloaded"), 2, "overloaded"),
         (failure(400, "too long"), 1, "too long"),
         (failure(500), 2, "HTTP 500"),
         (failure(429), 2, "HTTP 429"),
@@ -86,23 +86,6 @@ def test_the_fusing_judge_never_sees_the_prompt(cli, endpoint, fakes):
     assert "A crimson sphere" in grading
     assert "tomato" in grading
     assert result.json["scores"] == {"alignment": 50}
-
-
-def test_two_models_behind_one_name_are_never_pooled(grade, endpoint):
-    grade()
-    endpoint.preflight = endpoint.respond = lambda body: completion("1", model="other")
-    write("captions.txt", "A cube:a ball\n")
-    grade()
-    both = "A red ball:'a ball: red'\nA cube:a ball\n"
-    write("captions.txt", both)
-    assert "several models" in grade().json["error"]
-
-    write("captions.txt", both + "A cone:a ball\n")
-    assert [item["grade"] for item in grade().json["items"]] == [1, 1, 1]
-
-    write("captions.txt", "A ring:a ball\n")
-    endpoint.respond = lambda body: completion("1", model="third")
-    assert "switched from other to third" in grade().json["error"]
 
 
 def test_a_dead_endpoint_stops_the_run(grade, endpoint):

@@ -7,6 +7,7 @@ the .dist-info folder beside this file registers.
 import base64
 import io
 import json
+import re
 from collections import Counter
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
@@ -133,12 +134,22 @@ def text_in(body):
     return body["messages"][0]["content"][-1]["text"]
 
 
-def completion(text, ending="stop", refusal=None, model="served-2026", chances=None):
+def token(text, chances=None):
+    """Return one entry of a reply's logprobs. `chances` has the chance of each token that could stand there."""
+    chances = chances or {text: 1}
+    rivals = [{"token": rival, "logprob": np.log(chance)} for rival, chance in chances.items()]
+    return {"token": text, "logprob": np.log(chances.get(text, 1e-3)), "top_logprobs": rivals}
+
+
+def completion(text, ending="stop", refusal=None, model="served-2026", chances=None, tokens=None):
+    """`chances` are for the first word of the text. `tokens` gives all the logprobs in their place."""
     message = {"role": "assistant", "content": text, "refusal": refusal}
     choice = {"index": 0, "message": message, "finish_reason": ending}
     if chances:
-        rivals = [{"token": token, "logprob": np.log(chance)} for token, chance in chances.items()]
-        choice["logprobs"] = {"content": [{"token": "**", "logprob": 0}, rivals[0] | {"top_logprobs": rivals}]}
+        before, word, after = re.split(r"(\w+)", text, maxsplit=1)
+        tokens = [token(before), token(word, chances), token(after)]
+    if tokens:
+        choice["logprobs"] = {"content": tokens}
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
     return 200, {
         "usage": usage,
@@ -155,14 +166,25 @@ def failure(status, message="failed", **fields):
 
 
 class Endpoint:
-    """`respond` answers every question but the test request, which `preflight` answers."""
+    """`respond` answers every question but the test request, which `preflight` answers.
+
+    Each returns a status, a payload, and optionally headers in place of the default, which asks for no real wait. A
+    payload is JSON, a page, bytes, or an iterator of bytes. `waits` holds the seconds that the client would have slept,
+    and `now` is its clock.
+    """
 
     url = ""
 
     def __init__(self):
-        self.requests, self.headers = [], []
+        self.requests, self.headers, self.waits = [], [], []
+        self.now = 0.0
         self.preflight = lambda body: completion("OK")
         self.respond = lambda body: completion("Grade: 4")
+
+    def pause(self, seconds):
+        self.waits.append(seconds)
+        self.now += seconds + 1e-6
+        return True
 
 
 def handler_for(endpoint):
@@ -178,16 +200,21 @@ def handler_for(endpoint):
             endpoint.requests.append(body)
             return self.send(*endpoint.respond(body))
 
-        def send(self, status, payload):
-            page = isinstance(payload, str)
-            content = (payload if page else json.dumps(payload)).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/html" if page else "application/json")
-            self.send_header("Content-Length", str(len(content)))
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
+        def send(self, status, payload, headers=None):
+            is_page = isinstance(payload, str)
+            if is_page or isinstance(payload, dict | list):
+                payload = (payload if is_page else json.dumps(payload)).encode()
+            self.send_response_only(status)
+            self.send_header("Content-Type", "text/html" if is_page else "application/json")
+            for name, value in ({"Retry-After-Ms": "1"} if headers is None else headers).items():
+                self.send_header(name, value)
+            if isinstance(payload, bytes):
+                self.send_header("Content-Length", str(len(payload)))
+                payload = [payload]
             with suppress(ConnectionError):  # the client has timed out
-                self.wfile.write(content)
+                self.end_headers()
+                for part in payload:
+                    self.wfile.write(part)
 
         def log_message(self, *arguments):
             pass
