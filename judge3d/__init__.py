@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from judge3d.curation.check import check_prompts
     from judge3d.curation.dedup import dedup_prompts
     from judge3d.curation.generate import generate_prompts
+    from judge3d.figures.making import make_figure
     from judge3d.report.rebuilding import make_report
     from judge3d.stats.power import sample_size
     from judge3d.tournament.comparing import compare
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Evaluator", "RunError", "__version__", "audit", "check_prompts", "compare", "dedup_prompts", "evaluate",
-    "generate_prompts", "geometry", "grade", "make_report", "plan", "rank", "sample_size", "score", "validate",
+    "generate_prompts", "geometry", "grade", "make_figure", "make_report", "plan", "rank", "sample_size", "score",
+    "validate",
 ]  # fmt: skip
 _MODULE_OF = {
     "Evaluator": "api.evaluator",
@@ -40,6 +42,7 @@ _MODULE_OF = {
     "generate_prompts": "curation.generate",
     "geometry": "api.distances",
     "grade": "api.grading",
+    "make_figure": "figures.making",
     "make_report": "report.rebuilding",
     "plan": "api.runs",
     "rank": "tournament.ranking",
