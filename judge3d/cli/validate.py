@@ -77,13 +77,17 @@ def validate(
 
 
 def _show(result: "ValidationResult") -> None:
-    from judge3d.validation.tables import main_tables, matching_line
+    from judge3d.report.best_metrics import answers
+    from judge3d.validation.tables import leading_tables, main_tables, matching_line
 
     say(matching_line(result))
-    for table in main_tables(result):
+    for table in [*main_tables(result), *leading_tables(result)]:
         for rating in dict.fromkeys(row[0] for row in table.rows):
             say(f"\n{table.title}: {rating}", "bold")
             rows = (row[1:] for row in table.rows if row[0] == rating)
             show_table(table.columns[1:], rows, table.numeric)
         say(textwrap.fill(table.note, 79), "dim")
+    # The answers come last, which is what a terminal leaves in view.
+    for criterion, answer in answers(result).items():
+        say("\n" + textwrap.fill(f"{criterion}: {answer}", 79), "bold")
     say(f"\nResults are in {result['out']}: open validation.html for the plots and the rest.")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NotRequired, TypedDict
 
+from judge3d.report.best_metrics import answers, ranking_table
 from judge3d.report.tables import Explained, Table, format_figure, with_reasons
 
 Coefficient = Literal["spearman", "kendall", "pearson"]
@@ -108,14 +109,18 @@ def credited(tables: Sequence[Table], simulated: bool) -> list[Table]:
     ]
 
 
-def agreement_section(validation: Mapping[str, Any]) -> tuple[str, list[Table]]:
-    """Return the heading and the tables with which a run's report shows the contents of a validation.json."""
+def agreement_section(validation: Mapping[str, Any]) -> tuple[str, dict[str, str], list[Table], list[Table]]:
+    """Return how a run's report shows the contents of a validation.json.
+
+    That is the heading, the answer for each criterion, the short comparison if there is one, and the full tables.
+    """
     simulated = validation.get("simulated", False)
     tables = [
         correlations_table(validation["correlations"], validation["kind"]),
         pairwise_table(validation["pairwise"]),
     ]
-    return worded("Agreement with people", simulated), credited(tables, simulated)
+    heading = worded("Agreement with people", simulated)
+    return heading, answers(validation), credited([ranking_table(validation)], simulated), credited(tables, simulated)
 
 
 def correlations_table(entries: Sequence[CorrelationEntry], kind: str, by: Sequence[Literal["group"]] = ()) -> Table:

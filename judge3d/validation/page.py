@@ -12,16 +12,18 @@ import pandas as pd
 
 from judge3d.core.geometry import Floats
 from judge3d.report.agreement import worded
+from judge3d.report.best_metrics import answers
 from judge3d.report.templates import render_page
 from judge3d.stats.resampling import SEED
 from judge3d.validation.analysis import Analysis
 from judge3d.validation.pictures import Picture
 from judge3d.validation.records import DisagreementEntry, ValidationJson
-from judge3d.validation.tables import detail_tables, main_tables, matching_line
+from judge3d.validation.tables import detail_tables, leading_tables, main_tables, matching_line
 
 _MAX_POINTS_PER_PLOT = 2000
 _MAX_POINTS_PER_PAGE = 30_000
 _MAX_LISTED = 1000
+_MAX_OPEN_ROWS = 15
 _MAX_TICK_STEPS = 6
 _AXIS_MARGIN = 0.05
 
@@ -65,13 +67,17 @@ def validation_html(
         result=result,
         worded=partial(worded, simulated=result["simulated"]),
         matching=matching_line(result),
+        answers=answers(result),
+        leading_tables=leading_tables(result),
         main_tables=main_tables(result),
         detail_tables=detail_tables(result),
         plots=_plots(analysis, result["disagreements"]),
         methods=sorted(items["method"].unique()),
         pictures=pictures,
+        lost_pictures=sum(1 for picture in pictures.values() if picture.losses),
         to_base64=_to_base64,
         max_listed=_MAX_LISTED,
+        max_open_rows=_MAX_OPEN_ROWS,
     )
 
 

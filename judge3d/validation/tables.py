@@ -19,6 +19,7 @@ from judge3d.report.agreement import (
     credited,
     pairwise_table,
 )
+from judge3d.report.best_metrics import ranking_table
 from judge3d.report.tables import (
     Table,
     comparison_cells,
@@ -61,13 +62,17 @@ def matching_line(result: ValidationJson) -> str:
     return line
 
 
+def leading_tables(result: ValidationJson) -> list[Table]:
+    """Return the short comparison of the metrics, or no table if there are not two metrics to compare."""
+    return credited([ranking_table(result)], result["simulated"])
+
+
 def main_tables(result: ValidationJson) -> list[Table]:
-    """Return the tables that the terminal shows. Without scores, they include people's verdict on the methods."""
+    """Return the other tables that the terminal shows. Without scores, they include people's verdict on the methods."""
     tables = [
         correlations_table(result["correlations"], result["kind"]),
         pairwise_table(result["pairwise"]),
         _ceiling_table(result["ceiling"]),
-        _main_metric_comparisons(result),
         _ablation_table(result["ablation"]),
     ]
     if not result["scores"]:
@@ -78,7 +83,10 @@ def main_tables(result: ValidationJson) -> list[Table]:
 
 def detail_tables(result: ValidationJson) -> list[Table]:
     """Return the further tables, which only validation.html shows."""
-    tables = [
+    full_ranking = ranking_table(result, limit=None)
+    tables = [full_ranking] if full_ranking.rows != ranking_table(result).rows else []
+    tables += [
+        _main_metric_comparisons(result),
         _each_method_table(result["correlations"]),
         correlations_table(result["correlations_by_group"], result["kind"], ["group"]),
         pairwise_table(result["pairwise_by_group"], ["group"]),
@@ -150,13 +158,13 @@ def _main_metric_comparisons(result: ValidationJson) -> Table:
     """Compare the metrics at the main level: over all assets for ratings, and over pairs for votes."""
     entries = [entry for entry in result["metric_comparisons"] if entry["level"] == _main_level(result)]
     statistic = "agreement on pairs" if result["kind"] == "votes" else "Spearman's correlation"
-    return _metric_comparisons_table("Which metric tracks people better", entries, statistic, show_level=False)
+    return _metric_comparisons_table("Each pair of metrics", entries, statistic, show_level=False)
 
 
 def _other_metric_comparisons(result: ValidationJson) -> Table:
     """Compare the metrics at the remaining levels, which only ratings have."""
     entries = [entry for entry in result["metric_comparisons"] if entry["level"] != _main_level(result)]
-    title = "Which metric tracks people better, within methods and prompts"
+    title = "Each pair of metrics, within methods and prompts"
     statistic = "Spearman's correlation or in agreement on pairs"
     return _metric_comparisons_table(title, entries, statistic, show_level=True)
 

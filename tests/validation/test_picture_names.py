@@ -1,5 +1,6 @@
 """Joining people's own tables with a run whose prompts are pictures. Every rating here is made up."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -69,3 +70,12 @@ def test_the_page_shows_the_input_of_each_disagreement(run, new_page):
     page = new_page(Path("out/validation.html").resolve().as_uri())
     for name, colour in (("1-11", "red"), ("chair", "blue")):
         assert colour_shown(page.locator("figure", has_text=name).locator(".input svg")) == colour
+
+
+def test_a_lost_input_is_warned_of_and_its_asset_is_still_shown(run, caplog):
+    copy = shutil.copytree(run, "copy", ignore=shutil.ignore_patterns("attachments"))
+    validate(copy, {"prompt": NAMES}, ratings=(1, 2, 3))
+    assert "the copy of chair is no longer in copy/attachments" in caplog.text
+    page = Path("out/validation.html").read_text()
+    assert "No input picture" in page
+    assert '<image id="picture-' in page

@@ -344,12 +344,15 @@ def test_the_report_shows_the_worst_disagreement_offline(run, new_page):
     assert red > green + 30
 
 
-def test_a_changed_or_moved_asset_gets_no_wrong_picture(run):
+def test_a_changed_or_moved_asset_gets_no_wrong_picture_and_a_warning(run, cli):
     run("--metrics", "quality")
     ball("assets/vivid/A red ball 5.ply", RED)
     Path("assets").rename("moved")
     page = Path("out/validation-people/validation.html")
-    judge3d.validate("out", "people.csv")
+    warnings = " ".join(cli("validate", "out", "--human", "people.csv").err.split())
+    assert "Pictures that validation.html lacks" in warnings
+    assert "name their folder with --assets" in warnings
+    assert "Pictures are missing for 6 of these assets" in page.read_text()
     assert "<image" not in page.read_text()
     assert "--assets" in page.read_text()
     judge3d.validate("out", "people.csv", assets="moved")
