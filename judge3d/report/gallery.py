@@ -8,8 +8,9 @@ from typing import Any
 
 from judge3d.core.cameras import DISTANCE, view_graph
 from judge3d.core.columns import Column
-from judge3d.core.records import Prompt, Status, meaning_of, sample_status
+from judge3d.core.records import GENERATOR_FAILURES, Prompt, Status, meaning_of, sample_status
 from judge3d.metrics.selection import class_behind
+from judge3d.report.asset_links import asset_links
 from judge3d.report.contents import Contents
 from judge3d.report.leaderboard import DASH, Board, deciding_column
 from judge3d.results.attachments import FOLDER
@@ -18,7 +19,7 @@ from judge3d.results.records import SampleRecord
 from judge3d.results.summary import Summary
 
 Json = dict[str, Any]
-_SCRIPTS = ("elements.js", "sphere.js", "asset.js", "gallery.js")
+_SCRIPTS = ("elements.js", "selection.js", "controls.js", "gallery.js", "sphere.js", "asset.js", "address.js")
 
 
 def gallery_script() -> str:
@@ -42,8 +43,10 @@ def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], 
     row_of = {key: index for index, key in enumerate(dict.fromkeys(map(row_key, contents.samples)))}
     input_pictures = {record.sample.prompt: record.input_picture for record in contents.samples}
     samples: list[Json] = []
-    for record, averaged in zip(contents.samples, with_average_rows(contents.samples, summary.metrics), strict=True):
-        position = {"row": row_of[row_key(record)], "column": methods.index(record.sample.method)}
+    links = asset_links([record.sample for record in contents.samples])
+    averaged_records = with_average_rows(contents.samples, summary.metrics)
+    for record, averaged, link in zip(contents.samples, averaged_records, links, strict=True):
+        position = {"row": row_of[row_key(record)], "column": methods.index(record.sample.method), "link": link}
         samples.append(position | _scores(averaged, columns) | _faults(record) | _details(record, contents, summary))
     levels = [sample["sphere"]["level"] for sample in samples if "sphere" in sample]
     return {
@@ -51,7 +54,9 @@ def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], 
             {
                 "name": column.name,
                 "title": column.title,
+                "meaning": column.meaning,
                 "higher": column.higher_is_better,
+                "scale": _scale_of(column),
                 "section": sections.get(column.name, ""),
             }
             for column in columns
@@ -68,6 +73,15 @@ def gallery_data(contents: Contents, summary: Summary, boards: Sequence[Board], 
         "views": _map_of_views(levels[0]) if levels else [],
         "samples": samples,
     }
+
+
+def _scale_of(column: Column) -> str:
+    """Return how to read a column's values, such as "0 to 100, higher is better"."""
+    lowest, highest = column.bounds
+    direction = f"{column.better} is better"
+    if lowest is None or highest is None:
+        return direction
+    return f"{lowest:g} to {highest:g}, {direction}"
 
 
 def _input(prompt: Prompt, attachment: str | None, contents: Contents) -> Json:
@@ -96,7 +110,8 @@ def _scores(record: SampleRecord, columns: Sequence[Column]) -> Json:
             why_dash[index] = row.reason
         else:
             texts.append("n/a" if row.score is None else column.format(row.score))
-    return {"name": record.sample.name, "scores": numbers, "texts": texts, "inapplicable": why_dash}
+    failed = [index for index, column in enumerate(columns) if record.rows[column.name].status in GENERATOR_FAILURES]
+    return {"name": record.sample.name, "scores": numbers, "texts": texts, "inapplicable": why_dash, "failed": failed}
 
 
 def _faults(record: SampleRecord) -> Json:

@@ -44,6 +44,12 @@ def is_clay(colour):
     return red > green > blue > 0.7 * red
 
 
+def first_assets_page(new_page, folder):
+    page = new_page(Path(folder, "report.html").absolute().as_uri())
+    page.locator(".card").first.click()
+    return page
+
+
 def shown_tile(page):
     across, down = page.locator(".turntable .tile").evaluate(
         """tile => {
@@ -67,7 +73,7 @@ def test_the_page_switches_to_clay_and_below_and_keeps_what_the_scorer_saw(cli, 
         assert all(is_clay(centre_of(pictures, tile)) for tile in pictures["tiles"][name])
     assert pictures["thumbnail"] == unlit["thumbnail"]
 
-    page = new_page(Path("out/report.html").absolute().as_uri() + "#asset-0")
+    page = first_assets_page(new_page, "out")
     title = page.locator(".turntable h3")
     page.locator("[type=range]").fill("3")
     assert (title.text_content(), shown_tile(page)) == ("Turntable, lit", pictures["tiles"]["turntable"][3])
@@ -84,7 +90,7 @@ def test_the_page_switches_to_clay_and_below_and_keeps_what_the_scorer_saw(cli, 
 def test_an_older_runs_page_has_its_unlit_turntable(cli, new_page):
     shutil.copytree(Path(__file__).parents[1] / "e2e/first_release/pictured", "old")
     assert cli("report", "old").status == 0
-    page = new_page(Path("old/report.html").absolute().as_uri() + "#asset-0")
+    page = first_assets_page(new_page, "old")
     page.locator("[type=range]").fill("13")
     assert (page.locator(".turntable h3").text_content(), shown_tile(page)) == ("Turntable, unlit", 13)
     assert (page.locator(".choices").count(), page.errors) == (0, [])
@@ -97,7 +103,7 @@ def test_an_asset_whose_finish_is_lost_is_drawn_unlit_and_says_so(cli, fakes, ne
     lost = replace(mesh, parts=[replace(mesh.parts[0], material=Material(finish=Finish(lost="a map is missing")))])
     monkeypatch.setattr(AssetFile, "load", lambda _: lost)
     cli(*RUN, "--look", "lit", "--workers", "1")
-    page = new_page(Path("out/report.html").absolute().as_uri() + "#asset-0")
+    page = first_assets_page(new_page, "out")
     assert page.locator(".turntable h3").text_content() == "Turntable, unlit"
     assert page.locator(".turntable .note").text_content() == "The asset is drawn unlit, because a map is missing."
 
@@ -135,6 +141,6 @@ def test_the_page_gives_a_metrics_worst_and_best_view_with_their_points(cli, fak
     pictures = samples_of("out")[0]["pictures"]
     assert pictures["scored_views"] == {"quality": [12, 11]}
     assert all(is_clay(centre_of(pictures, tile)) for tile in pictures["tiles"]["quality_views"])
-    page = new_page(Path("out/report.html").absolute().as_uri() + "#asset-0")
+    page = first_assets_page(new_page, "out")
     assert page.locator(".by-view figcaption").all_text_contents() == ["Worst: 12.5 points", "Best: 91.3 points"]
     assert page.errors == []

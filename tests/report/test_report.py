@@ -75,14 +75,14 @@ def test_the_gallery_filters_and_sorts_offline(stored, new_page):
     assert prompts(page) == ["A blue ball", " red"]
     page.select_option("[name=status]", label="any")
 
-    page.select_option("[name=metric]", label="quality")
+    page.select_option("[name=score]", "quality")
     page.select_option("[name=sort]", "worst")
     page.select_option("[name=method]", label=NASTY)
-    assert prompts(page) == ["A green ball", "A blue ball", " red", "A red ball"]
+    assert prompts(page) == ["A blue ball", " red", "A green ball", "A red ball"]
     page.select_option("[name=sort]", "gap")
     page.select_option("[name=method]", label="ours")
-    assert prompts(page)[2:] == ["A blue ball", "A green ball"]
-    assert "ahead by" in page.locator(".row .prompt").last.text_content()
+    assert prompts(page)[2:] == ["A green ball", "A blue ball"]
+    assert "ahead by" in page.locator(".row .prompt", has_text="A green ball").text_content()
     assert page.errors == []
     assert requests_outside(page, stored) == []
 
@@ -227,6 +227,23 @@ def test_a_validated_run_shows_agreement_until_its_scores_change(cli, balls):
     ball("assets/poor/A green ball.ply", GREEN)
     cli(*RUN, "--out", "out")
     assert "Agreement with people" not in Path("out/report.html").read_text()
+
+
+def test_a_report_gives_its_validations_answer_and_a_link_that_works_wherever_it_is(cli, balls, new_page):
+    cli(*RUN, "--out", "out")
+    votes = "prompt,winner,loser\nA green ball,good,poor\nA red ball,good,poor\n"
+    cli("validate", "out", "--human", write("my votes.csv", votes))
+    cli(*RUN, "--out", "out")
+    cli("report", "out", "out/validation-my votes", "--out", "joined")
+    cli("report", "out", "--out", "one.html")
+    assert "The full validation" not in Path("one.html").read_text()
+    for folder in ("out", "joined"):
+        page = new_page((Path(folder).rename(f"moved {folder}") / "report.html").absolute().as_uri())
+        answer = page.locator("#people .verdict").inner_text()
+        assert "comes first, with agreement on pairs 0.75" in answer
+        page.get_by_role("link", name="The full validation").click()
+        page.wait_for_url("**/validation*.html")
+        assert page.locator(".verdict").inner_text() == answer
 
 
 def test_a_tournament_has_elo_and_wins(cli, balls, new_page):

@@ -1,3 +1,5 @@
+// This script builds an asset's page, in a dialog over the gallery.
+
 const dialog = document.getElementById("asset");
 const TURN_MS = 4000;
 const TURN_PIXELS = 256;
@@ -22,7 +24,7 @@ function turntable(pictures) {
   const { tiles } = pictures;
   const count = tiles.turntable.length;
   const view = tile(pictures, tiles.turntable[0], "turntable");
-  const slider = html("input", { type: "range", min: 0, max: count - 1, value: 0, "aria-label": "Turn" });
+  const slider = html("input", { type: "range", min: 0, max: count - 1, value: 0, "aria-label": "Turn the asset" });
   const title = html("h3");
   // Pre-rendered views have only the turntable, and so have the pictures in older run folders.
   const hasChoices = Boolean(tiles.clay_turntable);
@@ -132,13 +134,23 @@ function scoresSection(sample, section) {
   const entries = [];
   data.metrics.forEach((metric, index) => {
     if (metric.section !== section) return;
-    entries.push(html("div", {}, html("dt", { title: metric.title }, metric.name), html("dd", {}, sample.texts[index])));
+    const name = html("dt", {}, metric.name);
+    const value = html("dd", {}, html("b", {}, sample.texts[index]), html("small", {}, sample.inapplicable[index] ?? metric.scale));
+    entries.push(html("div", { title: metric.meaning || metric.title }, name, value));
   });
   if (!entries.length) return null;
   return [html("h3", {}, section || "Scores"), html("dl", { class: "facts" }, entries)];
 }
 
-function alignmentSection({ alignment, pictures }) {
+// A rubric may have any scale. Older run folders do not record it, so there the grade is given with its points.
+function gradeText({ alignment, texts }) {
+  const grade = Number(alignment.grade.toFixed(2));
+  if (alignment.scale) return `${grade} on a scale from ${alignment.scale.join(" to ")}`;
+  return `${grade}, which is ${texts[metricIndex("alignment")]} of 100 points`;
+}
+
+function alignmentSection(sample) {
+  const { alignment, pictures } = sample;
   if (!alignment) return null;
   const views = alignment.captions.map((caption, place) => {
     const index = pictures?.tiles.captioned[place];
@@ -150,7 +162,7 @@ function alignmentSection({ alignment, pictures }) {
     html("div", { class: "tiles captions" }, views),
     alignment.fused && [html("h3", {}, "Fused caption"), html("blockquote", {}, alignment.fused)],
     alignment.grade != null && [
-      html("h3", {}, `The judge's grade: ${+alignment.grade.toFixed(2)}`),
+      html("h3", {}, `The judge's grade: ${gradeText(sample)}`),
       html("blockquote", { class: "reply" }, alignment.reply),
       words && html("p", { class: "note" }, `Its grade for each word of the prompt: ${words}`),
     ],
@@ -186,22 +198,42 @@ function errorsSection({ errors, pictures }) {
   ];
 }
 
-function showAsset(number) {
-  const sample = data.samples[number];
-  const prompt = data.prompts[sample.row];
-  const close = html("button", {}, "Close");
+/** Show a page in the dialog, under a title that stays in view. */
+function showPage(title, ...sections) {
+  const heading = html("h2", { id: "asset-title", class: "clamped" }, title);
+  const close = html("button", { type: "button" }, "Close");
   close.onclick = () => dialog.close();
-  const rivals = data.samples.map((other, place) => {
-    const link = { href: `#asset-${place}`, "aria-current": place === number ? "true" : null };
-    return other.row === sample.row && html("a", link, methodName(data.methods[other.column]), other.name && ` ${other.name}`);
-  });
-  const namedSections = [...new Set(data.metrics.map((metric) => metric.section))].filter(Boolean);
-  dialog.style.setProperty("--sheet", sample.pictures ? `url("${sample.pictures.sheet}")` : "none");
+  const header = html("header", {}, heading, close);
   dialog.replaceChildren();
-  filled(dialog, {}, [
-    html("header", {}, html("h2", { id: "asset-title" }, prompt.text), close),
+  filled(dialog, {}, [header, sections]);
+  if (!dialog.open) dialog.showModal();
+  const isCut = heading.scrollHeight > 1.2 * heading.clientHeight;
+  if (isCut) header.after(html("details", {}, html("summary", {}, "The whole prompt"), html("p", {}, title)));
+}
+
+function showMessage(title, ...content) {
+  dialog.classList.add("message");
+  showPage(title, html("p", { role: "alert" }, content));
+}
+
+/** Return links to all the assets of a sample's prompt, among which the sample's own is marked. */
+function rivalsOf(sample) {
+  const links = galleryRows[sample.row].cells.flat().map((rival) => {
+    const attributes = { href: linkTo(rival), "aria-current": rival === sample ? "true" : null };
+    return html("a", attributes, methodName(data.methods[rival.column]), rival.name && ` ${rival.name}`);
+  });
+  return html("nav", { "aria-label": `Assets for this ${data.unit}` }, links);
+}
+
+function showAsset(sample) {
+  const prompt = data.prompts[sample.row];
+  const namedSections = [...new Set(data.metrics.map((metric) => metric.section))].filter(Boolean);
+  dialog.classList.remove("message");
+  dialog.style.setProperty("--sheet", sample.pictures ? `url("${sample.pictures.sheet}")` : "none");
+  showPage(
+    prompt.text,
     prompt.input?.text && html("p", { class: "input-text" }, html("q", {}, prompt.input.text)),
-    html("nav", {}, rivals),
+    rivalsOf(sample),
     sample.faults.map(({ status, reason }) => html("p", { class: "fault" }, html("b", {}, status), `: ${reason}`)),
     sample.flags.map((flag) => html("p", { class: "fault" }, html("b", {}, flagName(flag)), `: ${data.flags[flag]}`)),
     scoresSection(sample, ""),
@@ -216,14 +248,7 @@ function showAsset(number) {
     questionsSection(sample),
     namedSections.map((section) => scoresSection(sample, section)),
     errorsSection(sample),
-  ]);
-  if (!dialog.open) dialog.showModal();
-}
-
-function followAddress() {
-  const number = +/^#asset-(\d+)$/.exec(location.hash)?.[1];
-  if (data.samples[number]) showAsset(number);
-  else dialog.close();
+  );
 }
 
 dialog.onclick = (event) => {
@@ -231,10 +256,3 @@ dialog.onclick = (event) => {
   const outside = event.clientX < box.left || event.clientX > box.right || event.clientY < box.top || event.clientY > box.bottom;
   if (event.target === dialog && outside) dialog.close();
 };
-dialog.onclose = () => {
-  if (dialog.open) return;
-  dialog.replaceChildren();
-  if (location.hash.startsWith("#asset-")) history.replaceState(null, "", location.href.split("#")[0]);
-};
-addEventListener("hashchange", followAddress);
-followAddress();

@@ -43,3 +43,13 @@ function methodName(method) {
 function flagName(flag) {
   return flag.replaceAll("_", " ");
 }
+
+/** Return the link to a sample's page. */
+function linkTo(sample) {
+  return `#asset/${sample.link}`;
+}
+
+/** Return a sample's method, prompt and name, as one text. */
+function sampleName(sample) {
+  return [data.methods[sample.column].name, data.prompts[sample.row].text, sample.name].filter(Boolean).join(", ");
+}
