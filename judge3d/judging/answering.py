@@ -43,9 +43,8 @@ def with_answering_models(signature: Signature, evidence: Iterable[Evidence], mo
     # A metric that only combines others has been warned of through them.
     if "some_logprobs" in dropped and most_models == 1:
         log.warning(
-            "Only some of the judge's replies for %s came with probabilities. In the others, the written option "
-            "counts as certain.",
-            signature.metric,
+            "Only some of the judge's replies came with probabilities. In the others, the written option counts as "
+            "certain."
         )
     fields = {"answered": models, "dropped": dropped}
     return signature + Signature.of({name: "+".join(values) for name, values in fields.items() if values})

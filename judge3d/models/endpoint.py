@@ -61,7 +61,7 @@ class Endpoint:
         """Close the connection, if there is one. The next request opens a new one."""
         with self._lock:
             transport, self._transport = self._transport, None
-        if transport is not None:
+        if transport is not None and transport.is_running:
             transport.close()
 
     def complete(self, content: object, *, weighing: bool) -> tuple[Completion, frozenset[str]]:
@@ -109,7 +109,7 @@ class Endpoint:
 
     def _connected(self) -> Transport:
         with self._lock:
-            if self._transport is None:
+            if self._transport is None or not self._transport.is_running:
                 self.check_key()
                 self._transport = Transport(self._headers(), self._timeout)
             return self._transport
@@ -146,7 +146,7 @@ class Endpoint:
                     f"{self.url} asks for a wait of {asked_s / 3600:.1f} hours ({cause}). "
                     "Finished work is cached: run the same command then."
                 )
-            self._pace.hold_all(asked_s)
+            self._pace.hold_all(asked_s, cause)
         wait = retries.wait_after_rate_limit if complaint.status == 429 else retries.wait_after_failure
         if not wait(cause, asked_s):
             raise self._give_up(cause)

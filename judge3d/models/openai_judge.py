@@ -151,10 +151,10 @@ class OpenAIJudge:
         except Unscorable as error:
             if self._passed_preflight:
                 raise
-            raise RunError(
-                f"{self._endpoint.url} failed a test request{' with a picture' if image else ''} ({error}). "
-                f"Check --base-url, the model's name and {self._endpoint.key_variable}."
-            ) from None
+            advice = f"Check --base-url, the model's name and {self._endpoint.key_variable}."
+            if image:
+                advice += " The model must take pictures."
+            raise RunError(f"{self._endpoint.url} failed a test request ({error}). {advice}") from None
 
     def _request(self, content: object, options: Sequence[str]) -> Reply:
         completion, dropped = self._endpoint.complete(content, weighing=bool(options))

@@ -29,18 +29,22 @@ class Pace:
         self.successes = 0
         self._url = url
         self._held_until = 0.0
+        self._cause_of_hold = ""
         self._shown_until = 0.0
         self._lock = threading.Lock()
 
-    def hold_all(self, seconds: float) -> None:
+    def hold_all(self, seconds: float, cause: str) -> None:
         """Have every thread wait this long before its next request."""
         with self._lock:
             self._held_until = max(self._held_until, monotonic() + seconds)
+            self._cause_of_hold = cause
 
     def wait(self, seconds: float = 0) -> None:
         """Wait this long, and then for as long as all threads are held. Raise Unscorable if the run ends meanwhile."""
         end = monotonic() + seconds
         while (remaining := max(end, self._held_until) - monotonic()) > 0:
+            if self._held_until > end and remaining >= _SHORTEST_SHOWN_WAIT_S:
+                self.show(remaining, self._cause_of_hold)
             if not pause(remaining):
                 raise Unscorable("the run was stopped")
 

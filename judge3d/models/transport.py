@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -51,8 +52,14 @@ class Transport:
                 "A SOCKS proxy needs `pip install socksio`."
             ) from None
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="judge3d-requests", daemon=True)
+        self._thread = threading.Thread(target=_run, args=(self._loop,), name="judge3d-requests", daemon=True)
         self._thread.start()
+        self._stop = weakref.finalize(self, self._loop.call_soon_threadsafe, self._loop.stop)
+
+    @property
+    def is_running(self) -> bool:
+        """Whether requests can be sent. A process that was forked has not inherited the thread."""
+        return self._thread.is_alive()
 
     def send(self, url: str, body: bytes | None = None) -> Response:
         """POST the body, or GET if there is none. Raise NoResponse, or Unscorable if the response is too large."""
@@ -61,9 +68,8 @@ class Transport:
     def close(self) -> None:
         """Cancel the requests that are under way, and close the connections."""
         asyncio.run_coroutine_threadsafe(self._close_connections(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._stop()
         self._thread.join()
-        self._loop.close()
 
     async def _close_connections(self) -> None:
         requests = asyncio.all_tasks() - {asyncio.current_task()}
@@ -114,6 +120,11 @@ def checked_url(url: str) -> str:
             "Put the key in JUDGE3D_API_KEY instead."
         )
     return address.geturl().rstrip("/")
+
+
+def _run(loop: asyncio.AbstractEventLoop) -> None:
+    loop.run_forever()
+    loop.close()
 
 
 async def _read(response: "httpx2.Response") -> bytes:

@@ -130,6 +130,13 @@ def test_retry_after_is_obeyed_and_a_long_wait_is_shown(grade, endpoint, headers
     assert "Slow down" in result.err
 
 
+def test_retry_after_also_holds_back_the_next_question(grade, endpoint):
+    write_prompts("A ball", "A cube")
+    endpoint.respond = in_turn((*failure(429, "Slow down"), {"Retry-After": "90"}))
+    result = grade("--retries", "0")
+    assert (grades(result), endpoint.waits, result.err.count("Waiting 90 s")) == ([None, 4], [90], 1)
+
+
 def test_a_date_is_read_by_this_machines_clock_if_the_server_gives_none(grade, endpoint):
     in_a_minute = time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime(time.time() + 60))
     endpoint.respond = in_turn((*failure(429), {"Retry-After": in_a_minute}))
