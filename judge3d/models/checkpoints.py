@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TypedDict
 
 from judge3d.core.digests import SHORT, digest_json
-from judge3d.core.errors import ModelUnavailable, brief, nearest
+from judge3d.core.errors import ModelUnavailable, RunError, brief, nearest
 from judge3d.io.cache import Cache, Key
+from judge3d.models.load_failures import comes_from_hub, is_out_of_memory, known_cause
 
 _MODEL_SUFFIXES = {".safetensors", ".bin", ".pt", ".json", ".txt", ".model", ".jinja"}
 _SUGGESTED_NAMES = (
@@ -78,11 +79,33 @@ class Checkpoint:
 
     def unavailable(self, cause: str) -> ModelUnavailable:
         """Return the error to raise when the model cannot be loaded, with its cause and a remedy."""
-        return ModelUnavailable(f"cannot load the {self.role} {self.name}: {cause.rstrip('.')}. {self._advice()}")
+        return ModelUnavailable(f"{self._cannot_load}: {cause.rstrip('.')}. {self._advice()}")
+
+    def failure(self, error: Exception) -> RunError:
+        """Return the error to raise in place of one that a library raised while it loaded the model."""
+        if is_out_of_memory(error):
+            return RunError(
+                f"{self._cannot_load}: it does not fit in memory ({brief(error)}). Free some memory, or choose another "
+                "--device, a smaller model, or --dtype bfloat16."
+            )
+        if cause := known_cause(error):
+            return ModelUnavailable(f"{self._cannot_load}: {cause}")
+        if self._remedy or comes_from_hub(error):
+            return self.unavailable(brief(error.__cause__ or error))
+        return ModelUnavailable(
+            f"{self._cannot_load}: {brief(error).rstrip('.')}. Check that the model's files are complete, and that "
+            "transformers supports it. --debug shows where loading failed."
+        )
+
+    @property
+    def _cannot_load(self) -> str:
+        return f"cannot load the {self.role} {self.name}"
 
     def _advice(self) -> str:
         if self._remedy:
             return self._remedy
+        if self.folder:
+            return "Name the folder that holds the model's config.json and its weights."
         if self.name not in _SUGGESTED_NAMES:
             suggestion = nearest(self.name, _SUGGESTED_NAMES, cutoff=0.9)
             if suggestion:
@@ -134,7 +157,7 @@ class Checkpoint:
         try:
             return Path(hf_hub_download(self.name, name, revision=revision))
         except Exception as error:  # The Hub's library and its HTTP library each have many kinds of error.
-            raise self.unavailable(brief(error.__cause__ or error)) from error
+            raise self.failure(error) from error
 
     def _read_model_type(self, config: Path) -> str:
         try:

@@ -11,10 +11,11 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from judge3d.core.digests import Fingerprint
-from judge3d.core.errors import RunError, Unscorable, brief
+from judge3d.core.errors import RunError, Unscorable
 from judge3d.core.text import text_key
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.hardware import Hardware
+from judge3d.models.load_failures import is_out_of_memory
 
 _BYTE_TOKEN = re.compile("<0x[0-9A-F]{2}>")
 _MAX_IDLE_SHARE = 1 / 8
@@ -95,8 +96,10 @@ class LocalModel(ABC):
             yield
         except RunError:
             raise
+        except Unscorable as error:  # A model that fails on a trial input would fail on every sample.
+            raise RunError(f"{error}.") from error
         except Exception as error:  # The Hub, transformers and torch may raise anything for bad files.
-            raise self._checkpoint.unavailable(brief(error)) from error
+            raise self._checkpoint.failure(error) from error
         finally:
             transformers.logging.set_verbosity(verbosity)
 
@@ -111,6 +114,7 @@ class LocalModel(ABC):
         missing = sorted(report["missing_keys"])
         if missing:  # transformers would fill them at random.
             raise self._unsuitable(f"it lacks {len(missing)} weights of {type(model).__name__}, such as {missing[0]}")
+        _refuse_nan_logits(model, self._checkpoint.role, dtype)
         return model
 
     def _unsuitable(self, cause: str) -> RunError:
@@ -127,7 +131,7 @@ class LocalModel(ABC):
             try:
                 yield self._model
             except (RuntimeError, MemoryError) as error:
-                if not _is_out_of_memory(error):
+                if not is_out_of_memory(error):
                     raise
                 raise RunError(
                     f"the {self._checkpoint.role} ran out of memory on {self._hardware.device}, even for one input at "
@@ -149,7 +153,7 @@ class LocalModel(ABC):
                 results += work(slice(start, start + size))
                 continue
             except (RuntimeError, MemoryError) as error:
-                if size == 1 or not _is_out_of_memory(error):
+                if size == 1 or not is_out_of_memory(error):
                     raise
             # Memory is freed after the `except` block, where the error no longer holds the batch's tensors.
             self._max_batch_size = size // 2
@@ -185,9 +189,23 @@ def whole_model_dtype(dtype: str) -> str:
     return "float32" if dtype == "int8" else dtype
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    # The message must be searched, because only CUDA has a class of error for this.
-    return isinstance(error, MemoryError) or bool(re.search("out of memory|can't allocate memory", str(error)))
+def _refuse_nan_logits(model: Any, role: str, dtype: str) -> None:
+    """Make a model that writes text raise Unscorable on NaN, from which greedy decoding would pick some word."""
+    if dtype == "float16":
+        remedy = "it overflows in float16, so pass --dtype bfloat16 or --dtype float32"
+    elif dtype == "float32":
+        remedy = "its weights may be damaged"
+    else:
+        remedy = "try --dtype float32"
+
+    def check(head: Any, inputs: Any, logits: Any) -> None:
+        # The largest logit is NaN if any is, and is quicker to find.
+        if not logits.max().isfinite():
+            raise Unscorable(f"the {role} returned NaN or infinity; {remedy}")
+
+    writers = [module for module in model.modules() if hasattr(module, "get_output_embeddings")]
+    for head in {writer.get_output_embeddings() for writer in writers} - {None}:
+        head.register_forward_hook(check)
 
 
 def prompt_flags(tokenizer: Any, prompt: str, role: str, max_tokens: int | None = None) -> tuple[str, ...]:

@@ -4,20 +4,25 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from PIL.Image import Image
+from PIL.Image import Image, new
 
 from judge3d.core.contracts import Reply
 from judge3d.core.errors import Unscorable
 from judge3d.core.meter import Meter
 from judge3d.core.settings import DEFAULT_VLM
-from judge3d.models import vision
+from judge3d.models import chat, vision
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.hardware import Hardware
 from judge3d.models.local import LocalModel, prompt_flags, whole_model_dtype
 from judge3d.models.prefixes import SharedPrefix, first_token_probabilities
+from judge3d.models.processors import load_processor
 
 _MAX_REPLY_TOKENS = 256
 _MAX_REPLY_TOKENS_WITH_IMAGE = 1024
+_MAX_LEAD_IN_TOKENS = 6
+"""A model may write this many tokens of markup before its answer."""
+_LIKELY_ENOUGH = 0.1
+"""If the options together are this likely as the first token, no markup is looked for."""
 # These options make `generate` return the logits of one token.
 _ONE_STEP = {
     "do_sample": False,
@@ -64,6 +69,7 @@ class LocalJudge(LocalModel):
         self.meter.request()
         with self._running() as model:
             inputs = self._encode(question, max_tokens, image)
+            self._prefix.forget()
             is_encoder_decoder = model.config.is_encoder_decoder
             # Small encoder-decoders repeat themselves. In a chat model, this rule would forbid quoting the captions.
             rules = {"no_repeat_ngram_size": 4} if is_encoder_decoder else {}
@@ -87,13 +93,31 @@ class LocalJudge(LocalModel):
             for inputs in encoded:
                 self.meter.request()
                 self.meter.tokens(inputs["input_ids"].shape[1], 1)
-            distributions = self._first_token_distributions(encoded, image)
-        option_tokens = {option: self._tokens_of(option) for option in options}
-        replies = []
-        for distribution in distributions:
-            probabilities = {option: distribution[tokens].sum().item() for option, tokens in option_tokens.items()}
-            replies.append(Reply("", probabilities=probabilities))
+            option_tokens = {option: self._tokens_of(option) for option in options}
+
+            def of_options(distribution: Any) -> dict[str, float]:
+                return {option: distribution[tokens].sum().item() for option, tokens in option_tokens.items()}
+
+            replies = []
+            for inputs, distribution in zip(encoded, self._first_token_distributions(encoded, image), strict=True):
+                probabilities = of_options(distribution)
+                if sum(probabilities.values()) < _LIKELY_ENOUGH and self._is_markup(int(distribution.argmax())):
+                    probabilities = of_options(self._distribution_after_markup(inputs))
+                replies.append(Reply("", probabilities=probabilities))
         return replies
+
+    def _is_markup(self, token: int) -> bool:
+        """Return whether a token holds no word, as a control token, a line break or Markdown's `**` does not."""
+        text = self._tokenizer.decode([token])
+        return text in self._control_tokens or not any(character.isalnum() for character in text)
+
+    def _distribution_after_markup(self, inputs: Any) -> Any:
+        """Return the probabilities of the reply's first word, for a model that puts its answer in a box or in bold."""
+        self._prefix.forget()
+        output = self._model.generate(**inputs, **(_ONE_STEP | {"max_new_tokens": _MAX_LEAD_IN_TOKENS + 1}))
+        written = output.sequences[0, -len(output.logits) :].tolist()
+        first_word = next((index for index, token in enumerate(written) if not self._is_markup(token)), 0)
+        return output.logits[first_word][0].float().softmax(dim=-1)
 
     def _first_token_distributions(self, encoded: list[Any], image: Image | None) -> list[Any]:
         """Return, for each encoded question, the probabilities of its reply's first token, of shape (vocabulary,).
@@ -135,22 +159,19 @@ class LocalJudge(LocalModel):
         # A space breaks up any control token in the user's text, which could otherwise end the user's turn.
         for control in self._control_tokens:
             question = question.replace(control, f"{control[0]} {control[1:]}")
-        if self._processor:
-            inputs = vision.encode(self._processor, question, image)
-        elif self._tokenizer.chat_template:
-            inputs = self._tokenizer.apply_chat_template(
-                [{"role": "user", "content": question}],
-                add_generation_prompt=True,
-                enable_thinking=False,
-                return_dict=True,
-                return_tensors="pt",
-            )
-        else:
-            inputs = self._tokenizer(question, return_tensors="pt", verbose=False)
+        inputs = self._inputs_for(self._model, question, image)
         limit = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if limit and inputs["input_ids"].shape[1] + room > limit:
             raise Unscorable(f"the question does not fit the judge's context of {limit} tokens")
-        return inputs.to(self._model.device)
+        return inputs
+
+    def _inputs_for(self, model: Any, question: str, image: Image | None) -> Any:
+        if self._processor:
+            return vision.encode(self._processor, question, image).to(model.device, dtype=model.dtype)
+        if self._tokenizer.chat_template:
+            text = chat.prompt_text(self._tokenizer, question)
+            return self._tokenizer(text, add_special_tokens=False, return_tensors="pt", verbose=False).to(model.device)
+        return self._tokenizer(question, return_tensors="pt", verbose=False).to(model.device)
 
     def _load(self) -> Any:
         import transformers
@@ -158,9 +179,9 @@ class LocalJudge(LocalModel):
         config = transformers.AutoConfig.from_pretrained(**self._checkpoint.location)
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(**self._checkpoint.location)
         self._processor = None  # Only a vision model has a processor.
-        if hasattr(config, "vision_config"):
-            self._processor = transformers.AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
-            loader = transformers.AutoModelForImageTextToText
+        if loader := vision.model_class_for(config):
+            self._processor = load_processor(self._checkpoint.location, config)
+            self._processor.chat_template = self._processor.chat_template or self._tokenizer.chat_template
         elif self._needs_vision:
             raise self._unsuitable(f"it takes no pictures; name a vision model with --vlm, such as {DEFAULT_VLM}")
         elif config.is_encoder_decoder:
@@ -168,11 +189,18 @@ class LocalJudge(LocalModel):
         else:
             loader = transformers.AutoModelForCausalLM
         template_holder = self._processor or self._tokenizer
-        if not config.is_encoder_decoder and not template_holder.chat_template:
+        if (self._processor or not config.is_encoder_decoder) and not template_holder.chat_template:
             raise self._unsuitable("it has no chat template; choose an instruction-tuned model")
         self._control_tokens = [token for token in self._tokenizer.get_added_vocab() if len(token.strip()) > 1]
         # accelerate spreads a large judge over all GPUs, unless the user named a device.
         use_all_gpus = self._hardware.requested == "auto" and self._hardware.device == "cuda"
         model = self._pretrained(loader, self._dtype, device_map="auto" if use_all_gpus else None)
         vision.reuse_last_image_features(model)
+        self._try_out(model)
         return model
+
+    def _try_out(self, model: Any) -> None:
+        """Ask one question, so that a broken template or an overflow in float16 shows before any asset is drawn."""
+        picture = new("RGB", (224, 224), "grey") if self._needs_vision else None
+        inputs = self._inputs_for(model, "Is this grey?", picture)
+        first_token_probabilities(model.generate(**inputs, **_ONE_STEP))

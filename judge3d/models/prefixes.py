@@ -20,13 +20,22 @@ class _LastQuestion:
 class SharedPrefix:
     """A way to run a chat model that skips the tokens with which the previous question also started.
 
-    Models keep their state in many ways, so the first reuse is checked against a full pass. `trusted` is None until
-    then. If that reuse gives other probabilities, or if any reuse fails, `trusted` becomes False and reuse ends.
+    Models keep their state in many ways, so the first reuse with an image, and the first without one, are checked
+    against a full pass. `trusted` is None until then. If such a reuse gives other probabilities, or if any reuse fails,
+    `trusted` becomes False and reuse ends.
     """
 
     def __init__(self) -> None:
         self._last: _LastQuestion | None = None
+        self._checked_kinds: set[str] = set()
         self.trusted: bool | None = None
+
+    def forget(self) -> None:
+        """Drop the last question. Call this before any other use of the model, which may keep state of its own.
+
+        Qwen's models, for one, remember how far the last image shifted the positions of the text after it.
+        """
+        self._last = None
 
     def probabilities(self, step: Callable[..., Any], inputs: Any, image: object, image_token: int | None) -> Any:
         """Return the probabilities of the next token, with shape (vocabulary,).
@@ -38,15 +47,17 @@ class SharedPrefix:
         # Reuse changes the stored state, so it must be forgotten now in case this question fails.
         last = self._last
         self._last = None
+        kind = "text" if image is None else "image"
         output = None
         if last is not None and self.trusted is not False and last.image == image:
             output = self._reuse(step, inputs, last, image_token)
         if output is None:
             output = step(**inputs)
-        elif self.trusted is None:
+        elif kind not in self._checked_kinds:
             full_pass = step(**inputs)
             distance = torch.dist(first_token_probabilities(output), first_token_probabilities(full_pass), 1)
             self.trusted = bool(distance < _TOLERANCE)
+            self._checked_kinds.add(kind)
             output = full_pass
         self._last = _LastQuestion(inputs["input_ids"][0], image, output.cache)
         return first_token_probabilities(output)
@@ -64,10 +75,17 @@ class SharedPrefix:
         """Cut the last `-surplus` tokens from `state`, and run `step` from there. Return None if that fails."""
         try:
             state.crop(surplus)
-            return step(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], cache=state)
+            return step(**_of_each_token(inputs), cache=state)
         except Exception:  # Some states, such as recurrent or sliding ones, cannot be wound back.
             self.trusted = False
             return None
+
+
+def _of_each_token(inputs: Any) -> dict[str, Any]:
+    """Return the inputs that describe each token, such as its type and whether it may look at the image."""
+    shape = inputs["input_ids"].shape
+    of_text = {name: value for name, value in inputs.items() if "pixel" not in name and "image" not in name}
+    return {name: value for name, value in of_text.items() if getattr(value, "shape", ())[:2] == shape}
 
 
 def _shared_length(last_tokens: Any, tokens: Any) -> int:
