@@ -151,7 +151,14 @@ class Grader:
         grade, word_grades = self._weighted(self._rubric.trimmed_prompt(prompt), whole_grade, asked_grades)
         if calibration:
             grade = self._as_grade(calibration.curved(self._as_share(grade)))
-        evidence = {"grade": grade, "grading": whole.evidence, "word_grades": word_grades, **evidence}
+        scale = [self._answer_type.low, self._answer_type.high]
+        evidence = {
+            "grade": grade,
+            "grade_scale": scale,
+            "grading": whole.evidence,
+            "word_grades": word_grades,
+            **evidence,
+        }
         return Outcome(self._as_share(grade) * 100, flags=tuple(flags), evidence=evidence)
 
     def _weighted(

@@ -172,6 +172,7 @@ class Alignment(Metric):
             "captions": evidence["view_captions"],
             "fused": evidence.get("caption"),
             "grade": evidence.get("grade"),
+            "scale": evidence.get("grade_scale"),
             "reply": reply.get("text") or ", ".join(f"{word}: {chance:.0%}" for word, chance in probabilities.items()),
             "words": [[word, round(grade, 1)] for word, grade in evidence.get("word_grades", {}).items()],
         }
