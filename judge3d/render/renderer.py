@@ -41,13 +41,14 @@ class DirectRenderer:
     """A renderer that draws in this process, on one thread.
 
     `backend` is "opengl", "embree" or "auto". "auto" chooses OpenGL if it starts. Otherwise it chooses Embree, and
-    keeps the text of OpenGL's error in `why_no_opengl`.
+    keeps the text of OpenGL's error in `why_no_opengl`. `gpu` is CUDA's number for the GPU on which OpenGL draws.
     """
 
     concurrency = 1
 
-    def __init__(self, protocol: RenderProtocol, backend: str = "auto") -> None:
+    def __init__(self, protocol: RenderProtocol, backend: str = "auto", gpu: int | None = None) -> None:
         self.protocol = protocol
+        self.gpu = gpu
         self._requested_backend = backend
         self.why_no_opengl = ""
 
@@ -128,7 +129,7 @@ class DirectRenderer:
 
     @cached_property
     def _backend(self) -> OpenGL | Embree:
-        opengl = OpenGL(self.protocol)
+        opengl = OpenGL(self.protocol, self.gpu)
         embree = Embree(self.protocol)
         if self._requested_backend == "opengl":
             return opengl
