@@ -72,6 +72,12 @@ class Settings(BaseModel):
         int, Field(ge=1, le=12), Option(Group.SCORES, "N", "How many of the 12 views are captioned for alignment.")
     ] = 12
 
+    surround_views: Annotated[
+        int,
+        Field(ge=4, le=16),
+        Option(Group.SCORES, "N", "How many of the 16 views are drawn for shape, appearance and match."),
+    ] = 16
+
     files: Annotated[
         tuple[str, ...],
         BeforeValidator(as_list),

@@ -1,6 +1,6 @@
 """What the report shows of a metric that gives points to each of an asset's `surround_cameras`, or to each picture.
 
-Such a metric keeps those points in its evidence, under `by_view`.
+Such a metric keeps those points in its evidence, under `by_view`, with None for a view that it left out.
 """
 
 from typing import Any
@@ -17,10 +17,13 @@ def worst_and_best_views(evidence: Evidence, look: Look) -> ExtraPictures:
     points = evidence.get("by_view")
     if not points:
         return ExtraPictures()
-    return ExtraPictures(scored_views=ScoredViews(look, int(np.argmin(points)), int(np.argmax(points))))
+    values = np.array(points, float)
+    return ExtraPictures(scored_views=ScoredViews(look, int(np.nanargmin(values)), int(np.nanargmax(values))))
 
 
 def points_of_views(metric_name: str, evidence: Evidence) -> dict[str, Any]:
     """Return the result of `page_details` for such a metric."""
     points = evidence.get("by_view")
-    return {f"{metric_name}_by_view": [round(view_points, 1) for view_points in points]} if points else {}
+    if not points:
+        return {}
+    return {f"{metric_name}_by_view": [None if value is None else round(value, 1) for value in points]}

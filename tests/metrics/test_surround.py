@@ -109,6 +109,18 @@ def test_without_a_surface_there_is_no_shape_and_overall_uses_an_estimate(kind):
     assert scores["overall"] == pytest.approx(formulas.overall_of(estimate, scores["appearance"], scores["match"]))
 
 
+def test_fewer_views_are_some_of_the_sixteen_and_keep_their_places():
+    model = Recorder()
+    all_views = scored(lopsided(), metrics="shape")["details"]["shape"]["by_view"]
+    fewer = scored(lopsided(), model, metrics="shape", surround_views=6)
+    kept = {view: points for view, points in enumerate(fewer["details"]["shape"]["by_view"]) if points is not None}
+    assert kept == pytest.approx({view: all_views[view] for view in kept})
+    assert len(kept) == len(model.seen) == 6
+    heights = np.array([surround_cameras(1)[view].position[2] for view in kept])
+    assert len(set(heights.round(3))) == 3
+    assert "surround/6" in json.dumps(fewer)
+
+
 def test_an_asset_that_shows_nothing_gets_nothing():
     invisible = gltf_square(material={"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 0]}})
     for asset in (invisible, Image.new("RGB", (64, 64), "white")):

@@ -28,7 +28,7 @@ _MODEL_SETTINGS = ("scorer", "embedder", "head_model", "picture_model", "caption
 _RUBRIC_SETTINGS = ("fuse_rubric", "grade_rubric", "criteria_rubric", "vqa_rubric")
 PATH_SETTINGS = (*_MODEL_SETTINGS, "references", "real_pictures", "sources", "guidance", "preset", *_RUBRIC_SETTINGS)
 """These settings may be paths, which are relative to the suite file."""
-_GENERAL_SETTINGS = ("metrics", "files", "up", "source_up", "grid_level", "search", "caption_views")
+_GENERAL_SETTINGS = ("metrics", "files", "up", "source_up", "grid_level", "search", "caption_views", "surround_views")
 _DRAWING_SETTINGS = ("protocol", "look", "level", "fov", "set_look", "set_views", "set_pitch", "set_fov")
 _GEOMETRY_SETTINGS = ("reference_up", "normalize", "icp", "distances_to", "points", "emd_points", "thresholds")
 _PROTOCOL_SETTINGS = (

@@ -18,7 +18,7 @@ from judge3d.metrics.picture_match.scores import PictureMatch
 from judge3d.metrics.scored_views import points_of_views, worst_and_best_views
 from judge3d.metrics.surround import formulas
 from judge3d.metrics.surround.heads import chance, linear, load_heads
-from judge3d.metrics.surround.views import NOTHING_VISIBLE, surround_views
+from judge3d.metrics.surround.views import NOTHING_VISIBLE, by_camera, surround_views
 from judge3d.metrics.wording import model_phrase
 
 _BARE_PROMPT = "{}"
@@ -41,9 +41,8 @@ class _SurroundMetric(Metric):
                 f"{tools.protocol.name}. Pass --protocol standard, or choose other --metrics."
             )
         self._heads = load_heads()
-        self._embeddings = Embeddings(
-            tools, tools.head_model, surround_views(self.look), self._heads.require_fitted_for
-        )
+        views = surround_views(self.look, tools.settings.surround_views)
+        self._embeddings = Embeddings(tools, tools.head_model, views, self._heads.require_fitted_for)
 
     @property
     def signature(self) -> Signature:
@@ -74,7 +73,9 @@ def _from_log_odds(log_odds: Floats, flags: Sequence[str], **evidence: float) ->
 def _outcome(score: float, view_points: Floats, flags: Sequence[str], **evidence: float) -> Outcome:
     if NOTHING_VISIBLE in flags:  # The heads would give an empty frame some number, which means nothing.
         return Outcome(0.0, flags=tuple(flags), evidence=evidence)
-    return Outcome(score, flags=tuple(flags), evidence={"by_view": view_points.round(2).tolist(), **evidence})
+    points = view_points.round(2).tolist()
+    by_view = points if "pre_rendered" in flags else by_camera(points)
+    return Outcome(score, flags=tuple(flags), evidence={"by_view": by_view, **evidence})
 
 
 class Shape(_SurroundMetric):
