@@ -11,7 +11,15 @@ from judge3d.core.options import Group
 
 
 @options.takes_settings(
-    "metrics", Group.DRAWING, Group.MODELS, "lpips_network", Group.JUDGE, Group.RUBRICS, Group.DEVICE, Group.CACHE
+    "metrics",
+    "workers",
+    Group.DRAWING,
+    Group.MODELS,
+    "lpips_network",
+    Group.JUDGE,
+    Group.RUBRICS,
+    Group.DEVICE,
+    Group.CACHE,
 )
 def doctor(json: options.Json = False, debug: options.Debug = False, **settings: Any) -> int:
     """Check that this machine can render, and can load or reach the models of a run. This downloads the models."""

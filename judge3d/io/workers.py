@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
@@ -26,9 +26,12 @@ class WorkerLost(Exception):
 
 
 class Worker:
-    """A helper process, which can crash or be killed without harm to the process that started it."""
+    """A helper process, which can crash or be killed without harm to the process that started it.
 
-    def __init__(self) -> None:
+    `variables` are added to the environment that it inherits.
+    """
+
+    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
         # Nothing is sent through this pipe. The write end closes when this process ends, in whatever way, and that
         # tells the helper to end too.
         read_end, write_end = os.pipe()
@@ -40,6 +43,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
+                env={**os.environ, **(variables or {})},
                 pass_fds=[read_end] if sys.platform == "linux" else [],
             )
         finally:
@@ -87,9 +91,13 @@ class Worker:
 
 
 class Pool:
-    """A pool of workers, which grows to the number that threads use at the same time."""
+    """A pool of workers, which grows to the number that threads use at the same time.
 
-    def __init__(self) -> None:
+    `variables` are added to the environment of each worker.
+    """
+
+    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
+        self._variables = variables
         # The key is the id of the process that started the workers, because a fork must not use its parent's.
         self._idle: dict[int, list[Worker]] = defaultdict(list)
         self._lock = threading.Lock()
@@ -101,7 +109,7 @@ class Pool:
         with self._lock:
             idle = self._idle[os.getpid()]
             idle[:] = [worker for worker in idle if worker.alive]
-            worker = idle.pop() if idle else Worker()
+            worker = idle.pop() if idle else Worker(self._variables)
         try:
             yield worker
         finally:

@@ -12,8 +12,6 @@ from judge3d.core.errors import RunError, unknown
 from judge3d.io.cache import Cache, Key
 from judge3d.io.sharing import Launch
 
-_MAX_HELPERS = 8
-
 
 class Hardware:
     """The device and the precision for a run's models, chosen from --device, --gpu and --dtype.
@@ -50,16 +48,16 @@ class Hardware:
                 "Leave out --device and --gpu, or install a build of torch for your GPU."
             )
         device = available[0] if self.requested == "auto" else self.requested
-        if device == "cuda" and self.launch.local_size > 1:  # Processes on one machine share out its GPUs.
+        is_one_of_several = self.launch.local_size > 1 or self.launch.local_rank > 0
+        if device == "cuda" and is_one_of_several:  # Processes on one machine share out its GPUs.
             return f"cuda:{self.launch.local_rank % torch.cuda.device_count()}"
         return device
 
-    def helpers(self) -> int:
-        """Return how many assets to read and draw at once."""
-        if self.device == "cpu":  # More helpers would only take cores from the model.
-            return 1
-        cores_per_process = _usable_cores() // self.launch.local_size
-        return max(2, min(_MAX_HELPERS, cores_per_process - 1))
+    @property
+    def named_gpu(self) -> int | None:
+        """Return CUDA's number for the GPU that --gpu or --device names, or None if they name none."""
+        _, _, number = self.requested.partition(":")
+        return int(number) if number else None
 
     def free_bytes(self) -> int:
         """Return the GPU's free memory, or else this process's share of the free main memory."""
@@ -127,9 +125,3 @@ def _available_devices() -> list[str]:
         devices.append("mps")
     devices.append("cpu")
     return devices
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

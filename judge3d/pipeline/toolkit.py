@@ -52,12 +52,12 @@ class Toolkit:
         self.cache = Cache(settings.cache)
         self.reader = str(READER_VERSION)
         self.hardware = Hardware(settings.device, settings.gpu, settings.dtype, self.cache)
-        self.direct_renderer = DirectRenderer(self.protocol, settings.renderer)
-        self.renderer = ParallelRenderer(self.direct_renderer, lambda: settings.workers or self.hardware.helpers())
+        self.direct_renderer = DirectRenderer(self.protocol, settings.renderer, self.hardware.named_gpu)
+        self.renderer = ParallelRenderer(self.direct_renderer, settings.workers, lambda: self.hardware.device)
         self.pair_renderer = self.direct_renderer
         if settings.background:
             on_background = replace(self.protocol, background=BACKGROUNDS[settings.background])
-            self.pair_renderer = DirectRenderer(on_background, settings.renderer)
+            self.pair_renderer = DirectRenderer(on_background, settings.renderer, self.hardware.named_gpu)
         self.lpips = LpipsNetwork(settings.lpips_network, self.hardware)
         self.simulator = MujocoSimulator()
         self._models = Models(settings, self.hardware, self.cache)

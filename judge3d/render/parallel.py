@@ -4,9 +4,11 @@ Threads would be slow. The OpenGL binding holds Python's global lock while it dr
 any two of its steps.
 """
 
+import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import TypeVar
 
 from PIL.Image import Image
@@ -15,33 +17,62 @@ from judge3d.core.digests import Fingerprint
 from judge3d.core.errors import Unscorable
 from judge3d.core.geometry import Camera, Shape, Views
 from judge3d.core.protocols import Look, RenderProtocol
+from judge3d.io.sharing import Launch
 from judge3d.io.workers import Pool, Worker, WorkerLost
+from judge3d.render import placement
+from judge3d.render.opengl import DrawingDevice, drawing_device
 from judge3d.render.renderer import DirectRenderer, Scene
 
 T = TypeVar("T")
 _TIME_LIMIT_SECONDS = 1800.0
 _FRAMES_PER_CALL = 8
-_workers = Pool()
+log = logging.getLogger(__name__)
 
 
 class ParallelRenderer:
     """A renderer that several threads can use at once, because each of them draws in a worker process.
 
-    It draws the same frames as the direct renderer that it wraps. `thread_count` is called once, on first use. If it
-    returns 1, no worker process is started.
+    It draws the same frames as the direct renderer that it wraps, and on the same device.
+
+    Args:
+        workers: How many assets to draw at once, or None to decide from the machine. With 1, no process is started.
+        models_device: Returns torch's name for the device of the models. It is called only if `workers` is None.
     """
 
-    def __init__(self, renderer: DirectRenderer, thread_count: Callable[[], int]) -> None:
+    def __init__(self, renderer: DirectRenderer, workers: int | None, models_device: Callable[[], str]) -> None:
         self._direct = renderer
-        self._thread_count = cache(thread_count)
+        self._requested_workers = workers
+        self._models_device = models_device
 
     @property
     def fingerprint(self) -> Fingerprint:
         return self._direct.fingerprint
 
-    @property
+    @cached_property
+    def device(self) -> DrawingDevice:
+        """The device that draws. Raise RunError if OpenGL was asked for and cannot start."""
+        if self._direct.backend == "opengl":
+            return drawing_device(self._direct.gpu)
+        return DrawingDevice(None, is_cpu=True)
+
+    @cached_property
     def concurrency(self) -> int:
-        return self._thread_count()
+        if self._requested_workers:
+            return self._requested_workers
+        if self._models_device() == "cpu":  # More workers would only take cores from the model.
+            return 1
+        if self.device.is_cpu and self._direct.backend == "opengl":
+            log.warning(
+                "The models run on a GPU, but the CPU draws the frames, which is slower. "
+                "Run `judge3d doctor` to see how to draw on the GPU."
+            )
+        return placement.workers_beside_a_gpu(Launch.current().cores, draws_on_cpu=self.device.is_cpu)
+
+    @cached_property
+    def worker_threads(self) -> str:
+        """How many threads Mesa uses in each worker, if it draws on the CPU."""
+        within_our_cores = placement.threads_for_each(self.concurrency, Launch.current().cores)
+        return os.environ.get(placement.THREADS_VARIABLE, str(within_our_cores))
 
     def check(self) -> None:
         self._direct.check()
@@ -55,7 +86,8 @@ class ParallelRenderer:
     def release(self) -> None:
         """Release the direct renderer, and stop the idle worker processes."""
         self._direct.release()
-        _workers.stop()
+        for pool in _pools.values():
+            pool.stop()
 
     @contextmanager
     def open(self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None) -> Iterator[Scene]:
@@ -67,7 +99,7 @@ class ParallelRenderer:
             with self._direct.open(shape, look=look, framed_like=framed_like) as scene:
                 yield scene
             return
-        with _workers.borrowed() as worker:
+        with _pool_for(self.device.index, self.worker_threads).borrowed() as worker:
 
             def draw(cameras: Sequence[Camera]) -> Iterator[Image]:
                 for start in range(0, len(cameras), _FRAMES_PER_CALL):
@@ -79,6 +111,20 @@ class ParallelRenderer:
             finally:
                 if worker.alive:
                     _call(worker, _close)
+
+
+_pools: dict[tuple[int | None, str], Pool] = {}
+
+
+def _pool_for(device_index: int | None, threads: str) -> Pool:
+    """Return the workers that draw on this EGL device with this many threads. All renderers of a process share them."""
+    if (device_index, threads) not in _pools:
+        # NumPy would otherwise start a thread for every core of the machine, in every worker.
+        variables = dict.fromkeys((placement.THREADS_VARIABLE, "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
+        if device_index is not None:
+            variables[placement.DEVICE_VARIABLE] = str(device_index)
+        _pools.setdefault((device_index, threads), Pool(variables))
+    return _pools[device_index, threads]
 
 
 def _call(worker: Worker, function: Callable[..., T], *arguments: object) -> T:
