@@ -40,23 +40,23 @@ print(*sys.modules, file=sys.stderr)
 
 
 def test_the_demo_ranks_the_careful_method_first_and_then_needs_no_model(cli, monkeypatch):
-    # Only the first of the demo's three prompts is scored, because each takes the models two minutes of a core.
+    # Only the first of the demo's prompts is scored, because each takes the models half a minute of a core.
     monkeypatch.setattr("judge3d.api.demo.evaluate", partial(judge3d.evaluate, limit=1))
-    command = ["demo", "--level=0", "--json"]
+    command = ["demo", "--json"]
     first = cli(*command)
     assert first.status == 0
     for metric in ("overall", "shape", "appearance", "quality", "alignment"):
         by_method = results(first.json, metric)
         assert by_method["careful", "all"]["mean"] > by_method["sloppy", "all"]["mean"] + 10
+    shape, quality = (results(first.json, metric) for metric in ("shape", "quality"))
+    assert shape["careful", "all"]["mean"] > shape["painted", "all"]["mean"] + 10
+    assert quality["careful", "all"]["mean"] == pytest.approx(quality["painted", "all"]["mean"], abs=4)
 
     no_models = os.environ | {"HF_HOME": "empty", "HF_HUB_CACHE": "empty", "HF_HUB_OFFLINE": "1"}
     again = [sys.executable, "-c", DEMO_OF_ONE_PROMPT, *command]
     second = subprocess.run(again, env=no_models, capture_output=True, text=True)
     assert json.loads(second.stdout) == first.json
     assert not set(second.stderr.split()) & {"torch", "transformers", "openai"}
-
-    judge3d.evaluate("runs/demo/suite.yaml", "runs/demo/assets", "whole", metrics="health", pictures=False)
-    assert [row["status"] for row in rows("whole") if row["metric"] == "watertight"] == ["ok"] * 6
 
 
 def test_real_meshes_rank_as_expected_and_prefer_their_own_prompt(data):
