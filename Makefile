@@ -3,13 +3,13 @@ WORKERS ?= 2
 BIN := .venv/bin
 REFERENCE := .venv-reference/bin
 
-.PHONY: demo test lint setup opengl browser parity bench
+.PHONY: demo test lint setup opengl test-tools parity bench gpu-check
 
 demo: setup
 	$(BIN)/judge3d demo
 
 # Each worker keeps to one core, which gets more done than two threads in one model do.
-test: setup browser
+test: setup test-tools
 	OMP_NUM_THREADS=1 LP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
 lint: .venv/installed
@@ -24,6 +24,9 @@ parity: setup .venv-reference/installed
 bench: setup .venv-pyrender/installed
 	$(BIN)/python -m benchmarks.speed.quality_speed .venv-pyrender/bin/python $(DTYPES)
 	$(BIN)/python -m benchmarks.speed.peak_memory
+
+gpu-check: setup
+	$(BIN)/python -m benchmarks.speed.gpu_check $(OPTIONS)
 
 setup: .venv/installed opengl
 
@@ -42,11 +45,15 @@ opengl: .venv/installed
 		$(APT_INSTALL) libegl1 libgl1 libgl1-mesa-dri; \
 	fi
 
-# The pages are tested in a real browser. Without one, those tests skip.
-browser:
+# The pages are tested in a real browser, and the paper's tables with LaTeX. Without these, those tests skip.
+test-tools:
 	@if command -v apt-get >/dev/null && [ -z "$$(which chromium chromium-browser google-chrome)" ]; then \
 		echo "Installing Chromium, for the tests of the pages."; \
 		$(APT_INSTALL) chromium; \
+	fi
+	@if command -v apt-get >/dev/null && ! { command -v pdflatex && command -v pdftotext; } >/dev/null; then \
+		echo "Installing LaTeX, for the tests of the paper's tables."; \
+		$(APT_INSTALL) --no-install-recommends texlive-latex-base texlive-latex-recommended poppler-utils; \
 	fi
 
 # image-reward's training dependencies are left out.
