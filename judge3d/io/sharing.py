@@ -8,12 +8,13 @@ done by whoever waits for it.
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from judge3d.io.cache import Cache, Key
 from judge3d.io.locks import POLL_S
+from judge3d.io.parallel import thread_pool
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -89,7 +90,7 @@ def share_out(
                 running.remove(future)
                 future.result()
 
-    with ThreadPoolExecutor(thread_count) as pool:
+    with thread_pool(thread_count) as pool:
         while jobs:
             held_by_others = []
             for index, claim in jobs:
