@@ -90,7 +90,7 @@ class _Viewer:
 
     def __init__(self, toolkit: Toolkit) -> None:
         self._toolkit = toolkit
-        self.renderer = DirectRenderer(_PROTOCOL, toolkit.direct_renderer.backend)
+        self.renderer = DirectRenderer(_PROTOCOL, toolkit.direct_renderer.backend, toolkit.direct_renderer.gpu)
         self._baselines: dict[str, Asset] = {}
         self._baseline_seen = lru_cache(maxsize=2)(self._see_baseline)
 
