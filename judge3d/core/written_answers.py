@@ -22,6 +22,7 @@ _OPENING_WORDS = frozenset(("begin", "start", "of"))
 _CHANNEL = re.compile(r"[a-z]+(?=<|\n|$)")
 _LATEX_BOX = re.compile(r"\\boxed\{(?:\\[a-z]+\{)?(?P<answer>[^{}]*)\}+")
 _RUN_IN_CHANNEL = re.compile(r"[a-z]+(?=[A-Z\n])")
+_SECOND_NUMBER = re.compile(r"[ $*(]*(?:/|-|or|to|out of) *\d")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -141,7 +142,11 @@ def _hide_reasoning(characters: list[str], markers: list[_Marker]) -> list[_Mark
     remaining: list[_Marker] = []
     opening = None
     last_lone_end = 0
+    lone_tokens = {marker for marker in _paired(markers)[1] if marker.is_control and marker.says == marker.name}
     for marker in markers:
+        if opening is not None and {opening, marker} <= lone_tokens:  # One follows the other: <|think|>Hmm<|answer|>
+            _hide(characters, opening.start, marker.start)
+            opening = None
         if opening is not None and marker.name != opening.name:
             continue
         is_reasoning = _REASONING_NAME.search(marker.says)
@@ -203,12 +208,15 @@ def _start_of_last_part(text: str, blocks: list[tuple[_Marker, _Marker]], lone: 
 
 
 def _only_passage(text: str, passages: list[tuple[int, int]]) -> str | None:
-    """Return the text with all but the innermost passage hidden, or None unless the passages lie within each other."""
+    """Return the text with all but the innermost passage hidden.
+
+    Return None if the passages do not lie within each other, or if the sentence goes on as in "4/10" or "3 or 4".
+    """
     if not passages:
         return None
     start = max(start for start, _ in passages)
     end = min(end for _, end in passages)
-    if start >= end:
+    if start >= end or _SECOND_NUMBER.match(text[end:].replace(HIDDEN, "")):
         return None
     return HIDDEN * start + text[start:end] + HIDDEN * (len(text) - end)
 
