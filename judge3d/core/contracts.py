@@ -235,6 +235,7 @@ class Reply:
         model: The model that answered, if an endpoint names it.
         dropped: The parameters of the request that an endpoint refused.
         probabilities: The probability that the reply starts with each option, if options were given.
+        provider: The service that ran the model, if the endpoint is a router that names it.
     """
 
     text: str
@@ -242,6 +243,7 @@ class Reply:
     model: str | None = None
     dropped: tuple[str, ...] = ()
     probabilities: dict[str, float] | None = None
+    provider: str | None = None
 
 
 class Judge(ReadsPrompts, Protocol):

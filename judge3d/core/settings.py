@@ -411,7 +411,9 @@ class Settings(BaseModel):
         int, Field(ge=1, le=256), Option(Group.JUDGE, "N", "How many requests go to an endpoint at once.")
     ] = 4
     timeout: Annotated[
-        float, Field(gt=0, le=3600), Option(Group.JUDGE, "SECONDS", "How long to wait for each reply of an endpoint.")
+        float,
+        Field(gt=0, le=3600),
+        Option(Group.JUDGE, "SECONDS", "How long a request may take, with the whole of its reply."),
     ] = 120
     retries: Annotated[
         int, Field(ge=0, le=20), Option(Group.JUDGE, "N", "How many more times a failed request is tried.")

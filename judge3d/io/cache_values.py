@@ -1,7 +1,7 @@
 """What the value of a cache entry looks like at each stage, so that a damaged one is a miss and not a crash."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NotRequired
 
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
@@ -63,6 +63,7 @@ class _Reply(TypedDict):
 
 class _Answer(_Reply, _Flagged):
     attempt: int
+    provider: NotRequired[str]
 
 
 class _Measures(_Flagged):

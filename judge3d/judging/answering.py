@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 from judge3d.core.errors import RunError
 from judge3d.core.records import Evidence
 from judge3d.core.signatures import Signature
+from judge3d.core.text import in_words
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def answering_models(replies: Iterable[Mapping[str, Any]]) -> list[str]:
 
 
 def with_answering_models(signature: Signature, evidence: Iterable[Evidence], most_models: int = 1) -> Signature:
-    """Return the signature with the model that answered behind an endpoint, and the parameters that it refused.
+    """Return the signature with the model that answered behind an endpoint, its providers and what it refused.
 
     Raise RunError if more than `most_models` models answered, since their replies must not be pooled.
     """
@@ -40,13 +41,10 @@ def with_answering_models(signature: Signature, evidence: Iterable[Evidence], mo
             "Run the same command again, so that the model that answers now gives them all."
         )
     dropped = _dropped_parameters(replies)
-    # A metric that only combines others has been warned of through them.
-    if "some_logprobs" in dropped and most_models == 1:
-        log.warning(
-            "Only some of the judge's replies came with probabilities. In the others, the written option counts as "
-            "certain."
-        )
-    fields = {"answered": models, "dropped": dropped}
+    providers = sorted({reply["provider"] for reply in replies if "provider" in reply})
+    if most_models == 1:  # A metric that combines others has been warned of through them.
+        _warn_of_mixtures(dropped, providers)
+    fields = {"answered": models, "providers": providers, "dropped": dropped}
     return signature + Signature.of({name: "+".join(values) for name, values in fields.items() if values})
 
 
@@ -55,3 +53,17 @@ def _dropped_parameters(replies: Sequence[Mapping[str, Any]]) -> list[str]:
     if "logprobs" in dropped and any(reply["model"] and reply["probabilities"] for reply in replies):
         dropped = dropped - {"logprobs"} | {"some_logprobs"}
     return sorted(dropped)
+
+
+def _warn_of_mixtures(dropped: Sequence[str], providers: Sequence[str]) -> None:
+    if "some_logprobs" in dropped:
+        log.warning(
+            "Only some of the judge's replies came with probabilities. In the others, the written option counts as "
+            "certain."
+        )
+    if len(providers) > 1:
+        log.warning(
+            "The judge's replies came from several providers (%s), which may run the model differently. "
+            "To rule that out, allow only one in the router's settings, and use a new --cache.",
+            in_words(providers),
+        )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Protocol, TypedDict, TypeVar
+from typing import Generic, NotRequired, Protocol, TypedDict, TypeVar
 
 from PIL.Image import Image
 
@@ -26,6 +26,8 @@ _CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_PICTURE = 85
 _TOKENS_PER_TILE = 170
 _TILE_PIXELS = 512
+_MAX_LONG_SIDE = 2048
+_MAX_SHORT_SIDE = 768
 T = TypeVar("T")
 
 
@@ -45,8 +47,8 @@ class QuestionRubric(Protocol):
 class StoredReply(TypedDict):
     """A judge's reply, as the cache and the results store it.
 
-    The first five fields are those of `Reply`. `attempt` says which attempt got the reply, counting from 1. `flags`
-    holds the flags that were raised while drawing the picture and reading the prompt.
+    `attempt` says which attempt got the reply, counting from 1. `flags` holds the flags that were raised while drawing
+    the picture and reading the prompt. The other fields are those of `Reply`.
     """
 
     text: str
@@ -56,6 +58,7 @@ class StoredReply(TypedDict):
     probabilities: dict[str, float] | None
     attempt: int
     flags: list[str]
+    provider: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -154,7 +157,9 @@ class Question(Generic[T]):
             return Counter()
         input_tokens = len(self.text) // _CHARACTERS_PER_TOKEN
         if self.picture:
-            tiles = math.prod(math.ceil(side / _TILE_PIXELS) for side in self.picture.size)
+            size = self.picture.size
+            scale = min(1, _MAX_LONG_SIDE / max(size), _MAX_SHORT_SIDE / min(size))
+            tiles = math.prod(math.ceil(round(side * scale) / _TILE_PIXELS) for side in size)
             input_tokens += _TOKENS_PER_PICTURE + tiles * _TOKENS_PER_TILE
         if isinstance(self.rubric.answer, Choice):
             output_tokens = 2
@@ -172,7 +177,7 @@ class Question(Generic[T]):
 
 
 def _stored(reply: Reply, attempt: int, flags: list[str]) -> StoredReply:
-    return StoredReply(
+    stored = StoredReply(
         text=reply.text,
         complete=reply.complete,
         model=reply.model,
@@ -181,6 +186,9 @@ def _stored(reply: Reply, attempt: int, flags: list[str]) -> StoredReply:
         attempt=attempt,
         flags=flags,
     )
+    if reply.provider:
+        stored["provider"] = reply.provider
+    return stored
 
 
 def _describe_failure(reply: Reply) -> str:

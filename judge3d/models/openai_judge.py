@@ -175,6 +175,7 @@ class OpenAIJudge:
             model=self._endpoint.quoted(str(completion.model or "")) or UNNAMED,
             dropped=as_recorded(dropped, weighing=bool(options)),
             probabilities=probabilities,
+            provider=self._endpoint.quoted(completion.provider) if isinstance(completion.provider, str) else None,
         )
 
 

@@ -330,6 +330,17 @@ def test_an_unnamed_model_is_signed_as_such_and_never_pooled_with_a_named_one(gr
     assert grades(grade()) == [3, 3]
 
 
+def test_a_routers_providers_are_signed_and_a_mixture_is_warned_of_in_every_run(grade, endpoint):
+    providers = cycle(["North", "South"])
+    endpoint.respond = lambda body: (200, completion("4")[1] | {"provider": next(providers)})
+    result = grade()
+    assert (result.json["signature"].endswith("|providers:North"), "several providers" in result.err) == (True, False)
+    write_prompts("A ball", "A cube")
+    for result in (grade(), grade()):
+        assert result.json["signature"].endswith("|answered:served-2026|providers:North+South")
+        assert "several providers (North and South)" in result.err
+
+
 def test_a_judge_works_where_an_event_loop_is_running_as_in_a_notebook(endpoint):
     async def cell():
         return judge3d.grade("captions.txt", judge="openai:served", base_url=endpoint.url)

@@ -6,6 +6,12 @@ import pytest
 from builders import QUICK, RED, ball, write
 from fakes import completion, failure
 
+from judge3d.core.settings import Settings
+from judge3d.io.cache import Cache
+from judge3d.judging import load_rubric
+from judge3d.judging.questions import Picture, Question
+from judge3d.models.openai_judge import OpenAIJudge
+
 KEY = "secret-key-12345"
 
 
@@ -86,6 +92,14 @@ def test_the_fusing_judge_never_sees_the_prompt(cli, endpoint, fakes):
     assert "A crimson sphere" in grading
     assert "tomato" in grading
     assert result.json["scores"] == {"alignment": 50}
+
+
+@pytest.mark.parametrize(("size", "tokens"), [((512, 512), 255), ((3072, 3072), 765), ((2048, 4096), 1105)])
+def test_a_large_picture_is_estimated_at_the_size_to_which_openai_shrinks_it(size, tokens):
+    judge = OpenAIJudge("served", Settings(), sees=True)
+    rubric = load_rubric("vqa-shows", "vqa")
+    question = Question("looks", judge, Cache(Path("cache")), rubric, "", str, picture=Picture("grid", size))
+    assert question.workload()["input_tokens"] == tokens
 
 
 def test_a_dead_endpoint_stops_the_run(grade, endpoint):
