@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from judge3d.curation.check import check_prompts
     from judge3d.curation.dedup import dedup_prompts
     from judge3d.curation.generate import generate_prompts
+    from judge3d.decisions.diffing import diff
+    from judge3d.decisions.selecting import select
     from judge3d.figures.making import make_figure
     from judge3d.report.rebuilding import make_report
     from judge3d.stats.power import sample_size
@@ -28,9 +30,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Evaluator", "RunError", "__version__", "audit", "check_prompts", "compare", "dedup_prompts", "evaluate",
+    "Evaluator", "RunError", "__version__", "audit", "check_prompts", "compare", "dedup_prompts", "diff", "evaluate",
     "generate_prompts", "geometry", "grade", "make_figure", "make_report", "plan", "rank", "sample_size", "score",
-    "validate",
+    "select", "validate",
 ]  # fmt: skip
 _MODULE_OF = {
     "Evaluator": "api.evaluator",
@@ -38,6 +40,7 @@ _MODULE_OF = {
     "check_prompts": "curation.check",
     "compare": "tournament.comparing",
     "dedup_prompts": "curation.dedup",
+    "diff": "decisions.diffing",
     "evaluate": "api.runs",
     "generate_prompts": "curation.generate",
     "geometry": "api.distances",
@@ -48,6 +51,7 @@ _MODULE_OF = {
     "rank": "tournament.ranking",
     "sample_size": "stats.power",
     "score": "api.evaluator",
+    "select": "decisions.selecting",
     "validate": "validation.validating",
 }
 

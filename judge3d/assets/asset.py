@@ -1,5 +1,6 @@
 """One asset on disk. It gives a digest of its files, and its shape with +Z up."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -91,6 +92,11 @@ class AssetFile:
     def axis(self) -> str | None:
         return self.up or self.format_up
 
+    def files(self) -> list[Path]:
+        """Return the absolute paths of all the files that `load` reads, such as its materials and textures."""
+        _, consulted = self._surveyed()
+        return sorted(path for path in consulted if os.path.isfile(path))  # noqa: PTH113 - A name may be too long.
+
     def with_up(self, axis: str | None) -> Self:
         return self if axis == self.up else replace(self, up=axis)
 
@@ -118,18 +124,19 @@ class AssetFile:
         if known and ("revision" in known or not kind.revised) and unchanged(known["stamps"]):
             return _Contents(list(known["contents"]), list(known["finish"]), known.get("revision"))
         started = time.time()
-        if kind.parses_to_list:
-            with _unscored_if_unexpected():
-                size = self.path.stat().st_size
-            root = self.root and self.root.absolute()
-            contents, consulted = isolation.call(_survey, self.path.absolute(), root, size=size)
-        else:
-            contents, consulted = _survey(self.path, self.root)
+        contents, consulted = self._surveyed()
         if self.cache and (stamps := settled_stamps(consulted, started)):
             digests = {"contents": contents.listed, "finish": contents.finish, "revision": contents.revision}
             with suppress(RunError):  # a read-only cache still serves
                 self.cache.put(key, {"stamps": stamps, **digests})
         return contents
+
+    def _surveyed(self) -> tuple[_Contents, set[Path]]:
+        if not format_of(self.path).parses_to_list:
+            return _survey(self.path, self.root)
+        with _unscored_if_unexpected():
+            size = self.path.stat().st_size
+        return isolation.call(_survey, self.path.absolute(), self.root and self.root.absolute(), size=size)
 
     def _digest_of(self, contents: _Contents) -> str:
         kind = format_of(self.path)

@@ -79,7 +79,10 @@ def _listed(root: Path, apart: Sequence[Path]) -> list[Path]:
     outputs = [root / folder for folder in folders if any((root / folder).glob(".judge3d-*.json"))]
     if root in outputs:
         outputs.append(root / "attachments")
-    excluded = real_paths_within([*apart, *outputs], paths, root)
+    # These go by their place, since a selection's links lead to the very assets that are to be scored.
+    below_root = set(outputs) - {root}
+    paths = [path for path in paths if below_root.isdisjoint((path, *path.parents))]
+    excluded = real_paths_within(apart, paths, root)
     return [path for path in paths if not excluded or os.path.realpath(path) not in excluded]
 
 

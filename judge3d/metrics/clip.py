@@ -15,7 +15,7 @@ from judge3d.core.text import text_key
 from judge3d.metrics.base import Metric, Needs, as_outcome, outcomes_of
 from judge3d.metrics.context import Context
 from judge3d.metrics.embeddings import Embedded, Embeddings
-from judge3d.metrics.wording import model_phrase
+from judge3d.metrics.wording import counted, model_phrase
 
 TEMPLATE = "a 3D render of {}"
 
@@ -87,7 +87,7 @@ class Clip(Metric):
         return (
             f"The CLIP score is 100 times the mean cosine, by {model_phrase(signature, 'model')}, between {views} "
             f'turntable views and the text "{text}"; R-precision is the share of views whose own prompt ranks first '
-            f"among {signature['pool'].partition('@')[0]}."
+            f"among {counted(signature['pool'].partition('@')[0], 'prompt')}."
         )
 
 

@@ -228,8 +228,8 @@ class Quality(Metric):
         departures = _departures_from_t3bench(signature)
         if departures:
             sentences.append(
-                f"It departs from T3Bench's set-up ({', '.join(departures)}), so it does not compare with "
-                "the published figures."
+                f"Quality here departs from T3Bench's set-up ({', '.join(departures)}), so it does not compare "
+                "with the published figures."
             )
         if "search" in signature:
             sentences.append(_search_sentence(signature, evidence))

@@ -118,8 +118,9 @@ class VisionJudgedMetric(Metric):
 
     @classmethod
     def describe(cls, signature: Signature, evidence: Sequence[Evidence]) -> str:
+        views = signature["views"].partition("x")[0]
         under_input = " under its input picture" if "prompts" in signature else ""
         return (
-            f"{model_phrase(signature, 'judge')} saw {signature['views'].partition('x')[0]} turntable views of each "
+            f"For {cls.columns[0].title}, {model_phrase(signature, 'judge')} saw {views} turntable views of each "
             f"asset{under_input}, {looks_phrase(signature['views'])}, and {cls.task} (rubric {signature['rubric']})."
         )

@@ -22,6 +22,7 @@ from judge3d.inputs.manifest import has_sources, manifest_at
 from judge3d.inputs.manifest_pictures import suite_of_manifest, with_manifest_pictures
 from judge3d.inputs.real_sets import find_real_set
 from judge3d.inputs.references import ReferenceSet, find_references, find_references_as_set
+from judge3d.inputs.selection_marks import with_marks
 from judge3d.inputs.sources import SourceSet, with_sources
 from judge3d.inputs.suites import Suite, load_suite
 from judge3d.io.cache import Cache
@@ -30,6 +31,7 @@ from judge3d.metrics.context import Context
 from judge3d.metrics.selection import built_in_class, names_without_text, refuse_shared_columns, with_edit_defaults
 from judge3d.metrics.sets import SetMetric
 from judge3d.pipeline.toolkit import Toolkit
+from judge3d.results.selections import selections_among
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +101,7 @@ def find_inputs(
     not_methods += whole_suite.sources.values()
     not_methods += [prompt.picture.path for prompt in whole_suite.prompts if prompt.picture and prompt.picture.path]
     # Files are matched against the whole suite, so that assets past the limit are not reported as strays.
-    found = find_samples(assets, whole_suite.prompts, as_list(method), not_methods, settings.files)
+    found = with_marks(find_samples(assets, whole_suite.prompts, as_list(method), not_methods, settings.files))
     suite = whole_suite.limited(limit)
     found = found.only(suite.prompts)
     if is_editing:
@@ -132,6 +134,7 @@ def _data_set_inputs(assets: Path, method: Names, group: Names, limit: int | Non
     named_folders = (settings.references, settings.real_pictures, settings.sources, settings.cache)
     other_folders = [folder.expanduser() for folder in named_folders if folder]
     suite, found = find_data_set(assets, as_list(method), other_folders, settings.files, limit)
+    found = with_marks(found)
     if is_editing:
         found = with_sources(found, suite.prompts, {}, settings.sources)
     warn_of("Not scored", found.unmatched)
@@ -178,6 +181,8 @@ def _warn_of_choices(found: Found, unit: str) -> None:
     samples_per_prompt = Counter((sample.method, sample.prompt) for sample in found.samples)
     seeds = [sample.label for sample in found.samples if samples_per_prompt[sample.method, sample.prompt] > 1]
     warn_of(f"Averaged as samples of one method and {unit}", seeds, shown=4)
+    selections = selections_among(found.samples)
+    warn_of("Selected by a score, which inflates it", [f"{method}: {rule}" for method, rule in selections.items()])
 
 
 def scoring_job(

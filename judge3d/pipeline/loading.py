@@ -101,10 +101,20 @@ def load(job: Job, progress: Progress) -> list[Case]:
     cases = _read_cases(samples, job.root, job.toolkit, progress, bare=not reads_materials)
     if reads_materials and any(not metric.needs.colour for metric in job.metrics):
         cases = _with_shapes_alone(cases, job, progress)
-    return [
+    cases = [
         replace(case, up_is_settled=axis is not None, input_picture=input_pictures.get(case.sample.prompt.picture))
         for case, axis in zip(cases, axes, strict=True)
     ]
+    return list(map(_as_checked_before, cases)) if job.checks_up and job.toolkit.protocol.checks_up else cases
+
+
+def _as_checked_before(case: Case) -> Case:
+    """Turn a selected asset as the run that it was selected from did. A check of other examples might differ."""
+    axis = case.sample.checked_up
+    if not axis or not case.asset or case.sample.up or case.up_is_settled:
+        return case
+    turned = case if axis == (case.asset.axis or case.default_up) else case.turned(axis)
+    return replace(turned, up_is_settled=True)
 
 
 def load_references(references: ReferenceSet | SourceSet, toolkit: Toolkit, progress: Progress) -> list[Case]:

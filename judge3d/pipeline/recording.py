@@ -15,6 +15,7 @@ from judge3d.pipeline.job import Job
 from judge3d.pipeline.loading import Case
 from judge3d.results.means import is_inapplicable
 from judge3d.results.records import MetricRecord, SampleRecord, rows_of
+from judge3d.results.selections import selections_among, with_selections
 from judge3d.results.sets import SetRecord
 
 
@@ -97,6 +98,7 @@ class Evaluation:
         toolkit = self.job.toolkit
         if toolkit.preset:
             signature += toolkit.preset.signature_for(metric.name, metric.shaped_by, toolkit.settings)
+        signature = with_selections(signature, selections_among(self.job.samples))
         columns = _columns_that_apply(metric, [case.outcomes[metric.name] for case in self.cases])
         columns = tuple(column for column in columns if column.name not in self.inapplicable)
         return MetricRecord(metric.name, signature, columns, metric.sentence, metric.section)

@@ -3,25 +3,35 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from judge3d.core.records import Status
+from judge3d.core.records import FLAGS, Status
 from judge3d.core.text import one_line, spreadsheet_cell
 from judge3d.report.latex import in_latex
 from judge3d.report.leaderboard import Board, Cell, legend
+from judge3d.report.scope import scope, selection_sentences
 from judge3d.report.tables import Table
 from judge3d.results.comparisons import Comparison
 from judge3d.results.sets import SetComparison, SetResult
+from judge3d.results.summary import Summary
+
+_HEADING_WIDTH = 16
 
 
-def latex(boards: Sequence[Board], scope: str, others: Sequence[Table] = ()) -> str:
-    """Return a table for each board, and then the `others`. `scope` says which prompts the figures are for."""
+def latex(boards: Sequence[Board], summary: Summary, others: Sequence[Table] = ()) -> str:
+    """Return a table for each board of a run, and then the `others`."""
+    selected = " ".join(selection_sentences(summary))
     tables = []
     for board in boards:
-        title = f" ({board.title})" if board.title else ""
-        tables.append((f"Mean scores on {scope}{title}. {legend([board])}", _latex_tabular(board)))
-    tables += [(f"{table.title}, on {scope}. {table.note}", _plain_tabular(table)) for table in others]
+        what = "Further mean scores" if board.title else "Mean scores"
+        has_best = any(cell.is_best for line in board.lines for cell in line.cells)
+        bold = "The first-ranked method is in bold." if has_best else ""
+        caption = f"{what} on {scope(summary)}. {bold} {legend([board])} {selected}"
+        tables.append((caption, _latex_tabular(board)))
+    for table in others:
+        tables.append((f"{table.title}, on {scope(summary)}. {table.note} {selected}", _plain_tabular(table)))
     return _latex_floats(tables, "judge3d")
 
 
@@ -31,81 +41,115 @@ def latex_of_tables(tables: Sequence[Table], label: str) -> str:
 
 
 def _latex_floats(tables: Sequence[tuple[str, Sequence[str]]], label: str) -> str:
-    """Return a `table` environment for each caption and the lines of its `tabular`."""
-    lines = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    """Return a `table` environment for each caption and the lines of its `tabular`, which shrinks if it is too wide."""
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for number, (caption, tabular) in enumerate(tables, 1):
         lines += [
-            r"\begin{table}",
+            r"\begin{table}[htbp]",
             r"\centering",
-            rf"\caption{{{in_latex(caption)}}}",
+            rf"\caption{{{in_latex(_for_readers(caption))}}}",
             rf"\label{{tab:{label}-{number}}}",
-            r"\begin{adjustbox}{max width=\linewidth}",
+            r"\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *tabular,
-            r"\end{adjustbox}",
+            r"\end{tabular}}",
             r"\end{table}",
             "",
         ]
     return "\n".join(lines)
 
 
+def _for_readers(text: str) -> str:
+    """Return a note without the flags' underscores, and without its advice to whoever ran judge3d."""
+    for flag, meaning in FLAGS.items():
+        text = text.replace(f"{flag} ({meaning})", f"{flag.replace('_', ' ')} ({meaning.partition(';')[0]})")
+    return re.sub(r", so check [^.]*", "", text)
+
+
+def _capitalised(heading: str) -> str:
+    return heading[:1].upper() + heading[1:]
+
+
+def _stacked(lines: Sequence[str], baseline: str) -> str:
+    """Return lines of LaTeX as one cell, of which the top ("t") or the bottom ("b") line stands level with its row."""
+    if len(lines) == 1:
+        return lines[0]
+    return rf"\begin{{tabular}}[{baseline}]{{@{{}}c@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+
+
+def _latex_head(headings: Sequence[str], labels: int) -> list[str]:
+    """Return the start of a `tabular`, whose first columns hold `labels`. Long headings take several lines."""
+    cells = []
+    for heading in map(_capitalised, headings):
+        text, arrow, _ = heading.partition(" ↓")
+        lines = textwrap.wrap(text, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False) or [""]
+        lines[-1] += arrow
+        cells.append(_stacked(list(map(in_latex, lines)), "b"))
+    alignments = "l" * labels + "c" * (len(headings) - labels)
+    return [rf"\begin{{tabular}}{{{alignments}}}", r"\toprule", " & ".join(cells) + r" \\"]
+
+
 def _latex_tabular(board: Board) -> list[str]:
     groups = [list(lines) for _, lines in groupby(board.lines, lambda line: line.group)]
-    shows_groups = len(groups) > 1
-    headings = ["group", "method"] if shows_groups else ["method"]
-    headings += [in_latex(column.heading) for column in board.columns]
-    rows = [rf"\begin{{tabular}}{{{'l' * len(headings)}}}", r"\toprule", " & ".join(headings) + r" \\"]
+    labels = ["group", "method"] if len(groups) > 1 else ["method"]
+    rows = _latex_head([*labels, *(column.heading for column in board.columns)], len(labels))
     for lines in groups:
         rows.append(r"\midrule")
         for line in lines:
             entries = [in_latex(line.method), *map(_latex_cell, line.cells)]
-            if shows_groups:
+            if len(groups) > 1:
                 entries.insert(0, in_latex(line.group) if line is lines[0] else "")
             rows.append(" & ".join(entries) + r" \\")
-    return [*rows, r"\bottomrule", r"\end{tabular}"]
+    return [*rows, r"\bottomrule"]
 
 
 def _plain_tabular(table: Table) -> list[str]:
     def line(cells: Sequence[str]) -> str:
         labels, figures = cells[: table.label_columns], cells[table.label_columns :]
-        return " & ".join([*map(in_latex, labels), *(_with_minus_signs(in_latex(text)) for text in figures)]) + r" \\"
+        return " & ".join([*map(in_latex, labels), *(_typeset(in_latex(text)) for text in figures)]) + r" \\"
 
-    opening = [rf"\begin{{tabular}}{{{'l' * len(table.columns)}}}", r"\toprule", line(table.columns), r"\midrule"]
-    return [*opening, *map(line, table.rows), r"\bottomrule", r"\end{tabular}"]
+    return [*_latex_head(table.columns, table.label_columns), r"\midrule", *map(line, table.rows), r"\bottomrule"]
 
 
 def _latex_cell(cell: Cell) -> str:
-    text = rf"\textbf{{{cell.mean}}}" if cell.is_best else cell.mean
+    """The notes go below the mean, so that a table with intervals still fits a page at its own size."""
+    text = _typeset(in_latex(cell.mean))
+    if cell.is_best:
+        text = rf"\textbf{{{text}}}"
     if cell.ties:
         text += rf"\textsuperscript{{{cell.ties}}}"
-    if cell.notes:
-        text += rf" {{\scriptsize {in_latex(', '.join(cell.notes))}}}"
-    return _with_minus_signs(text)
+    return _stacked([text, *(rf"{{\scriptsize {_typeset(in_latex(note))}}}" for note in cell.notes)], "t")
 
 
-def _with_minus_signs(text: str) -> str:
-    return re.sub(r"(?<![e\d])-(?=\d)", "$-$", text)
+def _typeset(text: str) -> str:
+    """Return a figure with true minus signs, and with a power of ten in place of a form such as 5.00e-05."""
+    text = re.sub(r"(?<![e\d])-(?=\d)", "$-$", text)
+    return re.sub(r"(?<=\d)e-0*(\d+)", r"${\\times}10^{-\1}$", text)
 
 
 def _in_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$!#@:])", r"\\\1", one_line(text))
 
 
-def markdown(boards: Sequence[Board], others: Sequence[Table] = ()) -> str:
+def markdown(boards: Sequence[Board], summary: Summary, others: Sequence[Table] = ()) -> str:
     """Return a table for each board, the legend, and then the `others` with their titles and notes."""
     tables = []
     for board in boards:
         rows = [
-            ["group", "method", *(_in_markdown(column.heading) for column in board.columns)],
+            ["Group", "Method", *(_in_markdown(_capitalised(column.heading)) for column in board.columns)],
             ["---", "---", *("---:" for _ in board.columns)],
         ]
         for line in board.lines:
             rows.append([_in_markdown(line.group), _in_markdown(line.method), *map(_markdown_cell, line.cells)])
         tables.append(_markdown_rows(rows))
-    parts = [*tables, legend(boards).replace("_", r"\_")] if boards else []
+    parts = [*tables, _for_readers(legend(boards)).replace("_", r"\_")] if boards else []
     for table in others:
-        headings, *rows = [list(map(_in_markdown, row)) for row in (table.columns, *table.rows)]
+        headings, *rows = [list(map(_in_markdown, row)) for row in (map(_capitalised, table.columns), *table.rows)]
         alignments = ["---:" if column in table.numeric else "---" for column in table.columns]
-        parts += [_in_markdown(table.title), _markdown_rows([headings, alignments, *rows]), _in_markdown(table.note)]
+        note = _in_markdown(_for_readers(table.note))
+        parts += [_in_markdown(table.title), _markdown_rows([headings, alignments, *rows]), note]
+    if summary.selections:
+        parts.append(_in_markdown(" ".join(selection_sentences(summary))))
     return "\n\n".join(parts) + "\n"
 
 

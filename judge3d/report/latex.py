@@ -1,6 +1,7 @@
 """Text as LaTeX. Whatever a user's names hold, they stay text, and pdfLaTeX compiles them with no further package."""
 
 import re
+import textwrap
 import unicodedata
 
 from judge3d.core.text import one_line
@@ -44,8 +45,17 @@ def in_latex(text: str) -> str:
     """Return text that LaTeX prints as it is written, apart from curly quotes."""
     text = unicodedata.normalize("NFC", one_line(text))
     text = re.sub(r'"([^"]*)"', "“\\1”", text)
-    text = re.sub(r"(?<=\d) x (?=\d)", " \N{MULTIPLICATION SIGN} ", text)
     return re.sub(r"-(?=-)", "-{}", "".join(map(_character, text)))  # Two hyphens would make a dash.
+
+
+def paragraph_in_latex(text: str) -> str:
+    """Return the methods paragraph as LaTeX, with its sizes and powers set as such, and lines short enough to edit."""
+    text = re.sub(r"(?<=\d) x (?=\d)", " \N{MULTIPLICATION SIGN} ", text)
+    latex = re.sub(r"(?<=[\d)}]) ?\\textasciicircum\{\} ?(\d+(?:\.\d+)?)", r"$^{\1}$", in_latex(text))
+    # A model's name or a digest is one long word, which would otherwise run into the margin.
+    latex = re.sub(r"(?<=\w[/@])(?=\w{4})", r"\\allowbreak{}", latex)
+    lines = textwrap.wrap(latex, 120, break_long_words=False, break_on_hyphens=False)
+    return "\n".join([r"\begin{sloppypar}", *lines, r"\end{sloppypar}", ""])
 
 
 def _character(character: str) -> str:
@@ -53,7 +63,7 @@ def _character(character: str) -> str:
         return _ESCAPES[character]
     if character.isascii() or character in _IN_PDFLATEX:
         return character
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENT_COMMANDS:
         return f"\\{_ACCENT_COMMANDS[accents[0]]}{{{letter}}}"
     # Only XeLaTeX and LuaLaTeX define \Umathchar. pdfLaTeX would stop at the character, so it gets its number.

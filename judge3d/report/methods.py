@@ -1,23 +1,28 @@
 """The methods paragraph. It is written from the signatures, so that it says what really ran."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from judge3d import __version__
 from judge3d.core.protocols import FRAME_SIZE, PROTOCOLS
-from judge3d.core.records import OVERALL, Status
+from judge3d.core.records import GENERATOR_FAILURES, Status
+from judge3d.core.registry import BUILT_IN_METRICS
 from judge3d.core.signatures import Signature
 from judge3d.core.text import in_words
+from judge3d.metrics import average
+from judge3d.metrics.base import UNVERSIONED
 from judge3d.metrics.selection import class_behind
 from judge3d.metrics.wording import counted, model_phrase
 from judge3d.report.contents import Contents
+from judge3d.report.scope import kind_sentences, sample_sentences, scope, selection_sentences
 from judge3d.report.sets import set_sentences
 from judge3d.results.migrations import tournament_signature
-from judge3d.results.records import MetricRecord, SampleRecord, with_average
+from judge3d.results.records import MetricRecord, SampleRecord, has_average, with_average
 from judge3d.results.summary import Summary
-from judge3d.stats.resampling import RESAMPLES
+from judge3d.stats.resampling import MIN_PROMPTS, RESAMPLES
 
+_MOST_TITLES = 3
 _LOOKS = {"clay": "as clay", "normal": "as normal maps"}
 _UP_SENTENCES = {
     "checked": "Where a file's format fixes no up axis, one was chosen for its method from renders in all six ways.",
@@ -33,44 +38,34 @@ def methods_paragraph(contents: Contents) -> str:
     """Return a paragraph for a paper that says how the assets were drawn, scored and compared."""
     summary = contents.summary
     if summary:
-        sentences = [f"We evaluated with judge3d {summary.version} on {scope(summary)}."]
+        methods = counted(len({entry["method"] for entry in summary.counts}), "method")
+        subject = f"{methods} on {scope(summary)}" if summary.has_prompts else scope(summary)
+        sentences = [f"We used judge3d {summary.version} to evaluate {subject}."]
+        sentences += kind_sentences(contents.samples)
+        sentences += sample_sentences(summary, contents.samples)
+        sentences += selection_sentences(summary)
     else:
-        sentences = [f"We evaluated with judge3d {__version__}."]
-    pictured = [record.sample.prompt for record in contents.samples if record.sample.prompt.picture]
-    if pictured:
-        with_text = sum(bool(prompt.text) for prompt in pictured)
-        if with_text:
-            sentences.append(
-                f"The prompts are pictures, {'each' if with_text == len(pictured) else 'some'} with a text."
-            )
-        else:
-            sentences.append("The prompts are pictures.")
+        sentences = [f"The figures were computed with judge3d {__version__}."]
     signatures = [metric.signature for metric in summary.all_metrics] if summary else []
     judged = [tournament_signature(tournament) for tournament in contents.tournaments]
-    drawings = [signature.part("render") for signature in (*signatures, *judged) if signature]
+    fields = [field for signature in (*signatures, *judged) if signature for field in signature.fields]
+    drawings = [value for name, value in fields if name == "render" and isinstance(value, dict)]
     sentences += _renderings([drawing for drawing in drawings if "protocol" in drawing])
     if summary:
         sentences += _up_axis(signatures)
-        sentences += [_metric(metric, contents.samples) for metric in with_average(summary.metrics)]
+        sentences += [_metric(metric, contents.samples) for metric in sorted(summary.metrics, key=_place_in_prose)]
+        sentences += [average.SENTENCE] if has_average(summary.metrics) else []
         sentences += _presets(summary.all_metrics)
-        sentences += _statistics(summary) if summary.results else []
+        sentences += [*_gaps(summary), *_means(summary), *_tests(summary)]
         sentences += set_sentences(summary)
     sentences += map(_tournament, contents.tournaments, judged)
     return " ".join(sentences)
 
 
-def scope(summary: Summary) -> str:
-    """Return a phrase such as "300 prompts of the suite t3bench, in the groups single, surr, multi"."""
-    size = summary.suite.rpartition("/")[2].partition("@")[0]
-    if not summary.has_prompts:
-        methods = {entry["method"] for entry in summary.counts}
-        for_each = " for each method" if summary.paired and len(methods) > 1 else ""
-        return f"{counted(size, 'asset')}{for_each} from {summary.suite_name}, without prompts"
-    phrase = f"{counted(size, 'prompt')} of the suite {summary.suite_name}"
-    groups = list(dict.fromkeys(result["group"] for result in summary.results if result["group"] != OVERALL))
-    if not groups:
-        return phrase
-    return f"{phrase}, in the {'group' if len(groups) == 1 else 'groups'} {', '.join(groups)}"
+def _place_in_prose(metric: MetricRecord) -> int:
+    """The registry has each score beside its parts, and plug-ins follow."""
+    names = list(BUILT_IN_METRICS)
+    return names.index(metric.name) if metric.name in names else len(names)
 
 
 def _up_axis(signatures: Sequence[Signature]) -> list[str]:
@@ -97,7 +92,7 @@ def _renderings(drawings: Sequence[Mapping[str, str]]) -> list[str]:
 def _rendering(versioned_protocol: str, versioned_renderer: str, pair_background: str, looks: Sequence[str]) -> str:
     protocol, _, version = versioned_protocol.partition("/")
     renderer = {"opengl": "OpenGL", "embree": "Embree"}[versioned_renderer.partition("/")[0]]
-    how = in_words(looks, "or")
+    how = in_words(sorted(looks, key=lambda look: look.startswith("as ")), "or")
     background = pair_background or ("grey" if PROTOCOLS[protocol].background else "black")
     subject = "For comparison with their references, assets" if pair_background else "Assets"
     return (
@@ -110,13 +105,14 @@ def _metric(metric: MetricRecord, samples: Sequence[SampleRecord]) -> str:
     """One of judge3d's own metrics describes the run itself. A plug-in's sentence was stored in the run folder."""
     evidence = [record.evidence_of(metric) for record in samples if metric.main_column in record.rows]
     sentence = class_behind(metric.signature).describe(metric.signature, evidence) or metric.sentence
-    titles = ", ".join(column.title for column in metric.columns)
-    return sentence or f"We also report {titles}, from the metric {metric.name} (version: {metric.signature.version})."
+    titles = in_words(column.title for column in metric.columns)
+    version = "" if metric.signature.version == UNVERSIONED else f" (version {metric.signature.version})"
+    return sentence or f'We report {titles}, from the metric "{metric.name}"{version}.'
 
 
 def _presets(metrics: Sequence[MetricRecord]) -> list[str]:
     """Return sentences that name the run's preset, and say how far each metric followed it."""
-    presets = {metric.name: metric.signature.part("preset") for metric in metrics if "preset" in metric.signature}
+    presets = {_titles([metric]): metric.signature.part("preset") for metric in metrics if "preset" in metric.signature}
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for metric, preset in presets.items():
         alike[preset["name"], preset.get("overridden", "")].append(metric)
@@ -149,36 +145,69 @@ def _options(fields: Sequence[str]) -> str:
     return in_words([f"--{name.replace('_', '-')}" for name in names])
 
 
-def _statistics(summary: Summary) -> list[str]:
-    sentences = []
+def _titles(metrics: Sequence[MetricRecord], names: Collection[str] | None = None) -> str:
+    """Return the columns with these names, or all, as a phrase. Many of one metric go by that metric's name."""
+    phrases = []
+    for metric in metrics:
+        titles = [column.title for column in metric.columns if names is None or column.name in names]
+        if len(titles) <= _MOST_TITLES:
+            phrases += titles
+        else:
+            which = "the" if len(titles) == len(metric.columns) else f"{len(titles)} of the"
+            phrases.append(f"{which} {metric.name.replace('_', ' ')} measures")
+    return in_words(phrases)
+
+
+def _gaps(summary: Summary) -> list[str]:
+    """Return how the assets without a measured score were treated."""
+    metrics = with_average(summary.metrics)
+    has_rivals = len({result["method"] for result in summary.results}) > 1
     with_means = [result for result in summary.results if result["mean"] is not None or not result["inapplicable"]]
-    with_gaps = {result["metric"] for result in with_means if result["left_out"]}
-    partial = [metric.name for metric in summary.metrics if any(column.name in with_gaps for column in metric.columns)]
-    if partial:
-        sentences.append(
-            f"Missing and invalid assets are left out of the means of {', '.join(partial)}, and a method with more of "
-            "them ranks lower."
-        )
-    not_for_all = list(dict.fromkeys(result["metric"] for result in summary.results if result["inapplicable"]))
-    if not_for_all:
-        sentences.append(
-            f"The means of {', '.join(not_for_all)} leave out the assets to which that score does not apply."
-        )
-    if summary.paired and any(result["counts"][Status.UNSCORED] for result in summary.results):
-        sentences.append(f"Methods are ranked on the {summary.unit}s that could be scored for all of them.")
-    sentences.append(
-        f"Means are over {summary.unit}s, with 95% intervals from {RESAMPLES:,} bootstrap resamples (the span of the "
-        "studentised and the expanded percentile interval)."
-    )
-    tests = sorted({comparison["test"].title() for comparison in summary.comparisons})
-    if tests and not summary.paired:
-        sentences.append(
-            "The methods hold different assets, so they were compared by the Mann-Whitney test with Holm's correction, "
-            "and with Welch's interval of the difference."
-        )
-    elif tests:
-        sentences.append(f"Methods were compared by the paired {' or '.join(tests)} test with Holm's correction.")
+    failed = [result for result in with_means if any(result["counts"][status] for status in GENERATOR_FAILURES)]
+    sentences = []
+    if penalised := {result["metric"] for result in failed if not result["left_out"]}:
+        sentences.append(f"Missing and invalid assets count against a method in {_titles(metrics, penalised)}.")
+    if partial := {result["metric"] for result in failed if result["left_out"]}:
+        subject = "They" if penalised else "Missing and invalid assets"
+        ranking = ", and a method with more of them ranks lower" if has_rivals else ""
+        sentences.append(f"{subject} are left out of the means of {_titles(metrics, partial)}{ranking}.")
+    if not_for_all := {result["metric"] for result in summary.results if result["inapplicable"]}:
+        sentences.append(f"The means of {_titles(metrics, not_for_all)} leave out the assets that cannot have them.")
+    if any(result["counts"][Status.UNSCORED] for result in summary.results):
+        sentences.append("An asset for which a score could not be computed is left out of that mean.")
+        if summary.paired and has_rivals:
+            sentences.append(f"Methods are ranked on the {summary.unit}s that could be scored for all of them.")
     return sentences
+
+
+def _means(summary: Summary) -> list[str]:
+    if all(result["prompts"] <= 1 for result in summary.results):
+        return []
+    units = f"{summary.unit}s"
+    has_groups = len({result["group"] for result in summary.results}) > 1
+    over = f"Means are over {units}{', with equal weight for each group' if has_groups else ''}"
+    if all(result["low"] is None for result in summary.results):
+        is_few = all(result["prompts"] < MIN_PROMPTS for result in summary.results)
+        return [f"{over}; there are too few {units} for confidence intervals." if is_few else f"{over}."]
+    return [
+        f"{over}. Their 95% confidence intervals come from {RESAMPLES:,} bootstrap resamples, and span both the "
+        "studentised and the expanded percentile interval."
+    ]
+
+
+def _tests(summary: Summary) -> list[str]:
+    tested = [pair for pair in summary.comparisons if pair["p"] is not None and pair["prompts"] >= MIN_PROMPTS]
+    if not tested:
+        has_rivals = bool(summary.comparisons)
+        return ["No difference between the methods could be tested for significance."] if has_rivals else []
+    has_many_pairs = len({(pair["method"], pair["other"]) for pair in tested}) > 1
+    correction = ", with Holm's correction over the pairs of methods" if has_many_pairs else ""
+    if summary.paired:
+        return [f"Methods were compared by the paired Wilcoxon signed-rank test at the 5% level{correction}."]
+    return [
+        f"The methods hold different assets, so they were compared by the Mann-Whitney test at the 5% level{correction}"
+        ", and their differences have Welch's intervals."
+    ]
 
 
 def _tournament(tournament: Mapping[str, Any], signature: Signature | None) -> str:
@@ -190,7 +219,10 @@ def _tournament(tournament: Mapping[str, Any], signature: Signature | None) -> s
         return f"The votes are simulated, and no person gave them. {ratings}"
     if signature is None:
         return ratings
+    if "judged_by" in tournament:
+        return f"{tournament['judged_by']} {ratings}"
     rubric = f" (rubric {signature['rubric']})" if "rubric" in signature else ""
     judge = model_phrase(signature, "judge")
     under_input = " under their input pictures" if "prompts" in signature else ""
-    return f"{judge} compared {tournament['games']:,} pairs{under_input}, in both orders{rubric}. {ratings}"
+    pairs = counted(f"{tournament['games']:,}", "pair")
+    return f"In a tournament, {judge} compared {pairs}{under_input}, in both orders{rubric}. {ratings}"

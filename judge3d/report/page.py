@@ -13,8 +13,9 @@ from judge3d.report.agreement import agreement_section
 from judge3d.report.contents import Contents
 from judge3d.report.dimensions import dimension_tables
 from judge3d.report.gallery import gallery_data, gallery_script
+from judge3d.report.latex import paragraph_in_latex
 from judge3d.report.leaderboard import Board, headlines, leaderboard, legend, meanings
-from judge3d.report.methods import methods_paragraph, scope
+from judge3d.report.methods import methods_paragraph
 from judge3d.report.sets import set_pairs_table, set_tables
 from judge3d.report.standings import Standing, ratings_tables, standings
 from judge3d.report.tables import comparisons_table, guidance_table
@@ -23,7 +24,7 @@ from judge3d.report.verdict import verdict
 from judge3d.results.summary import Summary
 
 PAGE = "report.html"
-_TABLES = ("leaderboard.tex", "leaderboard.md", "leaderboard.csv", "comparisons.csv", "methods.txt")
+_TABLES = ("leaderboard.tex", "leaderboard.md", "leaderboard.csv", "comparisons.csv", "methods.txt", "methods.tex")
 _SET_TABLES = ("sets.csv", "set_comparisons.csv")
 
 
@@ -47,7 +48,8 @@ def report_files(contents: Contents) -> dict[str, bytes]:
     score_charts = charts.of_leaderboard(boards, colours)
     elo_charts = [charts.of_standing(standing, colours) for standing in all_standings]
 
-    paper = {"methods.txt": methods_paragraph(contents) + "\n"}
+    paragraph = methods_paragraph(contents)
+    paper = {"methods.txt": paragraph + "\n", "methods.tex": paragraph_in_latex(paragraph)}
     paper |= {f"{name}.svg": svg for name, svg in score_charts.items()}
     paper |= {f"elo-{number}.svg": svg for number, svg in enumerate(elo_charts, 1)}
     if summary:
@@ -104,8 +106,8 @@ def _ratings_latex(contents: Contents) -> str:
 
 def _paper_tables(summary: Summary, boards: Sequence[Board]) -> dict[str, str]:
     tables = {
-        "leaderboard.tex": exports.latex(boards, scope(summary), set_tables(summary)),
-        "leaderboard.md": exports.markdown(boards, set_tables(summary)),
+        "leaderboard.tex": exports.latex(boards, summary, set_tables(summary)),
+        "leaderboard.md": exports.markdown(boards, summary, set_tables(summary)),
     }
     if boards:
         tables["leaderboard.csv"] = exports.spreadsheet(boards)

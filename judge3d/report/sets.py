@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from judge3d.core.columns import Column
 from judge3d.core.records import GENERATOR_FAILURES, meaning_of
+from judge3d.core.text import in_words
 from judge3d.metrics.selection import class_behind
 from judge3d.metrics.wording import counted
 from judge3d.report.leaderboard import DASH
@@ -192,7 +193,7 @@ def set_sentences(summary: Summary) -> list[str]:
         by_column = {column: _results_in(summary, column) for column in record.metric.columns}
         leading = by_column[record.metric.columns[0]].values()
         sentences.append(class_behind(signature).describe(signature, []))
-        sentences.append(f"The real set has {_real_set(record)}, and {_method_sizes(list(leading))}.")
+        sentences.append(f"The real set has {_real_set(record)}; {_method_sizes(list(leading))}.")
         reasons = dict.fromkeys(result["reason"] for results in by_column.values() for result in results.values())
         sentences += [f"Some figures are not given, because {reason}." for reason in filter(None, reasons)]
         if any(result["left_out"] for result in leading):
@@ -208,4 +209,4 @@ def set_sentences(summary: Summary) -> list[str]:
 def _method_sizes(results: Sequence[SetResult]) -> str:
     if len(results) > 1 and len(set(map(_size, results))) == 1:
         return f"each method has {_size(results[0])}"
-    return ", ".join(f"{result['method']} has {_size(result)}" for result in results)
+    return in_words(f"{result['method']} has {_size(result)}" for result in results)

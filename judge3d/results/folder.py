@@ -103,6 +103,10 @@ def _sample_json(record: SampleRecord) -> dict[str, Any]:
         written["image"] = {"path": path, "digest": picture.digest, "attachment": record.input_picture}
     if sample.reference:
         written["reference"] = str(sample.reference.absolute())
+    if sample.size:
+        written["size"] = sample.size.text
+    if sample.checked_up:
+        written["checked_up"] = sample.checked_up
     if _is_edit(sample):
         written["source"] = str(sample.source.path.absolute()) if sample.source and sample.source.path else None
     written |= {"digest": record.digest, "representation": None, **record.facts}

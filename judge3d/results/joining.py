@@ -12,6 +12,7 @@ from judge3d.core.records import GENERATOR_FAILURES, Prompt, Row, Status
 from judge3d.core.shared_names import hold_the_same_assets
 from judge3d.metrics.sets import MeasuredSet
 from judge3d.results.records import MetricRecord, SampleRecord, are_paired, columns_of, have_prompts
+from judge3d.results.selections import with_selections
 from judge3d.results.sets import SetRecord
 from judge3d.results.stored import StoredRun
 from judge3d.results.summary import Summary, suite_name, summarise
@@ -33,9 +34,16 @@ def join_runs(runs: Sequence[StoredRun]) -> tuple[Summary, list[SampleRecord]]:
             versions[method, sample.prompt, sample.name].append(_with_inapplicable_rows(record, run, columns))
     records = [_joined_sample(method, of_sample, columns) for (method, _, _), of_sample in versions.items()]
     sets, records = _joined_sets(runs, names_by_run, records)
+    selections = {
+        joined_name[method]: rule
+        for run, joined_name in zip(runs, names_by_run, strict=True)
+        for method, rule in run.selections.items()
+    }
+    metrics = [_with_selections(metric, selections) for metric in metrics]
+    sets = [replace(record, metric=_with_selections(record.metric, selections)) for record in sets]
 
     names = "+".join(dict.fromkeys(suite_name(run.suite) for run in runs))
-    covered = _shared_prompts(records) if has_prompts else _assets_of(records)
+    covered = _shared_prompts(records) if has_prompts else _assets_of(records, selections)
     prompts = sorted(prompt.identity for prompt in covered)
     summary = replace(
         summarise(records, metrics, f"{names}/{counted_digest(prompts)}", sets),
@@ -65,6 +73,10 @@ def all_have_prompts(runs: Sequence[StoredRun]) -> bool:
             "Run both with the same --prompts, or both with none."
         )
     return True in examples
+
+
+def _with_selections(metric: MetricRecord, selections: Mapping[str, str]) -> MetricRecord:
+    return replace(metric, signature=with_selections(metric.signature, selections))
 
 
 def _with_inapplicable_rows(record: SampleRecord, run: StoredRun, columns: Collection[str]) -> SampleRecord:
@@ -135,9 +147,11 @@ def _joined_sets(
 
 def require_comparable(first: MetricRecord, first_root: Path, second: MetricRecord, second_root: Path) -> None:
     """Raise RunError unless two runs measured a metric in the same way."""
-    if first.signature != second.signature:
-        only_first = str(first.signature.without_fields_of(second.signature)) or "without that setting"
-        only_second = str(second.signature.without_fields_of(first.signature)) or "without that setting"
+    # Which assets were selected belongs to a method, and is no part of how they were measured.
+    first_way, second_way = with_selections(first.signature, {}), with_selections(second.signature, {})
+    if first_way != second_way:
+        only_first = str(first_way.without_fields_of(second_way)) or "without that setting"
+        only_second = str(second_way.without_fields_of(first_way)) or "without that setting"
         raise RunError(
             f"{second.name} was measured in another way in {first_root} ({only_first}) than in {second_root} "
             f"({only_second}), so their scores do not compare. Run both with the same settings."
@@ -205,12 +219,14 @@ def _prompts_by_method(records: Sequence[SampleRecord]) -> dict[str, set[Prompt]
     return by_method
 
 
-def _assets_of(records: Sequence[SampleRecord]) -> list[Prompt]:
+def _assets_of(records: Sequence[SampleRecord], selected: Collection[str]) -> list[Prompt]:
     """Return what joined runs without prompts cover. Raise RunError if one run would have found assets missing."""
     by_method = _prompts_by_method(records)
     if are_paired(records):
         return list(next(iter(by_method.values())))
-    if hold_the_same_assets([[prompt.name for prompt in prompts] for prompts in by_method.values()]):
+    # A selection lacks some of its data set's names on purpose, and is compared as a data set of its own.
+    whole = [{prompt.name for prompt in prompts} for method, prompts in by_method.items() if method not in selected]
+    if any(names != whole[0] for names in whole) and hold_the_same_assets(whole):
         raise RunError(
             "the methods of these runs share most of their assets' names, but not all, so their means would not "
             "compare. Score them in one run, where an asset that a method lacks counts against it."

@@ -16,6 +16,7 @@ from judge3d.core.columns import Column
 from judge3d.core.records import DESCRIPTIVE_FLAGS, GENERATOR_FAILURES, Prompt, Row, Status
 from judge3d.metrics.sets import Figure, MeasuredSet, SetMeasurements, SetSize
 from judge3d.results.records import MetricRecord, SampleRecord
+from judge3d.results.selections import signature_for
 from judge3d.stats.jackknife import Estimate
 
 _NOT_MEASURED = "none of these runs measured it on all of these prompts"
@@ -130,7 +131,7 @@ def _result(record: SetRecord, column: Column, method: str, entrant: _Entrant, r
         "left_out": dict(Counter(row.status.value for row in entrant.rows if row.status != Status.OK)),
         "flags": dict(sorted(doubts.items())),
         "higher_is_better": column.higher_is_better,
-        "signature": str(record.metric.signature),
+        "signature": str(signature_for(method, record.metric.signature)),
     }
 
 

@@ -13,10 +13,11 @@ from judge3d.assets import AssetFile
 from judge3d.core.digests import digest_bytes
 from judge3d.core.errors import RunError, Unscorable, brief
 from judge3d.core.notices import warn_of
-from judge3d.core.records import Orientation, Prompt, PromptPicture, Row, Sample, Source, Status
+from judge3d.core.records import Orientation, Prompt, PromptPicture, Row, Sample, Source, StatedSize, Status
 from judge3d.results.folder import FORMAT, PICTURES_FORMAT
 from judge3d.results.migrations import metrics_from_signatures
 from judge3d.results.records import MetricRecord, SampleRecord, columns_of, metrics_from_json
+from judge3d.results.selections import selections_of
 from judge3d.results.sets import SetRecord, sets_from_json
 
 _FACTS = ("representation", "grid_level", "declared_up")
@@ -76,6 +77,9 @@ class _WrittenSample(BaseModel):
     contents: str | None = None
     image: _WrittenImage | None = None
     source: Path | None = None
+    reference: Path | None = None
+    size: str | None = None
+    checked_up: str | None = None
     metrics: dict[str, _WrittenRow]
     sets: dict[str, _WrittenMembership] = {}
 
@@ -104,13 +108,23 @@ class StoredRun:
     inapplicable: dict[str, str]
     sets: list[SetRecord]
 
+    @property
+    def selections(self) -> dict[str, str]:
+        """The rule by which each method's assets were chosen from among others, for the methods that have one."""
+        return selections_of([*self.metrics, *(record.metric for record in self.sets)])
+
+    def where_now(self, path: Path) -> Path:
+        """Return the present path of a file that the run recorded, which may have moved with the assets."""
+        if self.moved_to and path.is_relative_to(self.assets):
+            return self.moved_to / path.relative_to(self.assets)
+        return path
+
     def asset(self, record: SampleRecord) -> AssetFile:
         """Return the very asset that was scored. Raise SampleError if it is gone or has changed."""
         path = record.sample.path
         if path is None or record.digest is None:
             raise Unscorable("the run could not read this asset")
-        if self.moved_to and path.is_relative_to(self.assets):
-            path = self.moved_to / path.relative_to(self.assets)
+        path = self.where_now(path)
         if not path.exists():
             raise Unscorable(f"there is no file {path}; if the assets have moved, name their folder with --assets")
         asset = AssetFile(path, record.sample.up, self.moved_to or self.assets, self.grid_level)
@@ -168,7 +182,17 @@ def _sample_record(tree: Any) -> SampleRecord:
     is_edit = "source" in tree and bool(written.prompt or picture)
     prompt = Prompt(written.prompt, written.group, written.id, picture, is_edit)
     source = Source(written.source) if written.source else None
-    sample = Sample(written.method, prompt, written.sample, written.path, written.up, source=source)
+    sample = Sample(
+        written.method,
+        prompt,
+        written.sample,
+        written.path,
+        written.up,
+        written.reference,
+        source=source,
+        size=StatedSize(written.size, "samples.jsonl") if written.size else None,
+        checked_up=written.checked_up,
+    )
     rows = {
         name: Row(sample, name, row.score, row.status, row.reason, row.flags, row.model_extra or {})
         for name, row in written.metrics.items()

@@ -39,6 +39,7 @@ from judge3d.results.records import (
     signatures_of,
     with_average,
 )
+from judge3d.results.selections import selections_of, signature_for
 from judge3d.results.sets import SetComparison, SetRecord, SetResult, sets_from_json, sets_to_json, summarise_sets
 from judge3d.stats.resampling import RESAMPLES, SEED, mean_interval
 
@@ -128,6 +129,11 @@ class Summary:
     def all_metrics(self) -> list[MetricRecord]:
         """The metrics that score each asset, and then those for sets."""
         return [*self.metrics, *(record.metric for record in self.sets)]
+
+    @property
+    def selections(self) -> dict[str, str]:
+        """The rule by which each method's assets were chosen from among others, for the methods that have one."""
+        return selections_of(self.all_metrics)
 
     @property
     def unit(self) -> str:
@@ -235,7 +241,7 @@ def _results(rows: Sequence[Row], metrics: Sequence[MetricRecord], suite: str, p
     columns = columns_of(metrics)
     interval: Fingerprint = {"bootstrap": RESAMPLES, "kind": "studentised", "seed": SEED}
     of_a_mean = Signature.of({"suite": suite, "interval": interval})
-    signatures = {column.name: str(metric.signature + of_a_mean) for metric in metrics for column in metric.columns}
+    signatures = {column.name: metric.signature for metric in metrics for column in metric.columns}
 
     cells = _cells(rows)
     rivals: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(dict)
@@ -256,7 +262,7 @@ def _results(rows: Sequence[Row], metrics: Sequence[MetricRecord], suite: str, p
                 "metric": column,
                 **_estimate(strata, columns[column]),
                 "higher_is_better": columns[column].higher_is_better,
-                "signature": signatures[column],
+                "signature": str(signature_for(method, signatures[column]) + of_a_mean),
                 "rank": place.rank,
                 "ranked_mean": place.mean,
                 "ranked_on": place.prompts,

@@ -20,7 +20,7 @@ LOWER_IS_BETTER = {
     *("boundary_edges", "nonmanifold_edges", "miswound_edges", "degenerate_faces", "components", "floater_share"),
 }
 DETAILS = {
-    "release": ("judge3d 0.1.0", "3 prompts", "suite balls"),
+    "release": ("judge3d 0.1.0", "3 prompts", 'suite "balls"'),
     "rendering": ("mid grey", "512 x 512", "OpenGL", "standard protocol (version 2)"),
     "up axis": ("Up axes", "files' formats"),
     "quality": ("Quality", "12 vertices", "distance 2.2", "(60 degrees)", "stand-in-scorer"),

@@ -61,7 +61,7 @@ def test_methods_with_the_same_names_are_paired_and_the_report_speaks_of_assets(
     assert [(row["asset"], row["status"]) for row in rows("out")[-2:]] == [("v", "missing")] * 2
     page = text_of("report.html")
     assert "Over 7 assets, that gap is unlikely to be chance." in page
-    assert "on 7 assets for each method from set, without prompts." in page
+    assert "evaluate 7 assets for each of 2 methods, without prompts." in page
     rebuilt = cli("report", "out")
     assert text_of("report.html") == page
     for text in (rebuilt.out, text_of("paper/leaderboard.md"), text_of("paper/methods.txt").partition("prompts.")[2]):
@@ -172,7 +172,7 @@ def test_the_default_scores_of_a_data_set_rank_points_and_pictures_too(cli):
     page = text_of("report.html")
     assert "<b>shape</b>: Is the surface well formed?" in page
     assert "is level with clouds on appearance" in page
-    assert "rendered as clay or lit on" in page
+    assert "rendered lit or as clay on" in page
 
     with_prompt = cli(
         "run", "--prompts", write("p.txt", "p"), "--assets", "set", "--no-pictures", *DEFAULTS, "--metrics", "overall"

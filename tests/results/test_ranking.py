@@ -124,7 +124,7 @@ def test_flags_reach_scores_csv_and_the_papers_tables(cli):
     assert {row["flags"] for row in rows("out")} == {"other_size"}
     for name in ("leaderboard.md", "leaderboard.tex"):
         table = Path("out/paper", name).read_text()
-        assert "1 flagged" in table and r"other\_size" in table
+        assert "1 flagged" in table and "other size (the asset and its reference differ much in size)." in table
     assert next(csv.DictReader(Path("out/paper/leaderboard.csv").read_text().splitlines()))["flags"] == "other_size=1"
 
 

@@ -36,7 +36,7 @@ def test_two_opposed_groups_are_told_apart(cli):
     for text in (shown, Path("out/report.html").read_text(), Path("out/paper/ratings.tex").read_text()):
         assert "2 dimensions beat one" in text
         assert f"{model['fits'][0]['gain']:.4f}" in text
-        assert "group B (8)" in text
+        assert "group b (8)" in text.lower()
 
 
 def test_exactly_opposite_orders_need_two_dimensions_and_no_third():

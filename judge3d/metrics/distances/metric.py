@@ -30,7 +30,7 @@ from judge3d.stats.set_distances import FeatureSet, frechet_distance, kernel_dis
 MIN_FRECHET_OBJECTS = 30
 """Many views of a few assets fill a covariance matrix, and still say little of how assets vary."""
 _KERNEL = Column("kernel", "lower", title="kernel distance", headline=True, of_set=True)
-_FRECHET = Column("frechet", "lower", title="Frechet distance", bounds=NOT_NEGATIVE, of_set=True, biased_by_size=True)
+_FRECHET = Column("frechet", "lower", title="Fréchet distance", bounds=NOT_NEGATIVE, of_set=True, biased_by_size=True)
 _IN_LOOK = {"lit": "in lit colour", "unlit": "in unlit colour", "clay": "as clay", "normal": "as normal maps"}
 _PRE_RENDERED = "pre-rendered views have no surface to draw as clay or normals; --set-look lit compares them"
 _ByLook = dict[Look, Featured]
@@ -254,12 +254,12 @@ def _why_no_frechet(method: str, size: SetSize, real: SetSize, width: int | None
     for name, side in (("the real set", real), (method, size)):
         if side.objects < MIN_FRECHET_OBJECTS:
             return (
-                f"a Frechet distance needs at least {MIN_FRECHET_OBJECTS} objects in each set, and {name} has "
+                f"a Fréchet distance needs at least {MIN_FRECHET_OBJECTS} objects in each set, and {name} has "
                 f"{side.objects}"
             )
         if width and side.pictures <= width:
             return (
-                f"a Frechet distance needs more pictures in each set than the model's {width:,} features, and {name} "
+                f"a Fréchet distance needs more pictures in each set than the model's {width:,} features, and {name} "
                 f"has {side.pictures:,}"
             )
     return ""

@@ -212,7 +212,10 @@ class Overall(Metric):
             "wrong or broken one under 30.",
         ),
     )
-    sentence = f"The overall score is match x (shape / 100 x appearance / 100) ^ {formulas.QUALITY_EXPONENT}."
+    sentence = (
+        "The overall score is match, multiplied by the product of shape / 100 and appearance / 100 to the power "
+        f"{formulas.QUALITY_EXPONENT}."
+    )
 
     @property
     def signature(self) -> Signature:
