@@ -117,7 +117,11 @@ def _may_be_a_result(path: Path, parts: Parts) -> bool:
 def _may_be_an_asset_by_itself(path: Path, parts: Parts) -> bool:
     if _is_a_training_checkpoint(path, parts) or any(map(_is_a_side_folder, parts[1:-1])):
         return False
-    return not _ends_like_a_by_product(parts[-1]) and may_hold_a_shape(path)
+    return not _ends_like_a_by_product(parts[-1]) and not _is_a_gltf_buffer(path) and may_hold_a_shape(path)
+
+
+def _is_a_gltf_buffer(path: Path) -> bool:
+    return path.suffix.lower() == ".bin" and any(path.parent.glob("*.[gG][lL][tT][fF]"))
 
 
 def _is_a_training_checkpoint(path: Path, parts: Parts) -> bool:

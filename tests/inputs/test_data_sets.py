@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from builders import write
 
@@ -160,3 +161,8 @@ def test_no_picture_stands_in_for_a_method_that_the_manifest_gives_meshes():
     for find in (with_prompts, assets):
         with pytest.raises(RunError, match="a picture cannot stand in"):
             find(files)
+
+
+def test_the_buffer_of_a_gltf_file_is_no_asset():
+    write("set/ours/truck_data.bin", np.random.default_rng(0).random(30_000, dtype="f4").tobytes())
+    assert assets("ours/truck.gltf")[1] == ["ours/truck.gltf"]
