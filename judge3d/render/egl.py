@@ -53,7 +53,7 @@ def egl_devices() -> list[EglDevice]:
     return [_described(index, handle, function) for index, handle in enumerate(handles[: count.value])]
 
 
-def _described(index: int, handle: int, function: Callable[..., Any]) -> EglDevice:
+def _described(index: int, handle: int | None, function: Callable[..., Any]) -> EglDevice:
     query_string = function("eglQueryDeviceStringEXT", c_char_p, c_void_p, c_int)
     extensions = (query_string(handle, _EXTENSIONS) or b"").decode().split()
     if "EGL_MESA_device_software" in extensions:

@@ -40,7 +40,7 @@ def _on_painted(summary: SummaryJson) -> Iterator[str]:
         verdict = "which shows that it is worse" if is_ahead else "which does not show that it is worse"
         yield f"- {name} is {means['painted']:.1f} against {means['careful']:.1f}, {verdict}."
     if seen_by_t3bench and not any(seen_by_t3bench.values()) and any(seen_on_surface.values()):
-        yield "So T3Bench's scores miss the dents. To see them, open a painted asset in the report."
+        yield "So here T3Bench's scores miss the dents. To see them, open a painted asset in the report."
 
 
 def _puts_careful_ahead(summary: SummaryJson, metrics: tuple[str, ...]) -> dict[str, bool]:
