@@ -89,7 +89,7 @@ def main() -> None:
     if len(sys.argv) > 1:
         compare_with_damaged(**options_for_server(sys.argv[1]))
     else:
-        compare_with_damaged()
+        compare_with_damaged(judge=DEFAULT_VLM)
         compare_prompts(assets)
 
 

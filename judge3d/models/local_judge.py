@@ -79,8 +79,11 @@ class LocalJudge(LocalModel):
         reply_start = 1 if is_encoder_decoder else question_length
         reply_tokens = tokens[0, reply_start:]
         self.meter.tokens(question_length, len(reply_tokens))
-        text = self._tokenizer.decode(reply_tokens, skip_special_tokens=True)
-        return Reply(text, complete=len(reply_tokens) < max_tokens)
+        complete = len(reply_tokens) < max_tokens
+        if is_encoder_decoder:
+            return Reply(self._tokenizer.decode(reply_tokens, skip_special_tokens=True), complete=complete)
+        # A chat model's control tokens show where its reasoning ends. Only the one that ends the reply is dropped.
+        return Reply(self._tokenizer.decode(reply_tokens[:-1] if complete else reply_tokens), complete=complete)
 
     def weigh(self, question: str, options: Sequence[str], image: Image | None = None) -> Reply:
         """Return a reply that holds, for each option, the probability that the model's answer starts with it."""

@@ -83,9 +83,11 @@ class SharedPrefix:
 
 def _of_each_token(inputs: Any) -> dict[str, Any]:
     """Return the inputs that describe each token, such as its type and whether it may look at the image."""
-    shape = inputs["input_ids"].shape
+    import torch
+
     of_text = {name: value for name, value in inputs.items() if "pixel" not in name and "image" not in name}
-    return {name: value for name, value in of_text.items() if getattr(value, "shape", ())[:2] == shape}
+    tensors = {name: value for name, value in of_text.items() if isinstance(value, torch.Tensor)}
+    return {name: value for name, value in tensors.items() if value.shape[:2] == inputs["input_ids"].shape}
 
 
 def _shared_length(last_tokens: Any, tokens: Any) -> int:

@@ -1,6 +1,6 @@
 """Loading a vision model's processor, which turns text and a picture into the model's inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 _VIDEO = "video_processor"
@@ -39,11 +39,12 @@ def _processor_class(location: Mapping[str, Any], config: Any) -> Any:
     import transformers
     from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
-    for read_settings in (
+    readers: list[Callable[[], Mapping[str, Any]]] = [
         lambda: transformers.ProcessorMixin.get_processor_dict(**location)[0],
         lambda: transformers.ImageProcessingMixin.get_image_processor_dict(**location)[0],
         lambda: get_tokenizer_config(**location),
-    ):
+    ]
+    for read_settings in readers:
         name = read_settings().get("processor_class")
         if name and hasattr(transformers, name):
             return getattr(transformers, name)

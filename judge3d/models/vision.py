@@ -64,14 +64,14 @@ def reuse_last_image_features(model: Any) -> None:
         return
     # A strong reference would form a cycle, since the wrapper is stored on the model.
     original = weakref.WeakMethod(inner.get_image_features)
-    last_inputs: dict[int | str, Any] | None = None
+    last_inputs: Any = None
     last_features: Any = None
 
     def get_image_features(*arguments: Any, **options: Any) -> Any:
         nonlocal last_inputs, last_features
         # Pixels alone do not identify an image, since some models get a flat list of patches and their grid apart.
-        inputs = {**dict(enumerate(arguments)), **options}
-        if last_inputs is None or not _are_equal(inputs, last_inputs):
+        inputs = (arguments, options)
+        if not _are_equal(inputs, last_inputs):
             last_features = original()(*arguments, **options)  # type: ignore[misc]
             last_inputs = inputs
         # A model may replace fields of what it is given.
@@ -89,9 +89,9 @@ def _are_equal(first: Any, second: Any) -> bool:
     if type(first) is not type(second):
         return False
     if isinstance(first, torch.Tensor):
-        return first.device == second.device and first.equal(second)
+        return bool(first.device == second.device and first.equal(second))
     if isinstance(first, dict):
         return first.keys() == second.keys() and all(_are_equal(first[key], second[key]) for key in first)
     if isinstance(first, list | tuple):
         return len(first) == len(second) and all(map(_are_equal, first, second))
-    return isinstance(first, str | int | float | None) and first == second
+    return isinstance(first, str | int | float | None) and bool(first == second)

@@ -1,6 +1,6 @@
 """Checks of whether a judge's answers depend on the assets, or only on which side they are shown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -66,3 +66,15 @@ def diagnose(results: Sequence[Result], criterion: str) -> JudgeCheck:
         "chance": chance,
         "beats_chance": beats_chance,
     }
+
+
+def chance_notes(checks: Mapping[str, JudgeCheck]) -> list[str]:
+    """Return a list with one warning if the judge does no better than chance on some criteria, or else an empty one."""
+    guessed = [criterion for criterion, check in checks.items() if check["games"] and not check["beats_chance"]]
+    if not guessed:
+        return []
+    where = "any criterion" if len(guessed) == len(checks) else ", ".join(guessed)
+    return [
+        f"The judge does no better than chance on {where}: in these games, its answers in the two orders agree "
+        "no more often than guesses could. Do not rely on those ratings."
+    ]

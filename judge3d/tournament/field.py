@@ -1,9 +1,9 @@
 """Who plays in a tournament, and what the judge is shown and asked."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from PIL.Image import Image
 
@@ -16,6 +16,7 @@ from judge3d.judging.view_grids import Layout
 _GRID_WIDTH = 512
 """One asset's grid of views is this many pixels wide, unless that would make its tiles too small."""
 _MIN_TILE_SIZE = 256
+T = TypeVar("T")
 
 
 def square_layout(views: int, passes: Sequence[str]) -> Layout:
@@ -23,6 +24,39 @@ def square_layout(views: int, passes: Sequence[str]) -> Layout:
     columns = math.isqrt(views)
     tile_size = max(_MIN_TILE_SIZE, _GRID_WIDTH // columns)
     return Layout(views, columns, tile_size, tuple(passes))
+
+
+def paired_off(first: Sequence[T | None], second: Sequence[T | None]) -> Iterator[tuple[T | None, T | None]]:
+    """Yield the pairs in which two methods' samples for one prompt meet. None stands for an asset that is missing.
+
+    The samples pair off in turn, and the method with fewer samples starts again from its first.
+    """
+    if first and second:
+        for turn in range(max(len(first), len(second))):
+            one, other = first[turn % len(first)], second[turn % len(second)]
+            if one is not None or other is not None:
+                yield one, other
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Who plays on which prompts, and on which criteria.
+
+    Attributes:
+        entered: The prompts on which each method plays.
+        criteria: All criteria, in the order in which GPTEval3D's files number them.
+        judged: Those of the criteria on which games are decided.
+    """
+
+    name: str
+    prompts: Sequence[Prompt]
+    entered: Mapping[str, set[Prompt]]
+    criteria: Sequence[str]
+    judged: Sequence[str]
+
+    @property
+    def methods(self) -> list[str]:
+        return sorted(self.entered)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +102,11 @@ class Field:
     criteria: Sequence[str]
     ensembles: Sequence[Ensemble]
     signature_fields: dict[str, str | Fingerprint]
+
+    @property
+    def lineup(self) -> Lineup:
+        entered = {method: {self.prompts[index] for index in indices} for method, indices in self.entries.items()}
+        return Lineup(self.name, self.prompts, entered, self.criteria, self.criteria)
 
 
 @dataclass(frozen=True)

@@ -36,9 +36,14 @@ def holds_comparisons(tree: Any) -> bool:
 
 
 def read_comparisons(tree: Mapping[str, list[Any]], path: Path) -> Votes:
-    """Return the votes in a parsed comparisons.json. `path` is only for error messages."""
+    """Return the votes in a parsed comparisons.json. `path` is only for error messages.
+
+    A criterion without votes keeps its place, since scores.json knows the later ones by their positions.
+    """
     votes: Votes = {}
     for key, items in tree.items():
+        if not items:
+            votes[key] = []
         for number, item in enumerate(items, 1):
             vote = _parse_vote(item, f"{path}, {key!r}, item {number}")
             criterion = one_line(str(item.get("criterion", key)))
@@ -82,10 +87,10 @@ def scores_json(ratings: Ratings, criteria: Sequence[str]) -> str:
     tree = {}
     for position, criterion in enumerate(criteria):
         index = int(criterion) if criterion.isdecimal() else position
-        ranking = [(method, rating["elo"]) for method, rating in ratings.get(criterion, {}).items()]
-        if ranking:
-            methods, scores = zip(*sorted(ranking), strict=True)
-            tree[index] = {"scores": scores, "methods": methods, "ranking": ranking}
+        elos = {method: rating["elo"] for method, rating in ratings.get(criterion, {}).items()}
+        if elos:
+            scores = dict(sorted(elos.items()))
+            tree[index] = {"scores": scores, "methods": list(scores), "ranking": list(elos.items())}
     return json.dumps(tree, indent=1) + "\n"
 
 
@@ -170,6 +175,7 @@ def _parse_ratings(tree: Any, path: Path) -> dict[str, dict[str, float]]:
             tables[str(index)] = table
     else:  # The file is GPTEval3D's scores.json, or it maps each criterion directly to methods and ratings.
         for criterion, table in tree.items():
+            # The first release wrote `scores` as a list, but `ranking` has always been as GPTEval3D writes it.
             tables[criterion] = dict(table.get("ranking", table))
 
     ratings = {}

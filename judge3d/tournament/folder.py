@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from statistics import multimode
 
 from PIL import Image
 
@@ -13,7 +15,7 @@ from judge3d.assets.colours import decode_texture
 from judge3d.core.digests import SHORT, digest_bytes, digest_json
 from judge3d.core.errors import RunError, choose
 from judge3d.core.notices import warn_of
-from judge3d.core.records import Prompt
+from judge3d.core.records import Prompt, Sample
 from judge3d.core.text import one_line
 from judge3d.core.tiles import tiled
 from judge3d.inputs.prompt_pictures import has_picture_suffix
@@ -25,6 +27,8 @@ from judge3d.judging.view_grids import Layout
 from judge3d.tournament.field import Ensemble, Entry, Field, square_layout
 
 _PASSES = ("rgb", "normal")
+_MAX_TILE_SIZE = 512
+"""GPTEval3D asks for renders of this size. Larger ones are scaled down to it."""
 _VIEW_FILE = re.compile(r"(?P<render_pass>rgb|normal)_(?P<number>\d+)\.png", re.IGNORECASE)
 
 
@@ -41,11 +45,11 @@ class _PromptFile:
 class _RenderedViews:
     """An entry whose views are the image files in one seed's folder.
 
-    `files_by_pass` pairs each render pass with its files, in the order of their numbers. It is made of tuples because
-    an entry must be hashable.
+    `files_by_pass` holds the files of each render pass, in the order of their numbers.
     """
 
-    files_by_pass: tuple[tuple[str, tuple[Path, ...]], ...]
+    folder: Path
+    files_by_pass: dict[str, tuple[Path, ...]]
 
     def picture(self, layout: Layout) -> Picture:
         digests = [_digest(path) for path in self._files_for(layout)]
@@ -57,10 +61,9 @@ class _RenderedViews:
 
     def _files_for(self, layout: Layout) -> list[Path]:
         """Return evenly spaced views from each pass that the layout shows."""
-        files_by_pass = dict(self.files_by_pass)
         chosen: list[Path] = []
         for render_pass in layout.passes:
-            files = files_by_pass[render_pass]
+            files = self.files_by_pass[render_pass]
             stride = len(files) // layout.views
             chosen.extend(files[view * stride] for view in range(layout.views))
         return chosen
@@ -127,29 +130,68 @@ def has_scores(root: Path) -> bool:
     return any(table.value for table in scores.value)
 
 
+def prompts_in(root: Path) -> list[Prompt]:
+    return [_read_prompt(node) for node in read_json(root / "prompts.json").items()]
+
+
 def read_folder(root: Path, new: Sequence[Path], methods: Sequence[str]) -> Field:
-    """Read a tournament folder.
+    """Read a tournament folder for a vision judge.
 
     `new` lists the folders of further methods, which may be anywhere. If `methods` names any, only those play.
     """
-    config = _read_config(root)
     criteria = criteria_in(root)
-    prompts = [_read_prompt(node) for node in read_json(root / "prompts.json").items()]
-    prompt_ids = set(range(len(prompts)))
+    prompts = prompts_in(root)
+    ensembles, instructions = _read_ensembles(root, _read_config(root), criteria)
+    renders = _read_renders(root, new, methods, _views_needed(ensembles))
+    tile = _usual_size(renders)
+    ensembles = [replace(ensemble, layout=replace(ensemble.layout, tile=tile)) for ensemble in ensembles]
+    descriptions = [
+        [ensemble.layout.label, ensemble.criteria, text] for ensemble, text in zip(ensembles, instructions, strict=True)
+    ]
+    entries: dict[str, dict[int, Sequence[Entry | None]]] = {
+        method: {prompt_id: [views] for prompt_id, views in by_id.items()} for method, by_id in renders.items()
+    }
+    digest = digest_json([criteria, descriptions])[:SHORT]
+    return Field(root.resolve().name, prompts, entries, criteria, ensembles, {"ensembles": digest})
+
+
+def read_samples(root: Path, new: Sequence[Path], methods: Sequence[str]) -> dict[str, list[Sample]]:
+    """Return each method's assets as folders of views, to be scored alone. The arguments are as for `read_folder`."""
+    renders = _read_renders(root, new, methods, {"rgb": 1, "normal": 0})
+    prompts = prompts_in(root)
+    return {
+        method: [Sample(method, prompts[prompt_id], path=views.folder) for prompt_id, views in sorted(by_id.items())]
+        for method, by_id in renders.items()
+    }
+
+
+def _read_renders(
+    root: Path, new: Sequence[Path], methods: Sequence[str], views_needed: dict[str, int]
+) -> dict[str, dict[int, _RenderedViews]]:
+    """Return the views of the methods that play, by method and prompt id."""
+    config = _read_config(root)
+    prompt_ids = set(range(len(prompts_in(root))))
     if "prompt_ids" in config:
         prompt_ids &= {_whole_number(node) for node in config["prompt_ids"].items()}
-    ensembles, descriptions = _read_ensembles(root, config, criteria)
-
     folders = _method_folders(root, config, new)
     wanted = choose("method", methods, list(folders))
-    views_needed = _views_needed(ensembles)
-    entries = {
+    return {
         method: _read_entries(folder, prompt_ids, views_needed)
         for method, folder in folders.items()
         if method in wanted
     }
-    digest = digest_json([criteria, descriptions])[:SHORT]
-    return Field(root.resolve().name, prompts, entries, criteria, ensembles, {"ensembles": digest})
+
+
+def _usual_size(renders: dict[str, dict[int, _RenderedViews]]) -> int:
+    """Return the side in pixels that most methods' views have, since GPTEval3D sends them at their own size."""
+    sides = []
+    for by_id in renders.values():
+        first_files = (files[0] for views in by_id.values() for files in views.files_by_pass.values() if files)
+        for path in first_files:
+            with suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:  # Its game will say why.
+                sides.append(max(image.size))
+                break
+    return min(max(multimode(sides), default=_MAX_TILE_SIZE), _MAX_TILE_SIZE)
 
 
 def _read_prompt(node: Node) -> Prompt:
@@ -189,8 +231,8 @@ def _is_listed(method: str, config: dict[str, Node]) -> bool:
     return method in [node.text() for node in config["methods"].items()]
 
 
-def _read_ensembles(root: Path, config: dict[str, Node], criteria: list[str]) -> tuple[list[Ensemble], list[object]]:
-    """Return the folder's ensembles, and a description of each for the tournament's signature."""
+def _read_ensembles(root: Path, config: dict[str, Node], criteria: list[str]) -> tuple[list[Ensemble], list[str]]:
+    """Return the folder's ensembles, and the text of each one's prompt file."""
     if "ensembles" in config:
         nodes = config["ensembles"].items()
     else:  # There is then one ensemble, with the default views.
@@ -206,8 +248,7 @@ def _read_ensembles(root: Path, config: dict[str, Node], criteria: list[str]) ->
             merged[key] = replace(merged[key], quota=merged[key].quota + ensemble.quota)
         else:
             merged[key] = ensemble
-    descriptions: list[object] = [[layout.label, asked, instructions] for layout, asked, instructions in merged]
-    return list(merged.values()), descriptions
+    return list(merged.values()), [instructions for _, _, instructions in merged]
 
 
 def _read_ensemble(root: Path, node: Node, criteria: list[str]) -> tuple[Ensemble, str]:
@@ -251,21 +292,20 @@ def _views_needed(ensembles: Sequence[Ensemble]) -> dict[str, int]:
     return needed
 
 
-def _read_entries(
-    method_folder: Path, prompt_ids: set[int], views_needed: dict[str, int]
-) -> dict[int, Sequence[Entry | None]]:
+def _read_entries(method_folder: Path, prompt_ids: set[int], views_needed: dict[str, int]) -> dict[int, _RenderedViews]:
     """Return one method's entries by prompt id. As in GPTEval3D, a prompt that the method lacks is not played."""
-    entries: dict[int, Sequence[Entry | None]] = {}
+    entries = {}
     too_few_views = []
     for prompt_folder in sorted(method_folder.iterdir()):
         if not prompt_folder.name.isdecimal() or int(prompt_folder.name) not in prompt_ids:
             continue
-        files_by_pass = _view_files(_first_seed(prompt_folder))
+        seed_folder = _first_seed(prompt_folder)
+        files_by_pass = _view_files(seed_folder)
         if all(len(files) >= views_needed[render_pass] for render_pass, files in files_by_pass.items()):
-            entries[int(prompt_folder.name)] = [_RenderedViews(tuple(files_by_pass.items()))]
+            entries[int(prompt_folder.name)] = _RenderedViews(seed_folder, files_by_pass)
         else:
             too_few_views.append(str(prompt_folder))
-    warn_of("Not played, because these folders have fewer views than the ensembles need", too_few_views)
+    warn_of("Not played, because these folders have too few views", too_few_views)
     if len(entries) < len(prompt_ids):
         warn_of(
             "This method lacks some prompts, which are skipped and do not count as losses",

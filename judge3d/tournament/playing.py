@@ -1,20 +1,15 @@
 """Playing a tournament's games within its budget, or counting what they would cost."""
 
 from collections import Counter
-from itertools import combinations
-from statistics import fmean
+from collections.abc import Mapping
 from typing import TypedDict
 
 from judge3d.core.contracts import Progress
 from judge3d.core.errors import RunError
 from judge3d.core.meter import Meter
-from judge3d.tournament.elo import Rules, Vote, ratings_of
 from judge3d.tournament.field import Field
-from judge3d.tournament.files import StoredRatings
 from judge3d.tournament.referee import Referee, Result
 from judge3d.tournament.schedule import Schedule
-
-MAX_METHODS = 100
 
 
 class GameCounts(TypedDict):
@@ -29,37 +24,19 @@ class TournamentPlan(TypedDict):
     """What a dry run of `compare` returns.
 
     `all_played` says whether the budget covers every game. `estimate` holds the `requests`, `input_tokens` and
-    `output_tokens` that the games would take.
+    `output_tokens` that the games would take. `decided_by` names the score that would decide each criterion, and is
+    empty for a vision judge.
     """
 
     methods: list[str]
     games: GameCounts
     all_played: bool
     estimate: dict[str, int]
+    decided_by: dict[str, str]
 
 
-def make_schedule(
-    field: Field, stored: StoredRatings | None, rules: Rules, budget: int, test_requests: int, seed: int
-) -> Schedule:
-    """Return the schedule. Raise RunError, before anything is spent, if the votes could not give ratings.
-
-    Args:
-        stored: Earlier ratings that stay frozen, if there are any.
-        test_requests: How many requests of the budget go on testing the judge.
-    """
-    methods = sorted(field.entries)
-    if not 2 <= len(methods) <= MAX_METHODS:
-        raise RunError(f"a tournament takes from 2 to {MAX_METHODS} methods, and there are {len(methods)}.")
-    frozen = _frozen_ratings(field, stored) if stored else {}
-    if stored and len(frozen) in (0, len(methods)):
-        raise RunError(f"of {', '.join(methods)}, some must have a rating in {stored.source}, and some must be new.")
-    # Fitting a tie between every two methods that share a prompt shows whether they can all be linked.
-    possible_meetings = [
-        Vote(first, second, 0.5)
-        for first, second in combinations(methods, 2)
-        if not field.entries[first].keys().isdisjoint(field.entries[second])
-    ]
-    ratings_of(possible_meetings, rules, frozen, methods)
+def make_schedule(field: Field, frozen: Mapping[str, float], budget: int, test_requests: int, seed: int) -> Schedule:
+    """Return the schedule, or raise RunError if the budget is too small. `test_requests` of it test the judge."""
     schedule = Schedule(field, frozen, budget - test_requests, seed)
     smallest_budget = schedule.min_requests + test_requests
     if budget < smallest_budget:
@@ -67,22 +44,13 @@ def make_schedule(
     return schedule
 
 
-def _frozen_ratings(field: Field, stored: StoredRatings) -> dict[str, float]:
-    """Return the mean rating of each method that has a stored rating on every criterion."""
-    tables = [stored.for_criterion(criterion, index) for index, criterion in enumerate(field.criteria)]
-    rated = [method for method in sorted(field.entries) if all(method in table for table in tables)]
-    return {method: fmean(table[method] for table in tables) for method in rated}
-
-
 def play(schedule: Schedule, referee: Referee, progress: Progress) -> list[Result]:
     """Play round after round, until every game is played or the budget is spent."""
     results = []
     advance = progress("Playing games", schedule.most_games)
     while games := schedule.next_round():
-        for result in referee.play(games):
+        for result in referee.play(games, advance):
             results.append(result)
-            if not result.game.is_forfeit:
-                advance(1)
             shares = _all_shares(result)
             if shares:
                 schedule.record(result.game, shares)
@@ -102,12 +70,13 @@ def plan(schedule: Schedule, referee: Referee, field: Field) -> TournamentPlan:
                 schedule.record(game, [0.5])
             else:
                 counts["forfeit" if game.is_forfeit else "cached"] += 1
-                schedule.record(game, _all_shares(next(referee.play([game]))))
+                schedule.record(game, _all_shares(referee.play([game])[0]))
     return {
         "methods": sorted(field.entries),
         "games": counts,
         "all_played": schedule.is_complete,
         "estimate": Meter.as_dict(estimate),
+        "decided_by": {},
     }
 
 

@@ -148,6 +148,7 @@ def rank(
     votes = _name_criteria(file.votes, configured)
     # GPTEval3D's files know a criterion by its index in the config, even if the votes are on only some criteria.
     criteria = [*configured, *(criterion for criterion in votes if criterion not in configured)]
+    votes = {criterion: cast for criterion, cast in votes.items() if cast}
     votes = _merge_spellings(votes, sorted(stored.methods) if stored else [])
     if not any(votes.values()):
         raise RunError(f"{path} holds no vote between two different methods.")

@@ -1,21 +1,21 @@
 """Playing games: the judge sees each pair of assets side by side, in both orders."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 
 from PIL import Image
 
 from judge3d.core.contracts import Judge
 from judge3d.core.errors import Failure, SampleError
 from judge3d.io.cache import Cache
-from judge3d.io.parallel import in_order
+from judge3d.io.sharing import share_out
 from judge3d.judging import Choice, Scale, input_band
 from judge3d.judging.questions import Answer, Picture, Question, StoredReply, expected_value
 from judge3d.judging.replies import parse_row
-from judge3d.judging.view_grids import Layout
-from judge3d.tournament.field import Entry, Game
+from judge3d.tournament.field import Game
+from judge3d.tournament.games import GameRecord, game_record
 
 _LEAN_OF_DIGIT = {1.0: 1.0, 2.0: 0.0, 3.0: 0.5}
 """The judge writes 1 if the left asset is better, 2 if the right one is, and 3 for a tie."""
@@ -52,6 +52,15 @@ class Result:
                 shares[criterion] = [_left_share(lean), 1 - _left_share(swapped_lean)]
         return shares
 
+    def record(self) -> GameRecord:
+        game = self.game
+        status = "forfeit" if game.is_forfeit else "ok"
+        record = game_record(game.methods, game.prompt, game.ensemble.layout.label, status, self.shares())
+        record.update({"left": self.leans, "replies": self.replies})
+        if self.failure:
+            record.update({"status": "unscored", "reason": self.failure.reason})
+        return record
+
     @property
     def has_probabilities(self) -> bool:
         """Return whether the judge gave probabilities for its options, and not only a written answer."""
@@ -85,8 +94,6 @@ class Referee:
     def __init__(self, judge: Judge, cache: Cache) -> None:
         self._judge = judge
         self._cache = cache
-        # Drawings are kept, because an asset plays in many games.
-        self._draw_entry: Callable[..., tuple[Image.Image, tuple[str, ...]]] = lru_cache(64)(_draw_entry)
 
     def workload(self, game: Game) -> Counter[str]:
         """Return the requests and tokens that a game still needs. The counter is empty for a cached game or forfeit."""
@@ -96,13 +103,25 @@ class Referee:
                 total += question.workload()
         return total
 
-    def play(self, games: Sequence[Game]) -> Iterator[Result]:
-        """Return the results of the games, in order. Assets are drawn in this thread, and judged in several."""
+    def play(self, games: Sequence[Game], advance: Callable[[int], None] = lambda games: None) -> list[Result]:
+        """Return the results of the games, in order. `advance` is told of each game that is not a forfeit.
+
+        Assets are drawn in this thread, and judged in several. A game that another process has claimed is left to it.
+        """
         if any(self.workload(game) for game in games):
             self._cache.check_writable()
             self._judge.prepare()
-        jobs = ((game, self._draw_game(game)) for game in games)
-        return in_order(self._judge_game, jobs, self._judge.concurrency)
+        claims = [self._questions_by_order(game)[0][0].key if self.workload(game) else None for game in games]
+        advance(sum(claim is None and not game.is_forfeit for game, claim in zip(games, claims, strict=True)))
+        return share_out(
+            self._cache,
+            self._judge_game,
+            games,
+            claims,
+            lambda: self._judge.concurrency,
+            first=lambda game: (game, self._draw_game(game)),
+            advance=advance,
+        )
 
     def _questions_by_order(self, game: Game) -> list[list[Question[list[float]]]]:
         """Return the questions with the first method on the left, and then those with the sides swapped."""
@@ -131,8 +150,8 @@ class Referee:
         input_picture = None
         try:
             if self.workload(game):
-                for entry in game.entries:
-                    image, entry_flags = self._draw_entry(entry, game.ensemble.layout)
+                for entry in filter(None, game.entries):
+                    image, entry_flags = entry.draw(game.ensemble.layout)
                     images.append(image)
                     flags.extend(entry_flags)
                 input_picture = game.shown_input.load() if game.shown_input else None
@@ -164,10 +183,6 @@ class Referee:
         lean_pairs = zip(_leans_in(answers), _leans_in(swapped_answers), strict=True)
         leans = dict(zip(game.ensemble.criteria, lean_pairs, strict=True))
         return Result(game, leans, replies=[answer.evidence for answer in answers + swapped_answers])
-
-
-def _draw_entry(entry: Entry, layout: Layout) -> tuple[Image.Image, tuple[str, ...]]:
-    return entry.draw(layout)
 
 
 def _read_leans(game: Game, reply: StoredReply) -> list[float] | None:

@@ -2,14 +2,14 @@
 
 import random
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, islice
 from statistics import fmean
 
 import numpy as np
 
 from judge3d.tournament.elo import frozen_strengths
-from judge3d.tournament.field import Ensemble, Field, Game
+from judge3d.tournament.field import Ensemble, Field, Game, paired_off
 from judge3d.tournament.pairing import Pair, least_certain, opening
 
 
@@ -40,10 +40,10 @@ class Schedule:
 
     @property
     def min_requests(self) -> int:
-        """Return the fewest requests that can link all methods."""
+        """Return the fewest requests that can link all methods on every criterion."""
         new_methods = int(np.isnan(self._frozen).sum())
         games = min(new_methods, len(self._methods) - 1)
-        return games * min(self._requests_per_game.values())
+        return games * sum(self._requests_per_game[ensemble] for ensemble in _covering(self._field.ensembles))
 
     @property
     def most_games(self) -> int:
@@ -62,17 +62,25 @@ class Schedule:
         playable = [pair for pair in self._pairs if self._can_play(pair)]
         if not playable:
             return []
-        candidates: Iterable[Pair] = []
         if not self._has_started:
-            candidates = opening(playable, self._frozen)
             self._has_started = True
-        if not candidates:
-            candidates = least_certain(self._wins, self._frozen, self._pairs, self._can_play)
+            if games := self._opening_games(playable):
+                return games
+        candidates = least_certain(self._wins, self._frozen, self._pairs, self._can_play)
         # Rounds grow, because later results change little, and an endpoint sits idle at the end of each round.
         round_size = max(len(self._methods), 8, self._played.total() // 8)
         # This filter must stay lazy, because each game that is taken changes what can still be played.
         pairs = (pair for pair in candidates if self._can_play(pair))
-        return [self._take_game(pair) for pair in islice(pairs, round_size)]
+        return [self._take_game(pair, self._open_ensembles(pair)[0]) for pair in islice(pairs, round_size)]
+
+    def _opening_games(self, playable: Sequence[Pair]) -> list[Game]:
+        """Return games that link all methods on each criterion, so that even the smallest budget rates them all."""
+        games = []
+        for ensemble in _covering(self._field.ensembles):
+            for pair in opening(playable, self._frozen):
+                if ensemble in self._open_ensembles(pair) and self._requests_per_game[ensemble] <= self._requests_left:
+                    games.append(self._take_game(pair, ensemble))
+        return games
 
     def record(self, game: Game, shares: Collection[float]) -> None:
         """Count a game's result as the mean of `shares`, which are its first method's shares of the win."""
@@ -111,9 +119,8 @@ class Schedule:
             count += len([game for game in self._queue(pair, ensemble) if not game.is_forfeit])
         return count
 
-    def _take_game(self, pair: Pair) -> Game:
+    def _take_game(self, pair: Pair, ensemble: Ensemble) -> Game:
         """Remove a pair's next game from its queue, and take its cost from the budget."""
-        ensemble = self._open_ensembles(pair)[0]
         game = self._queue(pair, ensemble).pop()
         self._played[ensemble] += 1
         if not game.is_forfeit:
@@ -131,19 +138,22 @@ class Schedule:
         return self._queues[pair, ensemble]
 
     def _games_between(self, methods: tuple[str, str], ensemble: Ensemble) -> list[Game]:
-        """Return the games on every prompt that both methods have.
-
-        The methods' samples pair off in turn, and the method with fewer samples starts again from its first.
-        """
+        """Return the games on every prompt that both methods have."""
         first_entries = self._field.entries[methods[0]]
         second_entries = self._field.entries[methods[1]]
         games = []
         for prompt_index in sorted(first_entries.keys() & second_entries.keys()):
-            first_samples = first_entries[prompt_index]
-            second_samples = second_entries[prompt_index]
-            for turn in range(max(len(first_samples), len(second_samples))):
-                first = first_samples[turn % len(first_samples)]
-                second = second_samples[turn % len(second_samples)]
-                if first is not None or second is not None:
-                    games.append(Game(methods, (first, second), self._field.prompts[prompt_index], ensemble))
+            for entries in paired_off(first_entries[prompt_index], second_entries[prompt_index]):
+                games.append(Game(methods, entries, self._field.prompts[prompt_index], ensemble))
         return games
+
+
+def _covering(ensembles: Sequence[Ensemble]) -> list[Ensemble]:
+    """Return a few ensembles that together ask about every criterion that any of them asks about."""
+    playable = [ensemble for ensemble in ensembles if ensemble.quota > 0]
+    uncovered = {criterion for ensemble in playable for criterion in ensemble.criteria}
+    chosen = []
+    while uncovered:
+        chosen.append(max(playable, key=lambda ensemble: len(uncovered.intersection(ensemble.criteria))))
+        uncovered.difference_update(chosen[-1].criteria)
+    return chosen

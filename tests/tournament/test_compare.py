@@ -2,22 +2,27 @@
 
 import json
 import random
+import re
 import threading
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 from builders import BLUE, PLAIN_FRAMES, QUICK_RUN, RED, ball, png, rows, textured_square, write
 from fakes import completion, failure, picture_in, text_in
+from PIL import Image
 
 import judge3d
 from judge3d.assets import AssetFile
 from judge3d.core.geometry import Camera
 from judge3d.core.protocols import PROTOCOLS
+from judge3d.core.tiles import encoded
 from judge3d.judging.phrases import parts_of
 from judge3d.render.renderer import DirectRenderer
+from judge3d.tournament.files import read_stored
 
 REDNESS = {"best": 250, "middling": 180, "worst": 110}
 
@@ -192,12 +197,49 @@ def test_a_gpteval3d_folder_with_its_ensembles_and_stored_scores(cli, api, endpo
     written = json.loads(Path("out/comparisons.json").read_text())
     assert {key: len(votes) for key, votes in written.items()} == {"0": 6, "1": 10}
     grid = next(picture_in(body) for body in endpoint.requests if "two digits" in text_in(body))
-    assert [grid[row, column, 2] for row in (128, 384, 700) for column in (128, 384)] == [0, 60, 120, 180, 255, 255]
+    assert grid.shape == (4 * 64, 4 * 64, 3)  # Each view keeps the size of its file.
+    assert [grid[row, column, 2] for row in (32, 96, 175) for column in (32, 96)] == [0, 60, 120, 180, 255, 255]
+    scores = json.loads(Path("out/scores.json").read_text())["1"]
+    assert scores["scores"] == {method: rating["elo"] for method, rating in result.json["ratings"]["[1] B"].items()}
+    assert scores["methods"] == list(scores["scores"])
+    assert [method for method, _ in scores["ranking"]] == ["best", "new", "worst"]
     assert {text_in(body).splitlines()[-1] for body in endpoint.requests} == {'"A red ball"', "\"A 'red' cube\""}
 
     write("t/config.json", Path("t/config.json").read_text().replace("p/one.txt", "../suite.txt"))
     write("suite.txt", "private")
     assert "a prompt file within" in cli("compare", "--tournament", "t", *api).err
+
+
+def test_the_docs_example_of_refit_rates_every_method_on_every_criterion(cli, endpoint, data):
+    config = json.loads((data / "gpteval3d/config.json").read_text())
+    write("DIR/config.json", json.dumps(config))
+    write("DIR/prompts.json", json.dumps(["A red ball", "A red cube"]))
+    for ensemble in config["ensembles"]:
+        write(f"DIR/{ensemble['gpt_prompt']}", f"{len(ensemble['dimensions'])} digits, for {ensemble['gpt_prompt']}")
+    methods = list(config["scores"][0])
+    for number, method in enumerate(methods):
+        view = encoded(Image.new("RGB", (16, 16), (100 + 10 * number, 100, 100)), "PNG")
+        for prompt, index, render_pass in product(range(2), range(9), ("rgb", "normal")):
+            write(f"DIR/methods/{method}/{prompt}/0/{render_pass}_{index}.png", view)
+    endpoint.respond = lambda body: redder_side(body, int(text_in(body)[0]))
+
+    manual = (Path(__file__).parents[2] / "docs/switching.md").read_text()
+    (example,) = re.findall(r"`judge3d (compare [^`]*--refit[^`]*)`", manual)
+    command = [*example.split(), "--base-url", endpoint.url, "--json"]
+    for budget in ([], ["--budget", "25"]):
+        result = cli(*command, *budget)
+        assert (result.status, result.json["unrated"], len(result.json["ratings"])) == (0, {}, 6)
+        for ratings in result.json["ratings"].values():
+            assert (sorted(ratings), ratings["dreamfusion"]["elo"]) == (sorted(methods), 1000)
+            assert not any(rating["frozen"] for rating in ratings.values())
+    assert "at least 25" in cli(*command, "--budget", "24").err
+
+
+def test_the_first_releases_list_of_scores_still_opens():
+    path = Path(__file__).parents[1] / "e2e/first_release/tournament/scores.json"
+    old = json.loads(path.read_text())["0"]
+    assert isinstance(old["scores"], list)
+    assert read_stored(path).ratings["0"] == dict(zip(old["methods"], old["scores"], strict=True))
 
 
 def test_two_folders_never_become_one_method(cli, api):
