@@ -10,7 +10,7 @@ from itertools import count, cycle
 from pathlib import Path
 
 import pytest
-from builders import write
+from builders import BLUE, PLAIN_FRAMES, RED, ball, write
 from fakes import completion, failure
 
 import judge3d
@@ -307,6 +307,19 @@ def test_a_change_of_model_stops_the_run_and_the_next_one_finishes(grade, endpoi
     serve(endpoint, "first", "first", *["second"] * 100)
     assert "switched from first to second" in grade().json["error"]
     assert grades(grade()) == [2, 2]
+
+
+def test_a_tournament_whose_first_games_came_from_a_replaced_model_is_played_by_the_new_one(cli, endpoint):
+    for number in range(4):
+        ball(f"assets/red/Ball {number}.ply", RED)
+        ball(f"assets/blue/Ball {number}.ply", BLUE)
+    suite = write("suite.txt", "".join(f"Ball {number}\n" for number in range(4)))
+    field = ("--prompts", suite, "--assets", "assets", "--up", "z", "--views", "1", *PLAIN_FRAMES)
+    for model, budget in (("first", 3), ("second", 100)):
+        endpoint.preflight = endpoint.respond = lambda body, model=model: completion("3 3 3 3 3 3", model=model)
+        result = cli("compare", *field, "--judge", "openai:m", "--base-url", endpoint.url, "--budget", budget, "--json")
+        assert result.json["signature"].endswith(f"|answered:{model}")
+    assert (result.json["games"], len(endpoint.requests)) == (4, 2 + 8)
 
 
 def test_a_question_that_a_router_always_gives_to_another_model_is_unscored(grade, endpoint):
