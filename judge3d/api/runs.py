@@ -9,7 +9,9 @@ from typing import Any, TypedDict, TypeVar
 from judge3d.core.arguments import DEFAULT_ASSETS, Names
 from judge3d.core.contracts import Progress, no_progress
 from judge3d.core.meter import Meter
+from judge3d.inputs.costs.files import with_cost_files
 from judge3d.metrics.base import Metric
+from judge3d.metrics.selection import with_cost_metric
 from judge3d.pipeline.exporting import Export
 from judge3d.pipeline.job import Job, find_inputs, scoring_job
 from judge3d.pipeline.loading import Case
@@ -149,7 +151,8 @@ class _SuiteTask(Task[Result]):
     def set_up(self) -> Job:
         self.inputs = find_inputs(self.prompts, self.assets, self.method, self.group, self.limit, self.settings)
         toolkit, found = self.inputs.toolkit, self.inputs.found
-        job = scoring_job(toolkit, found.samples, self.inputs.all_prompts)
+        samples = with_cost_files(found.samples, found.root)
+        job = scoring_job(toolkit, samples, self.inputs.all_prompts, metrics=with_cost_metric(toolkit.metrics, samples))
         return replace(job, root=found.root, methods=found.methods, pictures=toolkit.settings.pictures)
 
 

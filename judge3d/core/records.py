@@ -6,6 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
+from judge3d.core.costs import Cost
+
 OVERALL = "all"
 """The group of a suite that names none, and the mean over the groups of a suite that has several."""
 T3BENCH_GROUPS = ("single", "surr", "multi")
@@ -129,6 +131,7 @@ class Sample:
         source: The asset from which this one was made, if any.
         checked_up: The up axis that the check found in an earlier run, which is then not checked again.
         selection: How the sample was chosen from among others, such as "the best of 4 samples for each prompt".
+        cost: What the asset took to generate, as far as the user states it.
     """
 
     method: str
@@ -142,6 +145,7 @@ class Sample:
     size: StatedSize | None = field(default=None, compare=False, repr=False)
     checked_up: str | None = None
     selection: str = ""
+    cost: Cost = field(default=Cost(), compare=False, repr=False)
 
     @property
     def label(self) -> str:

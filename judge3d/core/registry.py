@@ -77,6 +77,7 @@ BUILT_IN_METRICS = {
         _metric("health", "health:Health", "Counts of a mesh's holes, bad edges and loose pieces. It needs no model."),
         _metric("physics", "physics.metric:Physics", "Whether a mesh stands, and can be grasped.", implied_by="export"),
         _metric("navigation", "navigation.metric:Navigation", "Whether an agent can find its way about a scene."),
+        _metric("cost", "cost:Costs", "Faces and file sizes, with any stated generation time and peak memory."),
         _metric("guidance", "guidance:Guidance", "The scores of the 2D images in --guidance.", implied_by="guidance"),
     )
 }

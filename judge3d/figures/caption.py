@@ -31,8 +31,8 @@ def views_sentences(looks: Sequence[Look], viewpoints: int, turns: Mapping[str, 
     how = in_words([_LOOKS[look] for look in looks])
     sides = f", from {viewpoints} sides" if viewpoints > 1 else ""
     sentences = [f"Each asset is scaled to fit and shown {how}{sides}."]
-    if turned := [f"{method} by {degrees:g} degrees" for method, degrees in turns.items() if degrees % 360]:
-        sentences.append(f"About the vertical axis, we turned the assets of {in_words(turned)}.")
+    if turned := [f"{method} by {degrees % 360:g}°" for method, degrees in turns.items() if degrees % 360]:
+        sentences.append(f"We turned the assets of {in_words(turned)} about the vertical axis.")
     return sentences
 
 
@@ -51,6 +51,18 @@ def samples_sentences(cells: Sequence[Cell], rule: str, scores: Scores) -> list[
     return [f"Each cell shows the first of {among} samples{name}, whatever its score."]
 
 
+def selections_sentences(rules: Mapping[str, str], labels: Mapping[str, str]) -> list[str]:
+    """Return how the assets of the methods with these labels had been selected before the run, if they had."""
+    methods_by_rule: dict[str, list[str]] = {}
+    for method, label in labels.items():
+        if method in rules:
+            methods_by_rule.setdefault(rules[method], []).append(label)
+    return [
+        f"The assets of {in_words(methods)} were selected beforehand, as {rule}."
+        for rule, methods in methods_by_rule.items()
+    ]
+
+
 def scores_sentence(scores: Scores) -> str:
     return f"The number below an asset is {score_phrase(scores)}, for which {scores.column.better} is better."
 
@@ -63,8 +75,8 @@ def exceptions_sentences(cells: Sequence[Cell], labels: Mapping[str, str]) -> li
         sentences.append(f"The pictures of {in_words(own)} are the method's own renders.")
     if any(drawing.is_unlit for _, drawing in drawn):
         sentences.append('"Unlit" marks an asset in its plain colours, since a map of its material could not be read.')
-    if any(drawing.is_cut for _, drawing in drawn):
-        sentences.append('"Cropped" marks an asset whose ground or far-off pieces reach outside the picture.')
+    if cut := dict.fromkeys(method for method, drawing in drawn if drawing.is_cut):
+        sentences.append(f"Far-off pieces or ground are cropped from some pictures of {in_words(cut)}.")
     return sentences
 
 

@@ -70,9 +70,7 @@ def input_picture(run: StoredRun, record: SampleRecord) -> Image.Image | None:
     picture = record.sample.prompt.picture
     if picture is None:
         return None
-    paths = [picture.path] if picture.path else []
-    if picture.path and run.moved_to and picture.path.is_relative_to(run.assets):
-        paths.insert(0, run.moved_to / picture.path.relative_to(run.assets))
+    paths = [run.where_now(picture.path), picture.path] if picture.path else []
     for path in paths:
         try:
             return PromptImage(replace(picture, path=path)).load()

@@ -16,8 +16,9 @@ from judge3d.render.renderer import DirectRenderer
 
 _PROTOCOL = PROTOCOLS["standard"]
 """The t3bench protocol drops material colours and back faces. That serves its scores, and would mislead a reader."""
-_MARGIN = 1.04
+_MARGIN = 1.06
 _MARGIN_FOR_SPRITES = 1.1
+_MOST_ROOM_FOR_OUTLIERS = 1.4
 _DISTANCE = 1.5
 """The camera is this much further away than a turntable's, which makes its perspective calmer."""
 _FAINTEST_SPLAT = 0.1
@@ -74,9 +75,11 @@ class Camerawork:
         framing = framing_of(shape, _PROTOCOL)
         body, outliers = _body_and_outliers(shape, framing)
         cameras = [viewpoint.camera(framing.radius) for viewpoint in viewpoints]
-        aims = [_aim(body, camera) for camera in cameras]
-        # All the views of an asset have one scale.
-        slope = max(np.abs(_projected(body - aim, camera)).max() for aim, camera in zip(aims, cameras, strict=True))
+        aims, slope = _fitted(body, cameras)
+        # Floaters are part of the result, so they are shown unless that would shrink the asset much.
+        wider_aims, wider_slope = _fitted(np.concatenate([body, outliers]), cameras)
+        if wider_slope <= _MOST_ROOM_FOR_OUTLIERS * slope:
+            aims, slope = wider_aims, wider_slope
         slope *= _MARGIN if isinstance(shape, Mesh) else _MARGIN_FOR_SPRITES
         frames: list[Image.Image | None] = []
         is_cut = False
@@ -140,6 +143,13 @@ def _projected(positions: Floats, camera: Camera) -> Floats:
     view = world_to_camera(camera)
     seen = positions @ view[:3, :3].T + view[:3, 3]
     return np.asarray(seen[:, :2] / np.maximum(-seen[:, 2:], 1e-9))
+
+
+def _fitted(positions: Floats, cameras: Sequence[Camera]) -> tuple[list[Floats], float]:
+    """Return where each camera must look, and the one slope to the frame's edge at which they all hold everything."""
+    aims = [_aim(positions, camera) for camera in cameras]
+    slopes = [np.abs(_projected(positions - aim, camera)).max() for aim, camera in zip(aims, cameras, strict=True)]
+    return aims, float(max(slopes))
 
 
 def _aim(positions: Floats, camera: Camera) -> Floats:

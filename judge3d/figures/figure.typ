@@ -27,7 +27,7 @@
 }
 
 #let views(cell, height) = if cell.frames == () {
-  rect(width: 100% - 4pt, height: calc.max(height - 4pt, 2 * size.font_size * 1pt), radius: 2pt, inset: 0pt,
+  rect(width: calc.min(size.method * 1pt, calc.max(0.8 * frame, 4.8 * size.font_size * 1pt)), height: calc.max(0.8 * height, 2 * size.font_size * 1pt), radius: 2pt, inset: 0pt,
     stroke: (paint: luma(170), thickness: 0.4pt, dash: "dashed"), text(fill: quiet, emph(cell.status)))
 } else {
   grid(columns: (1fr,) * cell.frames.len(),

@@ -176,6 +176,7 @@ def make_figure(
         *([caption.groups_sentence(shown)] if as_list(group) else []),
         chosen.sentence,
         *caption.samples_sentences(cells, sample, ranking),
+        *caption.selections_sentences(stored.selections, labels),
         *caption.views_sentences(looks, len(viewpoints), {labels[name]: turns[name] for name in turns}),
         *([caption.scores_sentence(ranking)] if scores else []),
         *caption.exceptions_sentences(cells, labels),
@@ -275,8 +276,6 @@ def _with_notes(line: Line, scores: Scores | None, *, names_samples: bool) -> Li
             parts.append(sample.name)
         if cell.drawing and cell.drawing.is_unlit:
             parts.append("unlit")
-        if cell.drawing and cell.drawing.is_cut:
-            parts.append("cropped")
         notes.append(", ".join(parts))
     return replace(line, notes=notes)
 

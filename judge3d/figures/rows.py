@@ -97,8 +97,8 @@ def by_rank(
 
 
 def score_phrase(scores: Scores) -> str:
-    title = scores.column.title
-    return title if title.startswith("the ") else f"the {title}"
+    title = scores.column.title.removeprefix("the ")
+    return f"the {title}" if " " in title else f"the {title} score"
 
 
 def _merit(cells: Sequence[Shown], scores: Scores) -> tuple[float, ...]:

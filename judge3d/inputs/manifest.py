@@ -13,6 +13,7 @@ from judge3d.core.notices import warn_of
 from judge3d.core.records import OVERALL, Prompt, PromptPicture, Sample, Source, StatedSize
 from judge3d.core.text import name_key, one_line, text_key
 from judge3d.inputs.asset_names import own_name
+from judge3d.inputs.costs.fields import CostReader, meaning_of_title
 from judge3d.inputs.layouts import folder_name
 from judge3d.inputs.manifest_edits import named_after_sources, possible_ids
 from judge3d.inputs.matching import PromptIndex
@@ -189,7 +190,7 @@ def _with_method(records: list[Record], default_method: str) -> list[Record]:
 def _warn_of_unused_columns(path: Path, records: Sequence[Record], unused: Sequence[str] = ()) -> None:
     """Name each column that has a value and no effect. `unused` are the known ones that this run has no use for."""
     titles = [column for column in unused if any(column in record.cells for record in records)]
-    titles += dict.fromkeys(title for record in records for title in record.others)
+    titles += dict.fromkeys(title for record in records for title in record.others if not meaning_of_title(title))
     warn_of(f"Columns of {path} that are not used", titles, shown=30)
 
 
@@ -227,6 +228,9 @@ def _manifest_of(records: Sequence[Record], folder: Path, prompts_of: Callable[[
     real_paths: set[str] = set()
     first_places: dict[tuple[object, ...], str] = {}
     method_spellings: dict[str, str] = {}
+    cost_reader = CostReader()
+    costs = cost_reader.read_all({record.place: record.others for record in records})
+    cost_reader.warn()
     for record in records:
         cells = record.cells
         asset = _path_in(record, "path", folder)
@@ -247,7 +251,8 @@ def _manifest_of(records: Sequence[Record], folder: Path, prompts_of: Callable[[
             size = StatedSize(cells["size"], record.place) if "size" in cells else None
             sample = Sample(method, prompt, sample_name, asset, _up_axis(record), reference, source=source, size=size)
             selection = one_line(cells.get("selection_rule", ""))
-            samples.append(replace(sample, checked_up=_up_axis(record, "checked_up"), selection=selection))
+            checked_up = _up_axis(record, "checked_up")
+            samples.append(replace(sample, checked_up=checked_up, selection=selection, cost=costs[record.place]))
     return Manifest(_numbered(samples), unmatched, real_paths)
 
 

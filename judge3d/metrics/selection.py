@@ -9,11 +9,12 @@ from judge3d.core.columns import Column
 from judge3d.core.errors import RunError, blamed_on, unknown
 from judge3d.core.model_choices import name_of
 from judge3d.core.protocols import RenderProtocol
-from judge3d.core.records import PromptKind
+from judge3d.core.records import PromptKind, Sample
 from judge3d.core.settings import Settings
 from judge3d.core.signatures import Signature
 from judge3d.metrics.average import AVERAGE
 from judge3d.metrics.base import Metric, Needs
+from judge3d.metrics.cost import Costs
 from judge3d.metrics.per_asset import PerAssetMetric
 
 # A column's name becomes part of a file's name, such as paper/volume.svg.
@@ -72,6 +73,13 @@ def choose_metrics(settings: Settings, kind: PromptKind = "text") -> list[Metric
     for choice in (*(settings.metrics or ()), *implied):
         add(choice)
     return sorted(chosen.values(), key=lambda metric: metric.combines)
+
+
+def with_cost_metric(metrics: Sequence[Metric], samples: Sequence[Sample]) -> list[Metric]:
+    """Return a run's metrics, and after them the one for costs if any sample states a cost."""
+    if any(isinstance(metric, Costs) for metric in metrics) or not any(sample.cost.is_stated for sample in samples):
+        return list(metrics)
+    return [*metrics, Costs()]
 
 
 @cache

@@ -58,7 +58,7 @@ def _intervals(title: str, panels: Mapping[str, Sequence[_Dot]]) -> str:
     values = [value for dot in all_dots for value in (dot.value, dot.low, dot.high) if value is not None]
     if not values:
         return ""
-    ticks = _ticks(min(values), max(values))
+    ticks = round_ticks(min(values), max(values))
     return render_page(
         "judge3d.report",
         "intervals.svg",
@@ -66,12 +66,12 @@ def _intervals(title: str, panels: Mapping[str, Sequence[_Dot]]) -> str:
         panels=panels,
         ticks=ticks,
         along=lambda value: (value - ticks[0]) / (ticks[-1] - ticks[0]),
-        short=_short,
-        longest=max(len(_short(dot.name)) for dot in all_dots),
+        short=short_name,
+        longest=max(len(short_name(dot.name)) for dot in all_dots),
     )
 
 
-def _ticks(low: float, high: float) -> list[float]:
+def round_ticks(low: float, high: float) -> list[float]:
     """Return at most six round numbers, of which the first and the last enclose both values."""
     span = high - low
     if span <= 1e-9 * abs(high):
@@ -99,7 +99,7 @@ def _radar(cells: Sequence[Cell], colours: Mapping[str, str]) -> str:
         "radar.svg",
         spokes=spokes,
         colours={method: colours[method] for method in methods},
-        short=_short,
+        short=short_name,
     )
 
 
@@ -112,7 +112,7 @@ def _axes(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
     if column_count < _FEWEST_AXES and _FEWEST_AXES <= column_count * group_count <= _MOST_AXES:
         for cell in measured:
             if cell.result["group"] != OVERALL:
-                axes[f"{cell.column.name}, {_short(cell.result['group'])}"].append(cell)
+                axes[f"{cell.column.name}, {short_name(cell.result['group'])}"].append(cell)
         return axes
     shown = cells if column_count < _FEWEST_AXES else measured
     for cell in shown:
@@ -141,7 +141,7 @@ def _spoke(name: str, cells: Sequence[Cell]) -> dict[str, Any] | None:
     return {"name": name, "best": column.format(best), "reach": reach}
 
 
-def _short(name: str) -> str:
+def short_name(name: str) -> str:
     """Return a long name cut in the middle, since methods' names often differ only at the end."""
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"

@@ -19,6 +19,7 @@ class Contents:
         tournaments: The contents of each ratings.json.
         validations: The contents of each validation.json.
         embedded: Each picture as a data address, if the report is to be a single file.
+        joined: For each of several runs in order, by its label: the name that each of its methods has in the report.
     """
 
     title: str
@@ -28,3 +29,4 @@ class Contents:
     tournaments: Sequence[Mapping[str, Any]] = ()
     validations: Sequence[Mapping[str, Any]] = ()
     embedded: Mapping[str, str] | None = None
+    joined: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

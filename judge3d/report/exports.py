@@ -26,6 +26,8 @@ def latex(boards: Sequence[Board], summary: Summary, others: Sequence[Table] = (
     tables = []
     for board in boards:
         what = "Further mean scores" if board.title else "Mean scores"
+        if board.has_only_costs:
+            what = "Mean costs"
         has_best = any(cell.is_best for line in board.lines for cell in line.cells)
         bold = "The first-ranked method is in bold." if has_best else ""
         caption = f"{what} on {scope(summary)}. {bold} {legend([board])} {selected}"

@@ -12,6 +12,8 @@ import networkx as nx
 from judge3d.core.columns import Column
 from judge3d.core.records import GENERATOR_FAILURES, OVERALL, SAMPLE_STATUSES, Status, meaning_of
 from judge3d.metrics.average import AVERAGE, AVERAGED
+from judge3d.metrics.cost import in_reading_order
+from judge3d.results.comparisons import Comparison
 from judge3d.results.summary import Result, Summary
 from judge3d.stats.resampling import MIN_PROMPTS
 
@@ -65,7 +67,8 @@ class Cell:
         if self.floor:
             notes.append(f"floor {self.floor}")
         if result["inapplicable"] and not self.does_not_apply:
-            notes.append(f"not for {sum(result['inapplicable'].values())}")
+            count = sum(result["inapplicable"].values())
+            notes.append(f"unknown for {count}" if self.column.is_cost else f"not for {count}")
         if self.left_out:
             notes.append(f"{self.left_out} left out")
         if self.mean_without_failures is not None:
@@ -93,7 +96,7 @@ class Cell:
     def other_ranked_mean(self) -> float | None:
         """The mean by which the method is ranked, if that is not the mean that is shown."""
         mean, ranked_mean = self.result["mean"], self.result["ranked_mean"]
-        if mean is None or ranked_mean is None:
+        if mean is None or ranked_mean is None or self.column.is_cost:
             return None
         is_the_same = self.result["ranked_on"] >= self.result["prompts"] and math.isclose(ranked_mean, mean)
         return None if is_the_same else ranked_mean
@@ -127,6 +130,10 @@ class Board:
     def is_main(self) -> bool:
         """Whether it is the first board, or holds the headline columns for which that had no room."""
         return self.title in ("", f"{_HEADLINES}, continued")
+
+    @property
+    def has_only_costs(self) -> bool:
+        return all(column.is_cost for column in self.columns)
 
 
 def leaderboard(summary: Summary) -> list[Board]:
@@ -170,12 +177,17 @@ def shown_columns(summary: Summary) -> list[Column]:
     others = [name for name in summary.columns if name not in (*leading, *averaged)]
     others.sort(key=lambda name: not summary.columns[name].ranking_priority)
     names = [*leading, *others, *averaged] if leading else [*averaged, *others]
-    return [summary.columns[name] for name in names]
+    return in_reading_order(summary.columns[name] for name in names)
 
 
 def headlines(columns: Sequence[Column]) -> list[Column]:
     """Return the columns that stand for their metrics where there is no room for all."""
-    return [column for column in columns if column.headline] or list(columns)
+    return [column for column in columns if column.headline] or _without_costs(columns)
+
+
+def _without_costs(columns: Sequence[Column]) -> list[Column]:
+    """Return the columns that are scores, or all of them in a run that has only costs."""
+    return [column for column in columns if not column.is_cost] or list(columns)
 
 
 def deciding_column(summary: Summary) -> Column:
@@ -183,6 +195,22 @@ def deciding_column(summary: Summary) -> Column:
     not_for_all = {result["metric"] for result in summary.results if result["inapplicable"]}
     candidates = headlines(shown_columns(summary))
     return max(candidates, key=lambda column: (column.ranking_priority, column.name not in not_for_all))
+
+
+def overall_results(summary: Summary, column: Column) -> dict[str, Result]:
+    """Return each method's result in a column, over all the groups."""
+    results = [result for result in summary.results if result["metric"] == column.name]
+    groups = {result["group"] for result in results}
+    return {result["method"]: result for result in results if len(groups) == 1 or result["group"] == OVERALL}
+
+
+def pair_between(summary: Summary, first: Result, second: Result) -> Comparison | None:
+    """Return the test between two methods' results in one group and column, if there is one."""
+    for pair in summary.comparisons:
+        is_their_cell = (pair["group"], pair["metric"]) == (first["group"], first["metric"])
+        if is_their_cell and {pair["method"], pair["other"]} == {first["method"], second["method"]}:
+            return pair
+    return None
 
 
 def meanings(columns: Iterable[Column]) -> dict[str, str]:
@@ -202,16 +230,27 @@ def _cells(summary: Summary) -> dict[_CellKey, Cell]:
     for result in summary.results:
         key = result["group"], result["metric"], result["method"]
         is_best = result["rank"] == 1 and (result["group"], result["metric"]) in has_losers
-        cells[key] = Cell(result, summary.columns[result["metric"]], ties.get(key, ""), is_best)
+        column = summary.columns[result["metric"]]
+        if is_best and column.is_cost:
+            is_best = _is_cheapest(summary, result)
+        cells[key] = Cell(result, column, ties.get(key, ""), is_best)
     return cells
+
+
+def _is_cheapest(summary: Summary, result: Result) -> bool:
+    """A faster method can rank lower for a missing asset, and a cost in bold would still be read as the lowest."""
+    cell = result["group"], result["metric"]
+    means = [other["mean"] for other in summary.results if (other["group"], other["metric"]) == cell]
+    return result["mean"] == min((mean for mean in means if mean is not None), default=None)
 
 
 def _split(summary: Summary, columns: Sequence[Column]) -> Iterator[tuple[str, list[Column]]]:
     """Yield the title and the columns of each table: the headlines first, and then each metric's other columns."""
-    first = list(columns) if len(columns) <= _MOST_COLUMNS else headlines(columns)
+    scores = _without_costs(columns)
+    first = scores if len(scores) <= _MOST_COLUMNS else headlines(scores)
     by_title = {"": first}
     for metric in summary.metrics:
-        others = [column for column in metric.columns if column not in first]
+        others = in_reading_order(column for column in metric.columns if column not in first)
         if others:
             by_title[metric.name] = others
     for title, members in by_title.items():
@@ -274,13 +313,14 @@ def legend(boards: Sequence[Board]) -> str:
         sentences.append('"Left out" counts missing and invalid assets, which get no such score and lower the rank.')
     if any(result["counts"][Status.UNSCORED] for result in results):
         sentences.append("Unscored samples are in no mean.")
-    sentences += _why_inapplicable(cells)
+    sentences += _why_inapplicable([cell for cell in cells if not cell.column.is_cost])
+    sentences += _why_unknown([cell for cell in cells if cell.column.is_cost])
     if any(cell.other_ranked_mean is not None for cell in cells):
         sentences.append(_ranking_rule(unit, paired))
     sizes = {(line.group, sum(line.samples.values())) for line in lines}
     if paired and len(sizes) > len({line.group for line in lines}):
         sentences.append("The methods have different numbers of samples, so check that none left out its worst seeds.")
-    if any(not cell.result["rank"] and not cell.does_not_apply for cell in cells):
+    if any(not cell.result["rank"] and not cell.does_not_apply and not cell.column.is_cost for cell in cells):
         sentences.append("A method is not ranked where too little of it could be scored.")
     flags = sorted({flag for result in results for flag in result["flags"]})
     if flags:
@@ -296,6 +336,17 @@ def _ranking_rule(unit: str, paired: bool) -> str:
         f'Methods are ranked on the same {unit}s: those that could be scored for all of them. "Ranked as 40 on 5" '
         f"means a mean of 40 on 5 such {unit}s. A missing or invalid asset always counts."
     )
+
+
+def _why_unknown(costs: Sequence[Cell]) -> list[str]:
+    sentences = []
+    if any(cell.does_not_apply for cell in costs):
+        sentences.append(
+            "A dash in place of a cost means that it is not known, or that the time is for another device."
+        )
+    if any(cell.result["inapplicable"] and not cell.does_not_apply for cell in costs):
+        sentences.append('"Unknown for 2" counts the assets that lack that cost, and which are not in its mean.')
+    return sentences
 
 
 def _why_inapplicable(cells: Sequence[Cell]) -> list[str]:

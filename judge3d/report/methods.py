@@ -171,8 +171,11 @@ def _gaps(summary: Summary) -> list[str]:
         subject = "They" if penalised else "Missing and invalid assets"
         ranking = ", and a method with more of them ranks lower" if has_rivals else ""
         sentences.append(f"{subject} are left out of the means of {_titles(metrics, partial)}{ranking}.")
-    if not_for_all := {result["metric"] for result in summary.results if result["inapplicable"]}:
+    with_gaps = {result["metric"] for result in summary.results if result["inapplicable"]}
+    if not_for_all := {name for name in with_gaps if not summary.columns[name].is_cost}:
         sentences.append(f"The means of {_titles(metrics, not_for_all)} leave out the assets that cannot have them.")
+    if with_gaps - not_for_all:
+        sentences.append("The mean of a cost leaves out the assets for which it is not known.")
     if any(result["counts"][Status.UNSCORED] for result in summary.results):
         sentences.append("An asset for which a score could not be computed is left out of that mean.")
         if summary.paired and has_rivals:

@@ -11,15 +11,18 @@ from judge3d.metrics.average import AVERAGE
 from judge3d.report import charts, exports
 from judge3d.report.agreement import agreement_section
 from judge3d.report.contents import Contents
+from judge3d.report.cost_charts import chart_names, cost_charts
 from judge3d.report.dimensions import dimension_tables
 from judge3d.report.gallery import gallery_data, gallery_script
 from judge3d.report.latex import paragraph_in_latex
 from judge3d.report.leaderboard import Board, headlines, leaderboard, legend, meanings
 from judge3d.report.methods import methods_paragraph
+from judge3d.report.progress import progress_charts
 from judge3d.report.sets import set_pairs_table, set_tables
 from judge3d.report.standings import Standing, ratings_tables, standings
 from judge3d.report.tables import comparisons_table, guidance_table
 from judge3d.report.templates import PALETTE, render_page
+from judge3d.report.trade_offs import trade_offs
 from judge3d.report.verdict import verdict
 from judge3d.results.summary import Summary
 
@@ -34,8 +37,8 @@ def is_report_file(name: str) -> bool:
 
 def report_file_names(columns: Sequence[Column]) -> list[str]:
     """Return every file that the report of a run with these columns may write."""
-    chart_names = ["radar", AVERAGE.name, *(file_name(column.name) for column in headlines(columns))]
-    return [PAGE, *(f"paper/{name}" for name in _TABLES + _SET_TABLES), *(f"paper/{name}.svg" for name in chart_names)]
+    svgs = ["radar", AVERAGE.name, *chart_names(columns), *(file_name(column.name) for column in headlines(columns))]
+    return [PAGE, *(f"paper/{name}" for name in _TABLES + _SET_TABLES), *(f"paper/{name}.svg" for name in svgs)]
 
 
 def report_files(contents: Contents) -> dict[str, bytes]:
@@ -46,11 +49,14 @@ def report_files(contents: Contents) -> dict[str, bytes]:
     all_standings = [standing for tournament in tournaments for standing in tournament]
     colours = _colours(summary, all_standings)
     score_charts = charts.of_leaderboard(boards, colours)
+    against_costs = cost_charts(summary, colours) if summary else {}
+    progress = progress_charts(summary, contents.joined) if summary else []
     elo_charts = [charts.of_standing(standing, colours) for standing in all_standings]
 
     paragraph = methods_paragraph(contents)
     paper = {"methods.txt": paragraph + "\n", "methods.tex": paragraph_in_latex(paragraph)}
-    paper |= {f"{name}.svg": svg for name, svg in score_charts.items()}
+    paper |= {f"{name}.svg": svg for name, svg in (score_charts | against_costs).items()}
+    paper |= {f"{chart.name}.svg": chart.svg for chart in progress}
     paper |= {f"elo-{number}.svg": svg for number, svg in enumerate(elo_charts, 1)}
     if summary:
         paper |= _paper_tables(summary, boards)
@@ -65,7 +71,10 @@ def report_files(contents: Contents) -> dict[str, bytes]:
         version=summary.version if summary else __version__,
         boards=boards,
         verdict=verdict(summary, boards) if summary else [],
-        legend=legend(boards),
+        trade_offs=trade_offs(summary) if summary else [],
+        cost_charts=against_costs,
+        progress=progress,
+        legend=legend,
         meanings=meanings(column for board in boards for column in board.columns),
         colours=colours,
         charts=score_charts,

@@ -16,7 +16,7 @@ from judge3d.io.outputs import OutputFolder
 from judge3d.report.contents import Contents
 from judge3d.report.page import PAGE, is_report_file, report_files
 from judge3d.results.attachments import FOLDER, attachments_of, replacing_attachments
-from judge3d.results.joining import join_runs
+from judge3d.results.joining import join_runs, joined_names, run_labels
 from judge3d.results.stored import StoredRun, read_json, read_run, scores_digest, validations_in
 from judge3d.results.summary import Summary, SummaryJson, summarise
 
@@ -153,7 +153,9 @@ def _read(roots: Sequence[Path]) -> Contents:
             if not any({**known, "page": None} == {**found, "page": None} for known in validations):
                 validations.append(_with_page(found, run.root, found.get("page")))
     attachments = {name: _find_attachment(name, runs) for name in attachments_of(records)}
-    return Contents(summary.suite_name, summary, records, attachments, tournaments, validations)
+    labels = run_labels([run.root for run in runs])
+    joined = dict(zip(labels, joined_names(runs), strict=True)) if len(runs) > 1 else {}
+    return Contents(summary.suite_name, summary, records, attachments, tournaments, validations, joined=joined)
 
 
 def _summary_of(run: StoredRun) -> Summary:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from judge3d.core.columns import Column
 from judge3d.core.records import GENERATOR_FAILURES, Status
-from judge3d.report.leaderboard import Board, deciding_column, in_rank_order
+from judge3d.report.leaderboard import Board, deciding_column, in_rank_order, pair_between
+from judge3d.report.scope import selection_sentences
 from judge3d.report.sets import set_verdict
-from judge3d.results.comparisons import Comparison
 from judge3d.results.summary import Result, Summary
 from judge3d.stats.resampling import MIN_PROMPTS
 
@@ -14,7 +14,7 @@ from judge3d.stats.resampling import MIN_PROMPTS
 def verdict(summary: Summary, boards: Sequence[Board]) -> list[str]:
     """Return sentences about the first group of the leaderboard, which is the mean over all groups if there is one."""
     if not boards:
-        return set_verdict(summary)
+        return [*set_verdict(summary), *selection_sentences(summary)]
     column = deciding_column(summary)
     group = boards[0].lines[0].group
     results = [result for result in summary.results if (result["metric"], result["group"]) == (column.name, group)]
@@ -36,7 +36,7 @@ def verdict(summary: Summary, boards: Sequence[Board]) -> list[str]:
         faults = [f"{count:,} {status}" for status, count in line.samples.items() if status != Status.OK and count]
         if faults and line.group == group:
             sentences.append(f"Of {sum(line.samples.values()):,} samples, {line.method} has {' and '.join(faults)}.")
-    return sentences
+    return [*sentences, *selection_sentences(summary)]
 
 
 def _ranked_mean(result: Result, column: Column) -> str:
@@ -77,7 +77,7 @@ def _failures(result: Result) -> int:
 
 def _belief(summary: Summary, first: Result, second: Result, column: Column) -> str:
     """Return whether the gap between the first two methods could be chance."""
-    pair = _comparison(summary, first, second)
+    pair = pair_between(summary, first, second)
     units = f"{summary.unit}s"
     if not summary.paired and min(first["prompts"], second["prompts"]) < MIN_PROMPTS:
         return f"It takes at least {MIN_PROMPTS} {units} in each to tell a gap from chance."
@@ -92,11 +92,3 @@ def _belief(summary: Summary, first: Result, second: Result, column: Column) -> 
     if pair["distinct"]:
         return f"Over {pair['prompts']:,} {units}, that gap is unlikely to be chance."
     return f"Over {pair['prompts']:,} {units}, the two cannot be told apart."
-
-
-def _comparison(summary: Summary, first: Result, second: Result) -> Comparison | None:
-    for pair in summary.comparisons:
-        is_their_cell = (pair["group"], pair["metric"]) == (first["group"], first["metric"])
-        if is_their_cell and {pair["method"], pair["other"]} == {first["method"], second["method"]}:
-            return pair
-    return None

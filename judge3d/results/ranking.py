@@ -32,7 +32,7 @@ def places(rows_by_method: Mapping[str, Sequence[Row]], column: Column, *, paire
     no prompts away from the others. Methods that are not `paired` hold different assets, and each is ranked on its own.
     """
     ranked = {method: _by_prompt(rows) for method, rows in rows_by_method.items() if not unscored_groups(rows)}
-    if paired:
+    if paired and not column.is_cost:  # One unknown time must not cost the fastest method its rank.
         ranked = _without_partly_inapplicable(ranked)
     ranked_on = {method: _scored_prompts(prompts) for method, prompts in ranked.items()}
     if paired and ranked:

@@ -144,7 +144,18 @@ def test_turning_a_method_is_moving_its_camera_the_other_way(two_methods):
     result = make_figure("run", "turned.png", method="ours", azimuth=40, turn={"ours": 40}, **QUICK)
     make_figure("run", "front.png", method="ours", azimuth=0, **QUICK)
     assert Path("turned.png").read_bytes() == Path("front.png").read_bytes()
-    assert "we turned the assets of ours by 40 degrees" in result["caption"]
+    assert "We turned the assets of ours by 40° about" in result["caption"]
+
+
+def test_a_floater_is_shown_or_the_caption_says_that_it_is_cropped():
+    write("prompts.txt", "A ball\n")
+    for method, height in (("near", 1.6), ("far", 30)):
+        body, speck = trimesh.creation.icosphere(2), trimesh.creation.icosphere(1, radius=0.06)
+        body.visual.vertex_colors, speck.visual.vertex_colors = RED, GREEN
+        saved(f"assets/{method}/A ball.ply", body + speck.apply_translation((0, 0, height)))
+    run()
+    assert "cropped from some pictures of far." in make_figure("run", "a.png", **QUICK)["caption"]
+    assert colour_box("a.png", "green")[0] > Image.open("a.png").width * 0.6
 
 
 def test_an_asset_that_moved_or_changed_is_never_drawn(two_methods, blank_frames):
@@ -224,6 +235,18 @@ def test_the_caption_says_which_seed_is_shown(blank_frames):
     assert names == ["seed10.ply"] and "the best of 3 samples by the connected components" in result["caption"]
     assert "seed10.ply" in pdf_text(result["figure"])
     assert samples(sample="seed2")[0] == ["seed2.ply", None]
+
+
+def test_the_caption_says_if_the_assets_were_selected_before_the_run(cli, blank_frames):
+    write("prompts.txt", "A stack\n")
+    for seed in (1, 2):
+        pieces(f"assets/ours/A stack/seed{seed}.ply", seed)
+    run()
+    assert cli("select", "run", "--by", "components", "--out", "best").status == 0
+    evaluate("prompts.txt", "best", "again", metrics="health", pictures=False)
+    assert "were selected beforehand, as the best of 2" in make_figure("again")["caption"]
+    verdict = Path("again/report.html").read_text().partition('class="verdict"')[2].partition("</p>")[0]
+    assert "are for a selection" in verdict
 
 
 def test_users_texts_stay_text_in_the_figure_and_in_latex(blank_frames):

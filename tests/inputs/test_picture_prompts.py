@@ -123,11 +123,11 @@ def test_a_folder_with_an_unusable_picture_is_refused(name, message):
 def test_a_manifest_gives_pictures_with_or_without_a_suite(caplog):
     manifest = write(
         "manifest.csv",
-        "method,prompt,image,path,gpu\nours,Red,inputs/apple.png,assets/ours/apple.ply,1\n"
+        "method,prompt,image,path,steps\nours,Red,inputs/apple.png,assets/ours/apple.ply,1\n"
         "ours,Green,inputs/Green Pear.JPG,,1\n",
     )
     assert matched(None, manifest) == [("apple", "Red", "apple.ply"), ("Green Pear", "Green", None)]
-    assert caplog.text.count("Columns of manifest.csv that are not used:\n  gpu\n") == 1
+    assert caplog.text.count("Columns of manifest.csv that are not used:\n  steps\n") == 1
     assert matched("inputs", manifest) == [("Green Pear", "", None), ("apple", "", "apple.ply")]
     judge3d.evaluate(write("a.txt", "Red\nGreen"), manifest, "out", metrics="health", pictures=False)
     assert [Path(sample["image"]["path"]).name for sample in samples_of("out")] == ["apple.png", "Green Pear.JPG"]
