@@ -27,7 +27,7 @@ def diff(
         typer.Option(
             metavar="NAMES",
             help="Compare only these scores, such as overall,watertight. A metric's name stands for all its columns. "
-            "Default: every score that both runs have.",
+            "Default: every score that both runs have, and no cost.",
         ),
     ] = None,
     margin: Annotated[

@@ -49,6 +49,9 @@ def manifest_text(samples: Sequence[Sample]) -> str:
                 "reference": sample.reference.as_posix() if sample.reference else "",
                 "source": sample.source.path.as_posix() if sample.source and sample.source.path else "",
                 "size": sample.size.text if sample.size else "",
+                "seconds": _number_cell(sample.cost.seconds),
+                "memory_gb": _number_cell(sample.cost.memory_gb),
+                "device": sample.cost.device,
                 "selection_rule": sample.selection,
             }
         )
@@ -58,6 +61,10 @@ def manifest_text(samples: Sequence[Sample]) -> str:
     writer.writerow(columns)
     writer.writerows([spreadsheet_cell(row[name]) for name in columns] for row in rows)
     return text.getvalue()
+
+
+def _number_cell(number: float | None) -> str:
+    return "" if number is None else f"{number:.6f}"
 
 
 def _prompt_cells(prompt: Prompt, *, shares_its_text: bool) -> dict[str, str]:

@@ -8,6 +8,7 @@ from judge3d.assets import AssetFile
 from judge3d.core.errors import RunError, SampleError
 from judge3d.core.records import Sample, Source
 from judge3d.decisions.choosing import Choice
+from judge3d.decisions.costs import attempts_per_asset, cost_of_keeping
 from judge3d.decisions.linking import Layout, folder_name_for, folder_of
 from judge3d.decisions.manifest_rows import manifest_text, up_axes_of
 from judge3d.inputs.selection_marks import MARK, Mark
@@ -36,10 +37,12 @@ class SelectionFolder:
     def add(self, choice: Choice, rule: str, *, lists_gaps: bool) -> None:
         """Add one method. If it `lists_gaps`, a prompt that keeps no asset gets a row without a path."""
         folder = self._layout.new_folder(PurePosixPath(folder_name_for(choice.name)))
+        attempts = attempts_per_asset(choice)
         samples = []
         for prompt, kept in choice.kept.items():
             for number, record in enumerate(kept):
-                samples.append(self._placed(record, folder_of(record.sample, folder, number if kept[1:] else None)))
+                placed = self._placed(record, folder_of(record.sample, folder, number if len(kept) > 1 else None))
+                samples.append(replace(placed, cost=cost_of_keeping(record, choice, attempts, self._run)))
             if lists_gaps and not kept:
                 gap = self._where_now(choice.candidates[prompt][0].sample)
                 samples.append(replace(gap, name="", path=None, up=None, checked_up=None))

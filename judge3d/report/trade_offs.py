@@ -64,8 +64,6 @@ def _against(summary: Summary, axes: Sequence[Column], leader: str, rival: str) 
         sentences.append(f"They cannot be compared on {_names(lacking, 'or')}, which is not known for both.")
     if any(map(is_time_without_device, compared_times)):
         sentences.append("No device is stated, so their times compare only if it was the same.")
-    if compared_times and (selected := [method for method in (leader, rival) if method in summary.selections]):
-        sentences.append(f"The times of {in_words(selected)} leave out the attempts that were not selected.")
     return sentences
 
 

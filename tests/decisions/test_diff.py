@@ -142,6 +142,15 @@ def test_an_asset_that_judge3d_cannot_score_leaves_the_guard_undecided(cli):
     assert "Nothing of ours could be compared" in cli("diff", "old", "lost", "--allow-unscored", "8").out
 
 
+def test_a_cost_is_guarded_only_if_it_is_named():
+    for out, seconds in (("old", 10), ("new", 20)):
+        for prompt in PROMPTS:
+            write(f"assets-{out}/ours/{prompt}/seed0.json", f'{{"seconds": {seconds}, "device": "A100"}}')
+        run_of(out, ours=GOOD)
+    assert judge3d.diff("old", "new")["verdict"] == "pass"
+    assert findings(judge3d.diff("old", "new", metrics="cost", margin="10%"))["ours", "seconds@a100"] == "worse"
+
+
 def test_unlike_signatures_are_an_error():
     class Newer(Size):
         version = 2

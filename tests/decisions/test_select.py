@@ -1,6 +1,7 @@
 """`judge3d select`, and what a run on its selection says."""
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -174,6 +175,17 @@ def test_a_manifest_keeps_pictures_groups_ids_references_and_sizes():
     assert kept == scored[1::2]
     with Path("run/selected/manifest.csv").open() as file:
         assert next(csv.DictReader(file))["method"] == "'=ours (best of 2)"
+
+
+@pytest.mark.parametrize(("options", "seconds"), [({}, 40), ({"links": True}, 40), ({"threshold": 6}, 20 * 4 / 3)])
+def test_a_selection_pays_for_the_attempts_that_it_passed_over(options, seconds):
+    for prompt in PROMPTS[:2]:
+        for seed, cost in enumerate(({"seconds": 30, "memory_gb": 9}, {"seconds": 10, "memory_gb": 2})):
+            write(f"assets-run/ours/{prompt}/seed{seed}.json", json.dumps(cost | {"device": "A100"}))
+    run_of("run", ours=[[5, 6], [7, 8]])
+    summary = rescored(judge3d.select("run", **options)["assets"])
+    means = {result["metric"]: result["mean"] for result in summary["results"]}
+    assert (means["seconds@a100"], means["memory_gb"]) == pytest.approx((seconds, 9))
 
 
 def test_selecting_again_replaces_only_what_select_wrote(cli):
