@@ -138,3 +138,5 @@ def test_the_answer_is_read_after_a_box_that_the_model_opens():
     judge = Toolkit(Settings(judge="model", dtype="float32", device="cpu")).judge
     for reply in judge.weigh_all(QUESTIONS, YES_NO):
         assert reply.probabilities == pytest.approx({"no": 0.25, "yes": 0.75}, abs=1e-3)
+    # A written reply keeps its control tokens, by which its answer is found.
+    assert judge.write(QUESTIONS[0]).text.startswith("<|box|>yes")
