@@ -38,7 +38,7 @@ def time_alignment(*, plain, **options):
     with tempfile.TemporaryDirectory() as cache, ExitStack() as patches:
         patches.enter_context(patch.object(LocalModel, "prepare", timed_prepare))
         if plain:
-            patches.enter_context(patch("judge3d.models.tuning.tune"))
+            patches.enter_context(patch("judge3d.models.tuning._replace_layers"))
             patches.enter_context(patch.object(LocalJudge, "weigh_all", weigh_one_by_one))
         started = time.perf_counter()
         result = judge3d.score(asset.path, asset.prompt, up=asset.up, metrics="alignment", cache=cache, **options)

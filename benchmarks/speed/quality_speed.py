@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -32,8 +33,9 @@ from judge3d.assets import AssetFile
 from judge3d.core.cameras import cameras, world_to_camera
 from judge3d.core.settings import FOVS, Settings
 from judge3d.models import imagereward
+from judge3d.models.tuning import pack_linear_layers
 from judge3d.pipeline.toolkit import Toolkit
-from judge3d.render.opengl import _Scene
+from judge3d.render.opengl_meshes import MeshScene
 from judge3d.stats import view_search
 
 FRAMES = 810
@@ -47,12 +49,19 @@ BLACK_FRAME = Image.new("RGB", (512, 512))
 
 
 def matrix_rate(dtype):
-    """Return the CPU's best rate for the network's largest matrix product, in operations per second."""
+    """Return the CPU's best rate for the network's largest matrix product, in operations per second.
+
+    The product is tried both plainly and with packed weights.
+    """
     rates = []
     for rows in MATRIX_ROWS:
         left = torch.randn(rows, 1024, dtype=getattr(torch, dtype))
         right = torch.randn(4096, 1024, dtype=getattr(torch, dtype))
-        seconds = best_of(8, product=lambda left=left, right=right: left @ right.T)["product"]
+        packed = torch.nn.Sequential(torch.nn.Linear(1024, 4096, bias=False))
+        pack_linear_layers(packed, dtype)
+        with torch.inference_mode():
+            times = best_of(8, plain=partial(torch.matmul, left, right.T), packed=partial(packed, left))
+        seconds = min(times.values())
         rates.append(2 * rows * 1024 * 4096 / seconds)
     return max(rates)
 
@@ -63,7 +72,7 @@ def plain_scorer(folder):
     By default it pads the prompt to 35 tokens, as T3Bench's scorer does.
     """
     scorer = Toolkit(Settings(scorer=str(folder), dtype="float32", cache=folder.parent)).scorer
-    with patch("judge3d.models.tuning.tune"):
+    with patch("judge3d.models.tuning._replace_layers"):
         scorer.prepare()
     model = scorer._model
     device = scorer._hardware.device
@@ -114,7 +123,7 @@ def t3bench_cost(asset, pyrender_python, plain_score):
 
 def siglip_batches(asset):
     """Return the raw scores that a search with SigLIP meets, batch by batch, on ImageReward's scale."""
-    result = judge3d.score(asset.path, asset.prompt, up="z", scorer="siglip", metrics="quality", dtype="float32")
+    result = judge3d.score(asset.path, asset.prompt, up="z", scorer="siglip", metrics="quality")
     # The search takes the fields of view in rising order, and the table has them in falling order.
     table = np.array(result["details"]["quality"]["frame_scores"], float)[:, ::-1].copy()
     batches = []
@@ -172,7 +181,7 @@ def judge3d_cost(asset, scorer, batches=None, **options):
     with (
         tempfile.TemporaryDirectory() as cache,
         patch.object(AssetFile, "load", timed(AssetFile.load, cost, "read")),
-        patch.object(_Scene, "draw", timed(_Scene.draw, cost, "render")),
+        patch.object(MeshScene, "draw", timed(MeshScene.draw, cost, "render")),
     ):
         started = time.perf_counter()
         result = judge3d.score(asset.path, asset.prompt, cache=cache, **options)

@@ -68,7 +68,7 @@ def main(folder) -> None:
 
     candidates = {
         "transformers": lambda: plain(pixels),
-        "fused attention": lambda: fused(pixels),
+        "our layers": lambda: fused(pixels),
         "and torch.compile": lambda: compiled(pixels),
         "ONNX Runtime": lambda: onnx_float32.run(None, {"pixels": pixels.numpy()}),
         "OpenVINO": lambda: openvino_model(pixels.numpy()),

@@ -35,11 +35,13 @@ class BlipCaptioner(LocalModel):
     def _load(self) -> Any:
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        from judge3d.models.tuning import tune
+        from judge3d.models.tuning import pack_linear_layers, tune
 
         if self._checkpoint.model_type not in ("blip", "blip-2"):
             raise self._unsuitable(f"it is a {self._checkpoint.model_type!r} model, and BLIP or BLIP-2 is needed")
         self._processor = AutoProcessor.from_pretrained(**self._checkpoint.location, backend="pil")
         model = self._pretrained(AutoModelForImageTextToText, whole_model_dtype(self._dtype))
         tune(model.vision_model, self._dtype)
+        if self._checkpoint.model_type == "blip":  # BLIP-2's language model may be of any kind, in mixed dtypes.
+            pack_linear_layers(model.text_decoder, whole_model_dtype(self._dtype))
         return model

@@ -105,7 +105,8 @@ class ClipScorer(LocalScorer):
         if not hasattr(model, "get_image_features") or not hasattr(model, "get_text_features"):
             raise self._unsuitable(_NOT_CLIP_LIKE)
         _ = self._max_tokens  # This loads the processor now, so that a fault in it shows before any work is done.
-        tune(getattr(model, "vision_model", model), self._dtype)
+        if hasattr(model, "vision_model"):
+            tune(model.vision_model, self._dtype)
         self._recent_prompts = RecentEncodings(MAX_WORKERS)
         self._recent_images = RecentEncodings(1)
         return model

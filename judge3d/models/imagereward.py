@@ -17,7 +17,7 @@ from judge3d.io.cache import Cache
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.encodings import RecentEncodings
 from judge3d.models.hardware import Hardware
-from judge3d.models.local import LocalScorer, prompt_flags
+from judge3d.models.local import LocalScorer, prompt_flags, whole_model_dtype
 
 REPOSITORY = "zai-org/ImageReward"
 WEIGHTS = "ImageReward.pt"
@@ -110,7 +110,7 @@ class ImageRewardScorer(LocalScorer):
     def _load(self) -> Any:
         import torch
 
-        from judge3d.models.tuning import tune
+        from judge3d.models.tuning import pack_linear_layers, tune
 
         stored = torch.load(self._checkpoint.file(WEIGHTS), map_location="cpu", weights_only=True)
         # The meta device spends no time or memory on random weights that are about to be replaced.
@@ -123,8 +123,11 @@ class ImageRewardScorer(LocalScorer):
         model["text"].embeddings.position_ids = torch.arange(_MAX_TOKENS)[None]
         _ = self._tokenizer  # This loads it now, so that a fault in it shows before any work is done.
         self._recent_images = RecentEncodings(1)
+        del stored, weights  # They would keep the plain weights in memory beside the packed ones.
+        model.to(self._hardware.device)
         tune(model["vision"], self._dtype)
-        return model.to(self._hardware.device)
+        pack_linear_layers(model["text"], whole_model_dtype(self._dtype))
+        return model
 
 
 def _renamed(name: str) -> str:

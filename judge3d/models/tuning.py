@@ -1,106 +1,146 @@
-"""Faster layers for a loaded image encoder.
+"""Faster layers for a loaded model. They compute what the plain layers do, up to rounding.
 
 This module imports torch, so import it only when a model loads.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from scipy.linalg import hadamard
 from torch import nn
 
-_MAX_BLOCK = 64
-# Weights get only 7 bits, because on a CPU without VNNI the sum of two products must fit in 16 bits.
-_MAX_WEIGHT = 63
-_MAX_INPUT = 127
-_INPUT_ZERO_POINT = 128
+from judge3d.models.int8 import Int8Linear
+
+_ATTENTION_LAYERS = ("BlipAttention", "CLIPAttention", "SiglipAttention")
+# These are transformers' names for the activations that oneDNN can apply while it writes out a product.
+_GELU_KINDS = {"gelu": "none", "gelu_pytorch_tanh": "tanh"}
+_TYPICAL_ROWS = 1024
 
 
 def tune(encoder: Any, dtype: str) -> None:
-    """Replace layers of an image encoder with faster ones, in place."""
-    # transformers has no fused form of BLIP's attention.
-    _replace_layers(encoder, lambda layer: type(layer).__name__ == "BlipAttention", _FusedAttention)
+    """Replace layers of an image encoder with faster ones, in place. The encoder must be on its device already."""
+    _replace_layers(encoder, lambda layer: type(layer).__name__ in _ATTENTION_LAYERS, _ImageAttention)
+    if type(getattr(encoder, "head", None)).__name__ == "SiglipMultiheadAttentionPoolingHead":
+        encoder.head.attention = _PoolingAttention(encoder.head.attention)
+        # SigLIP's patches come out transposed, and every later sum would keep that slow order.
+        encoder.embeddings.register_forward_hook(lambda layer, inputs, patches: patches.contiguous())
     if dtype == "int8":
-        _replace_layers(encoder.encoder, lambda layer: isinstance(layer, nn.Linear), Int8Linear)
+        _replace_layers(encoder.encoder, _is_linear, Int8Linear)
+        return
+    pack_linear_layers(encoder, dtype)
+    for block in encoder.modules():
+        _fuse_activation(block)
+
+
+def pack_linear_layers(model: Any, dtype: str) -> None:
+    """Store a model's linear layers in the layout in which the CPU multiplies fastest, if it has one for the dtype."""
+    if next(model.parameters()).device.type == "cpu" and _onednn_multiplies(dtype):
+        _replace_layers(model, _is_linear, lambda plain: PackedLinear(plain, getattr(torch, dtype)))
+
+
+def _onednn_multiplies(dtype: str) -> bool:
+    if not torch.backends.mkldnn.is_available() or not torch.cpu._is_avx2_supported():
+        return False
+    return dtype == "float32" or (dtype == "bfloat16" and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported()))
+
+
+def _is_linear(layer: Any) -> bool:
+    # Subclasses are left alone, since their owners may read their weights without calling them.
+    return type(layer) is nn.Linear
 
 
 def _replace_layers(root: Any, matches: Callable[[Any], bool], replacement: Callable[[Any], Any]) -> None:
-    for parent in list(root.modules()):
-        for name, child in parent.named_children():
-            if matches(child):
-                setattr(parent, name, replacement(child))
+    # Each plain layer is freed as soon as it has been replaced, so the weights are never held twice.
+    for name, child in root.named_children():
+        if matches(child):
+            setattr(root, name, replacement(child))
+        else:
+            _replace_layers(child, matches, replacement)
 
 
-class _FusedAttention(nn.Module):  # type: ignore[misc]
-    """BLIP's attention layer, computed by torch's fused kernel."""
+def _fuse_activation(block: Any) -> None:
+    """Have the first layer of a feed-forward block apply its activation, which saves a pass over its widest tensor."""
+    if isinstance(getattr(block, "fc1", None), PackedLinear) and hasattr(block, "activation_fn"):
+        kind = _GELU_KINDS.get(block.config.hidden_act)
+        if kind:
+            block.fc1.activation = ("gelu", [], kind)
+            block.activation_fn = nn.Identity()
+
+
+class PackedLinear(nn.Module):  # type: ignore[misc]
+    """A linear layer for the CPU, whose weights are cast and laid out for oneDNN only once.
+
+    A plain layer does both at every call. In float32 it also uses MKL, which leaves AMD's wider instructions idle.
+    """
+
+    def __init__(self, plain: Any, dtype: Any) -> None:
+        super().__init__()
+        packed = torch.ops.mkldnn._reorder_linear_weight(plain.weight.detach().to(dtype), _TYPICAL_ROWS)
+        self.weight = nn.Parameter(packed, requires_grad=False)
+        self._bias = None if plain.bias is None else plain.bias.detach().to(dtype, copy=True)
+        self.activation: tuple[str, list[float], str] = ("none", [], "")
+
+    def forward(self, inputs: Any) -> Any:
+        """Map inputs of shape (..., in_features) to outputs of shape (..., out_features)."""
+        inputs = inputs.to(self.weight.dtype).contiguous()
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self._bias, *self.activation)
+
+
+class _ImageAttention(nn.Module):  # type: ignore[misc]
+    """The attention layer of BLIP's, CLIP's or SigLIP's image encoder, in which every token sees all the others."""
 
     def __init__(self, plain: Any) -> None:
         super().__init__()
-        self.qkv = plain.qkv
-        self.projection = plain.projection
         self._heads = plain.num_heads
+        if hasattr(plain, "qkv"):
+            self.qkv = plain.qkv
+            self.projection = plain.projection
+        else:
+            self.qkv = _joined(plain.q_proj, plain.k_proj, plain.v_proj)
+            self.projection = plain.out_proj
 
     def forward(self, hidden_states: Any, **unused: Any) -> tuple[Any, None]:
         """Attend over states of shape (batch, tokens, width), and return new ones without attention weights."""
         # The query, key and value each have shape (batch, heads, tokens, width // heads).
         query, key, value = self.qkv(hidden_states).unflatten(-1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = nn.functional.scaled_dot_product_attention(query, key, value)
-        return self.projection(attended.transpose(1, 2).flatten(2)), None
+        # Without AMX, the CPU's fused kernel gains nothing from bfloat16, and plain products are twice as fast.
+        if query.is_cpu and query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported():
+            attended = _attend_image_by_image(query, key, value)
+        else:
+            attended = nn.functional.scaled_dot_product_attention(query, key, value).transpose(1, 2)
+        return self.projection(attended.flatten(2)), None
 
 
-class Int8Linear(nn.Module):  # type: ignore[misc]
-    """A linear layer that multiplies in 8-bit integers, on the CPU.
-
-    Each token is scaled separately, so a frame's score does not depend on its batch.
-
-    A few channels of a trained encoder are far larger than the rest, and would leave the rest no precision. Rotating
-    the inputs and the weights by the same Hadamard matrix spreads those channels out, and leaves the product as it was.
-    """
+class _PoolingAttention(nn.Module):  # type: ignore[misc]
+    """The attention that pools SigLIP's tokens into one vector."""
 
     def __init__(self, plain: Any) -> None:
         super().__init__()
-        # The block's size must be a power of two that divides the number of channels.
-        block = math.gcd(_MAX_BLOCK, plain.in_features)
-        self._rotation = torch.tensor(hadamard(block) / block**0.5, dtype=torch.float32)
-        weight = self._rotated(plain.weight.detach())
-        self._weight_scales = _largest_magnitudes(weight)[:, 0] / _MAX_WEIGHT
-        self._weight_zero_points = torch.zeros(len(weight), dtype=torch.long)
-        quantised = (weight / self._weight_scales[:, None]).round().to(torch.int8)
-        self._packed_weight = torch.ops.onednn.qlinear_prepack(quantised, None)
-        self._bias = torch.zeros(len(weight)) if plain.bias is None else plain.bias.detach().clone()
+        self.plain = plain
 
-    def forward(self, inputs: Any) -> Any:
-        """Map inputs of shape (..., in_features) to outputs of shape (..., out_features)."""
-        rotated = self._rotated(inputs)
-        input_scales = _largest_magnitudes(rotated) / _MAX_INPUT
-        # The conversion to uint8 truncates, so adding 0.5 first rounds to the nearest integer.
-        offset = torch.tensor(_INPUT_ZERO_POINT + 0.5)
-        quantised = torch.addcdiv(offset, rotated, input_scales, out=rotated).to(torch.uint8)
-        # The kernel takes one scale for all inputs, so it is given 1.0. The tokens' scales and the bias come later.
-        product = torch.ops.onednn.qlinear_pointwise(
-            quantised,
-            1.0,
-            _INPUT_ZERO_POINT,
-            self._packed_weight,
-            self._weight_scales,
-            self._weight_zero_points,
-            None,
-            1.0,
-            0,
-            torch.float32,
-            "none",
-            [],
-            "",
-        )
-        return torch.addcmul(self._bias, product, input_scales, out=product)
-
-    def _rotated(self, rows: Any) -> Any:
-        """Rotate each block of channels in a tensor of shape (..., in_features)."""
-        return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
+    def forward(self, probe: Any, tokens: Any, same_tokens: Any) -> Any:
+        # Unless the batch is the inner dimension in memory, torch copies the layer's weights once for every token.
+        tokens = tokens.transpose(0, 1).contiguous().transpose(0, 1)
+        return self.plain(probe, tokens, tokens, need_weights=False)
 
 
-def _largest_magnitudes(rows: Any) -> Any:
-    """Return each row's largest absolute value, with shape (..., 1). It is kept above 0, so that it can divide."""
-    return torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True)).clamp_min(1e-12)
+def _joined(*layers: Any) -> Any:
+    """Return one linear layer whose outputs are those of several, side by side."""
+    joined = nn.Linear(layers[0].in_features, sum(layer.out_features for layer in layers), device="meta")
+    joined.weight = nn.Parameter(torch.cat([layer.weight.detach() for layer in layers]))
+    joined.bias = nn.Parameter(torch.cat([layer.bias.detach() for layer in layers]))
+    return joined
+
+
+def _attend_image_by_image(query: Any, key: Any, value: Any) -> Any:
+    """Return attention of shape (batch, tokens, heads, head width). One image's weights fit the processor's cache."""
+    batch, heads, tokens, head_width = query.shape
+    attended = query.new_empty(batch, tokens, heads, head_width)
+    for image in range(batch):
+        scaled = query[image].contiguous() * head_width**-0.5
+        # Softmax ignores what all keys share. Without it the logits are smaller, and lose less to rounding.
+        keys = key[image].contiguous()
+        centred = keys - keys.mean(dim=1, keepdim=True)
+        weights = torch.bmm(scaled, centred.transpose(1, 2)).softmax(dim=-1)
+        attended[image] = torch.bmm(weights, value[image].contiguous()).transpose(0, 1)
+    return attended

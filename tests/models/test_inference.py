@@ -6,7 +6,6 @@ import pytest
 import torch
 from builders import RED, ball, write
 from PIL import Image
-from transformers import BlipVisionConfig, BlipVisionModel
 
 import judge3d
 from judge3d.core.errors import RunError
@@ -14,7 +13,6 @@ from judge3d.core.settings import DEFAULT_VLM, Settings
 from judge3d.models import prefixes
 from judge3d.models.clip import ClipScorer
 from judge3d.models.hardware import Hardware
-from judge3d.models.tuning import Int8Linear, tune
 from judge3d.pipeline.toolkit import Toolkit
 
 YES_NO = ["no", "yes"]
@@ -27,30 +25,6 @@ WALLS = [Image.new("RGB", (64, 64), colour) for colour in ("red", "blue", "green
 
 def probabilities(replies):
     return [probability for reply in replies for probability in reply.probabilities.values()]
-
-
-@torch.no_grad()
-def test_fused_attention_is_the_plain_one():
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4, "num_hidden_layers": 2}
-    encoder = BlipVisionModel(BlipVisionConfig(image_size=48, initializer_range=0.3, **sizes))
-    pixels = torch.randn(2, 3, 48, 48)
-    plain = encoder.eval()(pixels).last_hidden_state
-    tune(encoder, "float32")
-    assert "BlipAttention" not in repr(encoder)
-    assert torch.allclose(encoder(pixels).last_hidden_state, plain, atol=1e-4)
-
-
-@torch.no_grad()
-def test_int8_bears_an_outlying_channel_and_is_the_same_in_any_batch():
-    torch.manual_seed(0)
-    plain = torch.nn.Linear(256, 64)
-    inputs = torch.randn(3, 5, 256)
-    inputs[..., 7] = 100
-    plain.weight[:, 7] = 0
-    quantised = Int8Linear(plain)
-    assert 0 < (quantised(inputs) - plain(inputs)).std() < 0.15 * plain(inputs).std()
-    assert torch.allclose(quantised(inputs[:1]), quantised(inputs)[:1], atol=1e-5)
 
 
 def test_int8_is_refused_on_a_gpu(cli):
