@@ -138,7 +138,7 @@ class Renderer(Tool, Protocol):
         """How many threads should draw at once. If it is 1, only the run's own thread may draw."""
 
     def open(
-        self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None
+        self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None, antialias: bool = True
     ) -> AbstractContextManager[Scene]: ...
 
 

@@ -32,7 +32,10 @@ class Portraits:
 
 
 def draw_portraits(renderer: Renderer, shape: Shape, scored: Mapping[str, ScoredViews]) -> Portraits:
-    """Draw the asset from all round, and the worst and best view of each metric in `scored`."""
+    """Draw the asset from all round, and the worst and best view of each metric in `scored`.
+
+    The frames are not antialiased, so they are to be shown at half their size.
+    """
     if isinstance(shape, Views):
         return Portraits(_own_pictures(renderer, shape, scored), "pre-rendered")
     if scored:
@@ -46,7 +49,7 @@ def draw_portraits(renderer: Renderer, shape: Shape, scored: Mapping[str, Scored
 def _in_look(
     renderer: Renderer, shape: Solid, look: Look, prefix: str, scored: Mapping[str, ScoredViews]
 ) -> dict[str, list[Image]]:
-    with renderer.open(shape, look=look) as scene:
+    with renderer.open(shape, look=look, antialias=False) as scene:
         surround = surround_cameras(scene.radius)
         groups = {f"{prefix}turntable": surround[:_TURNTABLE_VIEWS], f"{prefix}below": [_from_below(surround[0])]}
         for metric, views in scored.items():

@@ -56,12 +56,14 @@ class OpenGL:
         self._canvas = None
 
     @contextmanager
-    def open(self, shape: Mesh | Sprites, shading: Shading) -> Iterator[Callable[[Camera], Image.Image]]:
+    def open(
+        self, shape: Mesh | Sprites, shading: Shading, *, antialias: bool
+    ) -> Iterator[Callable[[Camera], Image.Image]]:
         """Upload the shape, and yield a function that draws it from one camera. The upload is released on exit."""
         canvas = self._started_canvas()
         with canvas.gl, ExitStack() as cleanup:
             # Without this, moderngl would still treat a scene's released framebuffer as the current one.
-            cleanup.callback(canvas.target.use)
+            cleanup.callback(canvas.plain_target.use)
 
             def release_later(resource: Any) -> Any:
                 cleanup.callback(resource.release)
@@ -69,7 +71,7 @@ class OpenGL:
 
             try:
                 if isinstance(shape, Mesh):
-                    draw = MeshScene(canvas, shape, shading, release_later).draw
+                    draw = MeshScene(canvas, shape, shading, release_later, antialias=antialias).draw
                 else:
                     draw = SpriteScene(canvas.gl, shape, self._protocol.background, release_later).draw
             except moderngl.Error as error:

@@ -29,9 +29,8 @@ class Canvas:
         self.gl = gl
         self._protocol = protocol
         self._programs: dict[str, Any] = {}
-        self.target = gl.simple_framebuffer(_SIZE, samples=protocol.antialias_samples)
-        # A multisampled framebuffer can be read only after it has been copied into a plain one.
-        self._resolved = gl.framebuffer(gl.renderbuffer(_SIZE)) if protocol.antialias_samples else self.target
+        self.plain_target = gl.simple_framebuffer(_SIZE)
+        self._resolved = gl.framebuffer(gl.renderbuffer(_SIZE))
 
     def program(self, **switches: bool) -> Any:
         """Return the mesh shader program with these preprocessor switches, compiling it on first use."""
@@ -51,21 +50,29 @@ class Canvas:
         )
         return dict(zip(_TABLES, textures, strict=True))
 
-    def clear(self) -> None:
+    @cached_property
+    def antialiased_target(self) -> Any:
+        """The framebuffer with as many samples in a pixel as the protocol takes."""
+        samples = self._protocol.antialias_samples
+        return self.gl.simple_framebuffer(_SIZE, samples=samples) if samples else self.plain_target
+
+    def clear(self, target: Any) -> None:
         """Start a frame: set the state for opaque parts, and fill the target with the background."""
         capabilities = moderngl.DEPTH_TEST
         if not self._protocol.both_sides:
             capabilities |= moderngl.CULL_FACE
         self.gl.enable_only(capabilities)
-        self.target.use()
+        target.use()
         grey = self._protocol.background
-        self.target.clear(grey, grey, grey, 1.0)
+        target.clear(grey, grey, grey, 1.0)
 
-    def read(self) -> Image.Image:
+    def read(self, target: Any) -> Image.Image:
         """Return the finished frame as an RGB image."""
-        if self._resolved is not self.target:
-            self.gl.copy_framebuffer(self._resolved, self.target)
-        return Image.frombytes("RGB", _SIZE, self._resolved.read(components=4), "raw", "RGBX", 0, -1)
+        # A multisampled framebuffer can be read only after it has been copied into a plain one.
+        if target is not self.plain_target:
+            self.gl.copy_framebuffer(self._resolved, target)
+            target = self._resolved
+        return Image.frombytes("RGB", _SIZE, target.read(components=4), "raw", "RGBX", 0, -1)
 
 
 @dataclass(frozen=True)
@@ -81,8 +88,11 @@ class _UploadedPart:
 class MeshScene:
     """A mesh that has been uploaded to OpenGL. Each OpenGL object that it makes is passed to `release_later`."""
 
-    def __init__(self, canvas: Canvas, mesh: Mesh, shading: Shading, release_later: Callable[[Any], Any]) -> None:
+    def __init__(
+        self, canvas: Canvas, mesh: Mesh, shading: Shading, release_later: Callable[[Any], Any], *, antialias: bool
+    ) -> None:
         self._canvas = canvas
+        self._target = canvas.antialiased_target if antialias else canvas.plain_target
         self._release_later = release_later
         self._tables = canvas.studio_tables if shading == "lit" else {}
         self._textures_by_image_id: dict[int, Any] = {}
@@ -108,7 +118,7 @@ class MeshScene:
         }
         for name, table in self._tables.items():
             table.use(_TEXTURE_UNITS[name])
-        self._canvas.clear()
+        self._canvas.clear(self._target)
         for uploaded in self._opaque:
             _render(uploaded, view_uniforms)
 
@@ -118,7 +128,7 @@ class MeshScene:
             face_order = np.argsort(face_centres @ towards_camera, kind="stable")
             uploaded.index_buffer.write(uploaded.part.faces[face_order].astype("u4").tobytes())
             _render(uploaded, view_uniforms)
-        return self._canvas.read()
+        return self._canvas.read(self._target)
 
     def _upload(self, part: Part, shading: Shading) -> _UploadedPart:
         gl = self._canvas.gl

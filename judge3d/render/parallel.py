@@ -90,13 +90,15 @@ class ParallelRenderer:
             pool.stop()
 
     @contextmanager
-    def open(self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None) -> Iterator[Scene]:
+    def open(
+        self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None, antialias: bool = True
+    ) -> Iterator[Scene]:
         """Yield the scene that `DirectRenderer.open` would.
 
         Pre-rendered views, and shapes that are framed like another, are always drawn in this process.
         """
         if self.concurrency == 1 or framed_like is not None or isinstance(shape, Views):
-            with self._direct.open(shape, look=look, framed_like=framed_like) as scene:
+            with self._direct.open(shape, look=look, framed_like=framed_like, antialias=antialias) as scene:
                 yield scene
             return
         with _pool_for(self.device.index, self.worker_threads).borrowed() as worker:
@@ -106,7 +108,8 @@ class ParallelRenderer:
                     yield from _call(worker, _draw, cameras[start : start + _FRAMES_PER_CALL])
 
             try:
-                flags, radius = _call(worker, _open, self._direct.protocol, self._direct.backend, shape, look)
+                direct = self._direct
+                flags, radius = _call(worker, _open, direct.protocol, direct.backend, shape, look, antialias)
                 yield Scene(draw, flags, radius)
             finally:
                 if worker.alive:
@@ -141,10 +144,12 @@ _scene_cleanup = ExitStack()
 _open_scenes: list[Scene] = []
 
 
-def _open(protocol: RenderProtocol, backend: str, shape: Shape, look: Look) -> tuple[tuple[str, ...], float]:
+def _open(
+    protocol: RenderProtocol, backend: str, shape: Shape, look: Look, antialias: bool
+) -> tuple[tuple[str, ...], float]:
     """Open the shape as the worker's scene, and return the scene's flags and radius."""
     renderer = _cached_renderer(protocol, backend)
-    scene = _scene_cleanup.enter_context(renderer.open(shape, look=look))
+    scene = _scene_cleanup.enter_context(renderer.open(shape, look=look, antialias=antialias))
     _open_scenes[:] = [scene]
     return scene.flags, scene.radius
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -46,10 +46,13 @@ class Embree:
         """Do nothing, because this backend keeps nothing between assets."""
 
     @contextmanager
-    def open(self, shape: Mesh | Sprites, shading: Shading) -> Iterator[Callable[[Camera], Image.Image]]:
+    def open(
+        self, shape: Mesh | Sprites, shading: Shading, *, antialias: bool
+    ) -> Iterator[Callable[[Camera], Image.Image]]:
         """Yield a function that draws the shape from one camera."""
         if isinstance(shape, Mesh):
-            yield _Scene(shape, shading, self._protocol).draw
+            protocol = self._protocol if antialias else replace(self._protocol, antialias_samples=0)
+            yield _Scene(shape, shading, protocol).draw
         elif shape.hard:
             yield partial(_draw_discs, shape, self._protocol)
         else:

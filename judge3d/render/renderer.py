@@ -84,11 +84,15 @@ class DirectRenderer:
             self._backend.release()
 
     @contextmanager
-    def open(self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None) -> Iterator[Scene]:
+    def open(
+        self, shape: Shape, *, look: Look = "unlit", framed_like: Shape | None = None, antialias: bool = True
+    ) -> Iterator[Scene]:
         """Frame and colour the shape, and yield a scene that draws it. Raise Unscorable if it cannot be drawn.
 
         With `framed_like`, the shape gets the centre and size that would frame that other shape, so that the frames of
         the two can be compared. Pre-rendered views are shown as they are, both as `unlit` and as `lit`.
+
+        Frames that will be shrunk to half their size need no `antialias`, which is most of the cost of drawing a mesh.
         """
         if isinstance(shape, Views):
             if look in ("clay", "normal"):
@@ -104,7 +108,7 @@ class DirectRenderer:
             # These come from coordinates that are near the ends of a float's range.
             raise Unscorable(f"the asset cannot be framed ({type(error).__name__}: {brief(error)})") from error
 
-        with self._backend.open(drawable, shading) as draw_frame:
+        with self._backend.open(drawable, shading, antialias=antialias) as draw_frame:
 
             def draw(cameras: Sequence[Camera]) -> Iterator[Image.Image]:
                 return map(draw_frame, map(framing.adjusted, cameras))

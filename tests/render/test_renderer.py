@@ -16,6 +16,7 @@ from judge3d.core.geometry import Camera
 from judge3d.core.protocols import PROTOCOLS
 from judge3d.core.settings import FOVS
 from judge3d.render.framing import framing_of
+from judge3d.render.renderer import DirectRenderer
 
 
 @pytest.mark.parametrize("backend", ["opengl", "embree"])
@@ -120,6 +121,22 @@ def test_embree_draws_what_opengl_draws(protocol, mode):
         embree_frames, _ = draw(file, protocol, shots, "embree")
         opengl_frames, _ = draw(file, protocol, shots, "opengl")
         assert np.abs(np.array(embree_frames, float) - np.array(opengl_frames, float)).mean() < 0.5
+
+
+@pytest.mark.parametrize("backend", ["opengl", "embree"])
+def test_a_frame_without_antialiasing_is_the_same_once_it_is_shrunk(backend):
+    renderer = DirectRenderer(PROTOCOLS["standard"], backend)
+    shape = AssetFile(gltf_square(texture=[(*RED, 255)] * 4)).load()
+    frames = []
+    for antialias in (True, False, True):
+        with renderer.open(shape, antialias=antialias) as scene:
+            frames += scene.draw([Camera((1, -1.8, 0.7), 60)])
+    renderer.release()
+    smooth, jagged, smooth_again = frames
+    assert len(jagged.getcolors()) == 2 < len(smooth.getcolors())
+    assert smooth_again == smooth
+    shrunk = [np.array(frame.resize((224, 224)), float) for frame in (smooth, jagged)]
+    assert np.abs(shrunk[0] - shrunk[1]).mean() < 0.5
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides EGL")
