@@ -52,6 +52,8 @@ class RenderProtocol:
     """This is the default scorer."""
     search: Literal["adaptive", "exhaustive"]
     """This is the default search for the best view. It changes no frame."""
+    caption_views: int
+    """This is the default number of views that are captioned for alignment."""
     missing: Literal["black-frame", "zero"]
     """An absent asset gets the quality score of a black frame, or zero.
 
@@ -74,6 +76,7 @@ PROTOCOLS = {
         metrics=("quality", "alignment"),
         scorer="imagereward",
         search="exhaustive",
+        caption_views=12,
         missing="black-frame",
     ),
     "standard": RenderProtocol(
@@ -90,6 +93,7 @@ PROTOCOLS = {
         metrics=("overall", "shape", "appearance", "match", "quality", "alignment"),
         scorer="siglip",
         search="adaptive",
+        caption_views=6,
         missing="zero",
     ),
 }

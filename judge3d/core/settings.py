@@ -63,14 +63,20 @@ class Settings(BaseModel):
         Option(
             Group.SCORES,
             "NAME",
-            "How quality finds the best views: adaptive scores about a tenth of the frames, and exhaustive scores "
+            "How quality finds the best views: adaptive scores about one frame in 15, and exhaustive scores "
             "them all. Default: adaptive, or exhaustive under the t3bench protocol and for a plug-in scorer "
             "with no scale.",
         ),
     ] = None
     caption_views: Annotated[
-        int, Field(ge=1, le=12), Option(Group.SCORES, "N", "How many of the 12 views are captioned for alignment.")
-    ] = 12
+        int | None,
+        Field(ge=1, le=12),
+        Option(
+            Group.SCORES,
+            "N",
+            "How many of the 12 views are captioned for alignment. Default: 6, or 12 under the t3bench protocol.",
+        ),
+    ] = None
 
     surround_views: Annotated[
         int,

@@ -44,7 +44,7 @@ class Alignment(Metric):
         self._captioner = context.tools.captioner
         self._fuser = context.tools.fuser()
         self._grader = context.tools.grader()
-        self._cameras = caption_cameras(context.tools.settings.caption_views)
+        self._cameras = caption_cameras(context.tools.caption_views)
         self._cameras_in_keys = [astuple(camera) for camera in self._cameras]
         # Writing out the judge's questions again at each look-up would take a third of a cached run's time.
         self._known_outcomes: dict[tuple[str, str, str | None], Outcome] = {}

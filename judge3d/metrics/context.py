@@ -73,6 +73,10 @@ class Tools(Protocol):
         """Whether quality scores only the frames that its search asks for."""
 
     @property
+    def caption_views(self) -> int:
+        """How many views of an asset are captioned."""
+
+    @property
     def embedder(self) -> Embedder: ...
 
     @property

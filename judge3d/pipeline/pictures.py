@@ -101,7 +101,7 @@ class PictureMaker:
         self._reader = toolkit.reader
         self._look = toolkit.settings.look
         self._background = round(255 * toolkit.protocol.background)
-        captioned = caption_cameras(toolkit.settings.caption_views)
+        captioned = caption_cameras(toolkit.caption_views)
         self._captioned_views = [_CHECKED_CAMERAS.index(camera) for camera in captioned]
 
     def draw_all(self, requests: Sequence[Request], progress: Progress) -> list[Drawn | Failure]:
@@ -146,7 +146,7 @@ class PictureMaker:
         """Return the frames that explain quality and alignment, in the run's look, and the flags for what they show."""
         # No model saw an asset that cannot be drawn in the run's look, but its faults are still worth flagging.
         is_drawable = not isinstance(shape, Views) and not (self._look == "lit" and lost_finish(shape))
-        with self._renderer.open(shape, look=self._look if is_drawable else "unlit") as scene:
+        with self._renderer.open(shape, look=self._look if is_drawable else "unlit", antialias=False) as scene:
             if isinstance(shape, Views):
                 flags = []
                 count = min(len(self._captioned_views), len(shape.images))

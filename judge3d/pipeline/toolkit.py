@@ -133,6 +133,10 @@ class Toolkit:
             return False
         return self.protocol.search == "adaptive"
 
+    @property
+    def caption_views(self) -> int:
+        return self.settings.caption_views or self.protocol.caption_views
+
     @cached_property
     def embedder(self) -> Embedder:
         if self.settings.embedder is not None:
@@ -200,7 +204,8 @@ class Toolkit:
     def recorded_settings(self) -> dict[str, object]:
         """Return the settings as a run folder records them, with the defaults that the protocol decided filled in."""
         search = "adaptive" if self.searches_adaptively else "exhaustive"
-        return self.settings.model_dump(mode="json") | {"scorer": self.scorer_name, "search": search}
+        decided = {"scorer": self.scorer_name, "search": search, "caption_views": self.caption_views}
+        return self.settings.model_dump(mode="json") | decided
 
     def usage(self) -> dict[str, int] | None:
         """Return the requests and tokens that were sent to an API so far, or None if no API is in use."""
