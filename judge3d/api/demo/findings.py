@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from judge3d.core.records import OVERALL
+from judge3d.metrics.surround.scores import Overall
 from judge3d.metrics.wording import counted
 from judge3d.results.summary import SummaryJson
 
@@ -16,8 +17,8 @@ def findings(summary: SummaryJson) -> list[str]:
 
 
 def _on_the_ranking(summary: SummaryJson) -> Iterator[str]:
-    means = _means(summary, "overall")
-    pairs = [pair for pair in summary["comparisons"] if (pair["metric"], pair["group"]) == ("overall", OVERALL)]
+    means = _means(summary, Overall.name)
+    pairs = [pair for pair in summary["comparisons"] if (pair["metric"], pair["group"]) == (Overall.name, OVERALL)]
     if len(means) < 2 or not pairs:
         return
     order = ", then ".join(f"{method} ({means[method]:.1f})" for method in sorted(means, key=lambda name: -means[name]))
