@@ -8,7 +8,7 @@ from typing import Protocol, runtime_checkable
 from judge3d.core.columns import NOT_NEGATIVE, Column
 from judge3d.core.contracts import Progress, Subject
 from judge3d.core.costs import Cost
-from judge3d.core.errors import Failure, RunError
+from judge3d.core.errors import Failure
 from judge3d.core.geometry import Mesh
 from judge3d.core.notices import warn_of
 from judge3d.core.records import Evidence, Outcome, Sample
@@ -74,20 +74,26 @@ class Costs(Metric):
 
     def set_up(self, context: Context) -> None:
         super().set_up(context)
-        costs = [sample.cost for sample in context.samples]
-        times = {column.name: column for column in map(_time_column, _timed(reversed(costs)))}
-        if len(times) > _MOST_DEVICES:
-            raise RunError(
-                f"the costs name {len(times):,} devices, and the limit is {_MOST_DEVICES}. A device is a model, such "
-                "as A100, and not one machine. If that column or key means something else, rename it."
+        devices = {cost.device_key for cost in _timed(sample.cost for sample in context.samples)}
+        self._keeps_times = len(devices) <= _MOST_DEVICES
+        if not self._keeps_times:
+            cause = (
+                f"They name {len(devices):,} devices, and the limit is {_MOST_DEVICES}. A device is a model, such as "
+                "A100, and not one machine. If that column or key means something else, rename it."
             )
+            warn_of("The generation times are left out", [cause])
+        costs = [self._cost_of(sample) for sample in context.samples]
+        times = {column.name: column for column in map(_time_column, _timed(reversed(costs)))}
         if len(times) > 1:
             by_key = {cost.device_key: cost.device for cost in _timed(reversed(costs))}
-            devices = sorted(device or "no stated device" for device in by_key.values())
-            warn_of("Times from different devices are in separate columns, and are not compared", devices)
+            names = sorted(device or "no stated device" for device in by_key.values())
+            warn_of("Times from different devices are in separate columns, and are not compared", names)
         memory = [_MEMORY] if any(cost.memory_gb is not None for cost in costs) else []
         # The first column holds the evidence, so it must be one that every run has, or joined runs would lose it.
         self.columns = [_FACES, _FILE_SIZE, *memory, *(times[name] for name in sorted(times))]
+
+    def _cost_of(self, sample: Sample) -> Cost:
+        return sample.cost if self._keeps_times else Cost(memory_gb=sample.cost.memory_gb)
 
     @property
     def signature(self) -> Signature:
@@ -116,7 +122,7 @@ class Costs(Metric):
     def _outcome(self, sample: Sample, sizes: dict[str, float] | Failure) -> Outcome:
         if isinstance(sizes, Failure):
             return as_outcome(sizes)
-        cost = sample.cost
+        cost = self._cost_of(sample)
         stated = {_time_column(cost).name: cost.seconds, _MEMORY.name: cost.memory_gb}
         parts = {name: value for name, value in stated.items() if value is not None} | sizes
         is_whole = all(column.name in parts for column in self.columns)

@@ -8,6 +8,7 @@ from judge3d.core import registry
 from judge3d.core.columns import Column
 from judge3d.core.errors import RunError, blamed_on, unknown
 from judge3d.core.model_choices import name_of
+from judge3d.core.notices import warn_of
 from judge3d.core.protocols import RenderProtocol
 from judge3d.core.records import PromptKind, Sample
 from judge3d.core.settings import Settings
@@ -79,7 +80,11 @@ def with_cost_metric(metrics: Sequence[Metric], samples: Sequence[Sample]) -> li
     """Return a run's metrics, and after them the one for costs if any sample states a cost."""
     if any(isinstance(metric, Costs) for metric in metrics) or not any(sample.cost.is_stated for sample in samples):
         return list(metrics)
-    return [*metrics, Costs()]
+    # Nobody asked for this metric, so it gives way to one of the user's own.
+    taken = [metric.name for metric in metrics if metric.name == Costs.name]
+    taken += [column.name for metric in metrics for column in metric.columns if Costs.column_named(column.name)]
+    warn_of("The stated costs are left out, since a metric of yours takes a name that they need", taken)
+    return list(metrics) if taken else [*metrics, Costs()]
 
 
 @cache

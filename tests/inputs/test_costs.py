@@ -13,6 +13,7 @@ from judge3d.core.records import Prompt
 from judge3d.inputs.costs.fields import CostReader
 from judge3d.inputs.costs.files import with_cost_files
 from judge3d.inputs.discovery import find_samples
+from judge3d.plugins import Column, Needs, PerAssetMetric
 
 
 def read(*rows_of_fields):
@@ -162,3 +163,51 @@ def test_times_from_different_devices_never_meet():
     assert "measured on A100 and NVIDIA RTX 4090. Times from different devices were not compared." in (
         Path("both/paper/methods.txt").read_text()
     )
+
+
+def test_a_gpu_column_that_names_machines_stops_no_run(caplog):
+    write("prompts.txt", "A post\n")
+    pillar("assets/post.ply", RED)
+    lines = [f"ours,A post,{number},post.ply,5,node{number}\n" for number in range(21)]
+    write("assets/manifest.csv", "method,prompt,sample,path,time,gpu\n" + "".join(lines))
+    summary = run()
+    assert "They name 21 devices" in caplog.text and not summary["unscored"]
+    assert not [name for _, name in means(summary) if name.startswith("seconds")]
+    assert "node" not in Path("run/paper/methods.txt").read_text()
+
+
+def test_a_metric_of_the_users_keeps_its_name_where_costs_are_stated(caplog):
+    class Faces(PerAssetMetric):
+        name = "polygons"
+        columns = (Column("faces", "higher"),)
+        needs = Needs(upright=False)
+
+        def measure(self, asset):
+            return {"faces": 7}
+
+    write("prompts.txt", "A post\n")
+    pillar("assets/ours/A post.ply", RED)
+    write("assets/ours/A post.json", '{"seconds": 5}')
+    assert means(run(metrics=[Faces()])) == {("ours", "faces"): 7}
+    assert "The stated costs are left out" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("suffix", "contents"),
+    [
+        ("json", '{"time": {"start": 1}, "gpu": [0, 1], "device": null, "duration": true}'),
+        ("json", '{"time": "noon", "time": NaN}'),
+        ("json", '[{"time": 5}]'),
+        ("json", '{"time":' * 5000),
+        ("json", b'{"time": "\xff\xfe\x80"}'),
+        ("json", '{"time": "\\ud800", "gpu": "\\ud800"}'),
+        ("yaml", "time: 2025-13-45\nmodel: !!python/object:train.Config {}\n"),
+        ("yaml", "time: *start\n---\n? [1, 2]\n: 3\n"),
+        ("yaml", "gpu: &loop [*loop]\n1: 2\n"),
+    ],
+    ids=range(9),
+)
+def test_an_unrelated_file_beside_an_asset_stops_no_run(suffix, contents):
+    pillar("assets/ours/A post.ply", RED)
+    write(f"assets/ours/A post.{suffix}", contents)
+    assert not any(cost.is_stated for cost in costs_found("A post").values())
