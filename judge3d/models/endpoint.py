@@ -19,6 +19,7 @@ from judge3d.models.transport import NoResponse, Response, Transport, checked_ur
 OPENAI_URL = "https://api.openai.com/v1"
 MAX_FAILURES_IN_A_ROW = 8
 MAX_ASKED_WAIT_S = 3600
+_CHAT_PATH = "/chat/completions"
 _MAX_QUOTED_CHARACTERS = 300
 _OPENAI_ACCOUNT_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
@@ -105,7 +106,7 @@ class Endpoint:
         self._pace.wait()
         self._meter.request()
         body = {"model": self._model, "messages": [{"role": "user", "content": content}], **sent}
-        return transport.send(f"{self.url}/chat/completions", json.dumps(body).encode())
+        return transport.send(self.url + _CHAT_PATH, json.dumps(body).encode())
 
     def _connected(self) -> Transport:
         with self._lock:
@@ -154,7 +155,8 @@ class Endpoint:
     def _raise_unless_temporary(self, complaint: Complaint, response: Response, cause: str) -> None:
         status = complaint.status
         if 300 <= status < 400:
-            location = self.quoted(response.headers.get("location", "no address").partition("?")[0])
+            address = response.headers.get("location", "no address").partition("?")[0]
+            location = self.quoted(address.removesuffix(_CHAT_PATH))
             raise RunError(
                 f"{self.url} redirects to {location}, where nothing was sent. "
                 "If that is the endpoint you mean, give it as --base-url."

@@ -49,7 +49,11 @@ class Transport:
             # The library's message may quote the proxy's address with its password.
             raise RunError(
                 f"cannot use the proxy that HTTPS_PROXY, HTTP_PROXY or ALL_PROXY names ({type(error).__name__}). "
-                "A SOCKS proxy needs `pip install socksio`."
+                "Check those and NO_PROXY. A SOCKS proxy needs `pip install socksio`."
+            ) from None
+        except OSError as error:
+            raise RunError(
+                f"cannot read the certificates that SSL_CERT_FILE or SSL_CERT_DIR names ({brief(error)})."
             ) from None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=_run, args=(self._loop,), name="judge3d-requests", daemon=True)
@@ -97,7 +101,7 @@ class Transport:
             response = await self._client.send(request, stream=True)
             try:
                 redirected = response.next_request
-                if redirected is None or _origin(redirected) != _origin(request):
+                if redirected is None or not may_follow(request.url, redirected.url):
                     return Response(response.status_code, dict(response.headers), await _read(response))
                 request = redirected
             finally:
@@ -122,6 +126,13 @@ def checked_url(url: str) -> str:
     return address.geturl().rstrip("/")
 
 
+def may_follow(source: "httpx2.URL", target: "httpx2.URL") -> bool:
+    """Return whether a redirect stays on the same server. It may move from http to https on their usual ports."""
+    if (source.host, source.port) != (target.host, target.port):
+        return False
+    return source.scheme == target.scheme or (target.scheme == "https" and target.port is None)
+
+
 def _run(loop: asyncio.AbstractEventLoop) -> None:
     loop.run_forever()
     loop.close()
@@ -134,10 +145,6 @@ async def _read(response: "httpx2.Response") -> bytes:
         if len(body) > MAX_RESPONSE_BYTES:
             raise Unscorable(f"the endpoint's response is larger than {MAX_RESPONSE_BYTES // 2**20} MB")
     return bytes(body)
-
-
-def _origin(request: "httpx2.Request") -> tuple[str, str, int | None]:
-    return request.url.scheme, request.url.host, request.url.port
 
 
 def _root_cause(error: BaseException) -> str:

@@ -9,13 +9,14 @@ import time
 from itertools import count, cycle
 from pathlib import Path
 
+import httpx2
 import pytest
 from builders import BLUE, PLAIN_FRAMES, RED, ball, write
 from fakes import completion, failure
 
 import judge3d
 from judge3d.io.parallel import in_order, pause
-from judge3d.models.transport import MAX_RESPONSE_BYTES
+from judge3d.models.transport import MAX_RESPONSE_BYTES, may_follow
 
 KEY = "secret-key-12345"
 MODERATED = failure(
@@ -228,9 +229,36 @@ def test_a_redirect_is_followed_only_within_the_host(grade, endpoint):
     endpoint.respond = in_turn((307, "", {"Location": "/v2/chat/completions"}))
     assert grades(grade()) == [4]
     other_name = endpoint.url.replace("127.0.0.1", "localhost")
-    endpoint.respond = in_turn((307, "", {"Location": f"{other_name}?token=private"}))
+    endpoint.respond = in_turn((307, "", {"Location": f"{other_name}/chat/completions?token=private"}))
     assert f"redirects to {other_name}, where nothing was sent" in grade("--cache", "other").json["error"]
     assert not any("localhost" in headers for headers in endpoint.headers)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "is_followed"),
+    [
+        ("http://a.test/v1", "https://a.test:443/v1", True),
+        ("https://a.test/v1", "http://a.test/v1", False),
+        ("http://a.test/v1", "https://b.test/v1", False),
+        ("http://a.test:8000/v1", "http://a.test:8001/v1", False),
+    ],
+)
+def test_a_redirect_may_move_to_https_but_not_to_another_server(source, target, is_followed):
+    assert may_follow(httpx2.URL(source), httpx2.URL(target)) == is_followed
+
+
+def test_the_environments_proxy_is_used(grade, endpoint, monkeypatch):
+    monkeypatch.setenv("http_proxy", endpoint.url.removesuffix("/v1"))
+    monkeypatch.setenv("no_proxy", "")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        assert grades(grade("--base-url", f"http://127.0.0.1:{reserved.getsockname()[1]}/v1")) == [4]
+
+
+@pytest.mark.parametrize("name", ["absent.pem", "captions.txt"])
+def test_certificates_that_cannot_be_read_are_named_as_the_cause(grade, monkeypatch, name):
+    monkeypatch.setenv("SSL_CERT_FILE", name)
+    assert "cannot read the certificates that SSL_CERT_FILE" in grade().json["error"]
 
 
 @pytest.mark.parametrize(
