@@ -72,6 +72,6 @@ def decided(
 
 
 def _share(first: float, second: float) -> float:
-    if abs(first - second) < TIE_MARGIN:
+    if round(abs(first - second), 6) < TIE_MARGIN:  # In binary, 64.1 - 63.1 is just under 1.
         return 0.5
     return 1.0 if first > second else 0.0

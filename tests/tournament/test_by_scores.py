@@ -11,7 +11,9 @@ from fakes import Fakes
 
 import judge3d
 from judge3d.core.errors import RunError
+from judge3d.core.records import Prompt
 from judge3d.metrics.surround.heads import load_heads, probe_picture
+from judge3d.tournament.deciding import ScoredAsset, decided
 
 REDNESS = {"best": 250, "middling": 190, "worst": 130}
 JUDGED = ["text-asset alignment", "3D plausibility", "texture details", "overall"]
@@ -94,6 +96,12 @@ def test_the_higher_score_wins_and_the_results_say_what_judged(model):
         joined = compare("joined", frozen=frozen)
         assert (joined["ratings"]["overall"]["best"]["elo"], joined["games"]) == (earlier["best"]["elo"], 2)
     assert (compare("out", dry_run=True)["games"]["cached"], model.views) == (3, 0)
+
+
+@pytest.mark.parametrize(("points", "share"), [(64.09, 0.5), (64.1, 1), (62.1, 0)])
+def test_only_scores_that_are_less_than_a_point_apart_tie(points, share):
+    first, second = ScoredAsset({"overall": points}, []), ScoredAsset({"overall": 63.1}, [])
+    assert decided(("a", "b"), Prompt("A cat"), first, second, {"overall": "overall"})["shares"] == {"overall": [share]}
 
 
 def test_pictures_as_prompts_are_matched_by_likeness(model):
