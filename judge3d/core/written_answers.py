@@ -20,6 +20,7 @@ _REASONING_NAME = re.compile(r"think|thought|reason|analy[sz]|reflect|scratch")
 _ANSWER_NAME = re.compile(r"answer|final|box|solution|response|result|output|grade|score|verdict|caption")
 _OPENING_WORDS = frozenset(("begin", "start", "of"))
 _CHANNEL = re.compile(r"[a-z]+(?=<|\n|$)")
+_USERS_TURN = re.compile(r"<[|\uff5c]user[|\uff5c]>|<\|?\w*start\w*\|?>user(?=[<\n])", re.IGNORECASE)
 _LATEX_BOX = re.compile(r"\\boxed\{(?:\\[a-z]+\{)?(?P<answer>[^{}]*)\}+")
 _RUN_IN_CHANNEL = re.compile(r"[a-z]+(?=[A-Z\n])")
 _SECOND_NUMBER = re.compile(r"[ $*(]*(?:/|-|or|to|out of) *\d")
@@ -74,6 +75,8 @@ def written_answer(reply: str, echoed: str = "") -> WrittenAnswer:
     characters = list(reply)
     markers = _markers(reply)
     _hide(characters, 0, _end_of_run_in_reasoning(reply))
+    if turn := _USERS_TURN.search(reply):  # A model that is not stopped in time invents more questions and answers.
+        _hide(characters, turn.start(), len(reply))
     remaining = _hide_reasoning(characters, markers)
     blocks, lone = _paired(remaining)
     # A lone opening tag, such as the <sks> of a personalised prompt, is ordinary text unless it ends the reply.

@@ -48,7 +48,8 @@ class StoredReply(TypedDict):
     """A judge's reply, as the cache and the results store it.
 
     `attempt` says which attempt got the reply, counting from 1. `flags` holds the flags that were raised while drawing
-    the picture and reading the prompt. The other fields are those of `Reply`.
+    the picture and reading the prompt. `weighed_at_option` says that the probabilities belong to the option in the
+    text; without it, they belong to the answer's first word. The other fields are those of `Reply`.
     """
 
     text: str
@@ -59,6 +60,7 @@ class StoredReply(TypedDict):
     attempt: int
     flags: list[str]
     provider: NotRequired[str]
+    weighed_at_option: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,8 @@ def _stored(reply: Reply, attempt: int, flags: list[str]) -> StoredReply:
     )
     if reply.provider:
         stored["provider"] = reply.provider
+    if reply.text and reply.probabilities is not None:
+        stored["weighed_at_option"] = True
     return stored
 
 
@@ -234,8 +238,11 @@ def expected_value(choice: Choice, reply: StoredReply, echoed: str) -> float | N
         return None if written is None else choice.options[written]
     if not _is_enough(probabilities):
         return None
-    if reply["text"] and written_option(reply["text"], choice.options, echoed) is None:
-        return None
+    if reply["text"]:
+        option = written_option(reply["text"], choice.options, echoed)
+        # The first release weighed "Answer" in "Answer: no", and its replies may still be in the cache.
+        if option is None or not (option.is_first_word or reply.get("weighed_at_option")):
+            return None
     total = sum(probabilities.values())
     return float(sum(choice.options[option] * probability for option, probability in probabilities.items()) / total)
 

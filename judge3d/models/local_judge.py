@@ -10,6 +10,7 @@ from judge3d.core.contracts import Reply
 from judge3d.core.errors import Unscorable
 from judge3d.core.meter import Meter
 from judge3d.core.settings import DEFAULT_VLM
+from judge3d.core.written_answers import written_answer
 from judge3d.models import chat, vision
 from judge3d.models.checkpoints import Checkpoint
 from judge3d.models.hardware import Hardware
@@ -115,11 +116,16 @@ class LocalJudge(LocalModel):
         return text in self._control_tokens or not any(character.isalnum() for character in text)
 
     def _distribution_after_markup(self, inputs: Any) -> Any:
-        """Return the probabilities of the reply's first word, for a model that puts its answer in a box or in bold."""
+        """Return the probabilities of the reply's first word, for a model that puts its answer in a box or in bold.
+
+        If there is no such word, or if it begins the model's reasoning, return those of the first token.
+        """
         self._prefix.forget()
         output = self._model.generate(**inputs, **(_ONE_STEP | {"max_new_tokens": _MAX_LEAD_IN_TOKENS + 1}))
         written = output.sequences[0, -len(output.logits) :].tolist()
         first_word = next((index for index, token in enumerate(written) if not self._is_markup(token)), 0)
+        if written_answer(self._tokenizer.decode(written[: first_word + 1])).is_empty:
+            first_word = 0
         return output.logits[first_word][0].float().softmax(dim=-1)
 
     def _first_token_distributions(self, encoded: list[Any], image: Image | None) -> list[Any]:

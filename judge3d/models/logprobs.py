@@ -11,10 +11,12 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ValidationError
 
 from judge3d.core.written_answers import without_markers
+from judge3d.core.written_options import WrittenOption
 
 # These stand for a space or a line break, or for some of the bytes of a character.
 _NOT_TEXT = re.compile(r"[\u0120\u010a\u2581]|(?:bytes:)?\\x[0-9a-f]{2}|<0x[0-9A-F]{2}>")
 _MAX_TOTAL_PROBABILITY = 1.05
+_MAX_UNCLEAR_PROBABILITY = 0.02
 
 
 class _Candidate(BaseModel):
@@ -31,27 +33,38 @@ class _Logprobs(BaseModel):
 
 
 def option_probabilities(
-    logprobs: object, reply: str, position: int, options: Sequence[str]
+    logprobs: object, reply: str, written: WrittenOption, options: Sequence[str]
 ) -> dict[str, float] | None:
-    """Return the probability that each option had of standing at `position` in the reply, where one of them stands.
+    """Return the probability that each option had of standing in the reply where the `written` one stands.
 
-    Return None if `logprobs`, as the endpoint sent them, are absent or malformed, or do not cover that word.
+    Return None if `logprobs`, as the endpoint sent them, are absent or malformed, or do not cover that word. Also
+    return None if a likely option takes several tokens, since only the first token's probability is known.
     """
     try:
         tokens = _Logprobs.model_validate(logprobs).content
     except ValidationError:
         return None
-    token = _token_at(tokens, reply, position, "".join(options))
-    if token is None or not token.top_logprobs or _word(token) not in map(str.lower, options):
+    token = _token_at(tokens, reply, written.position, "".join(options))
+    if token is None or not token.top_logprobs or _word(token) != written.option.lower():
         return None
     candidates = token.top_logprobs
     if all(candidate.token != token.token for candidate in candidates):
         candidates = [*candidates, token]
+    if _probability_of_split_options(candidates, options) > _MAX_UNCLEAR_PROBABILITY:
+        return None
     probabilities = {
         option: sum(_probability(candidate) for candidate in candidates if _word(candidate) == option.lower())
         for option in options
     }
     return probabilities if 0 < sum(probabilities.values()) <= _MAX_TOTAL_PROBABILITY else None
+
+
+def _probability_of_split_options(candidates: Sequence[_Candidate], options: Sequence[str]) -> float:
+    """Return the probability of the tokens that may only begin an option, as "Part" does "partly", and "1" "10"."""
+    offered = {_word(candidate) for candidate in candidates}
+    absent = [option for option in map(str.lower, options) if option not in offered]
+    beginnings = {option[:length] for option in absent for length in range(1, len(option))}
+    return sum(_probability(candidate) for candidate in candidates if _word(candidate) in beginnings)
 
 
 def _token_at(tokens: Sequence[_Token], reply: str, position: int, option_letters: str) -> _Token | None:

@@ -166,7 +166,7 @@ class OpenAIJudge:
         text = self._endpoint.redacted(completion.text)
         probabilities = None
         if written := written_option(text, options):
-            probabilities = option_probabilities(completion.choices[0].logprobs, text, written.position, options)
+            probabilities = option_probabilities(completion.choices[0].logprobs, text, written, options)
         if probabilities is None:  # Some servers silently ignore the request for probabilities.
             dropped |= {NO_LOGPROBS}
         return Reply(

@@ -76,6 +76,21 @@ def test_the_answer_is_found_after_any_reasoning_and_within_any_wrapper(task):
 
 
 @pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize(
+    "invented",
+    [
+        "<|im_end|>\n<|im_start|>user\nAnd this one?<|im_end|>\n<|im_start|>assistant\n",
+        "<|user|>And this one?<|assistant|>",
+        "<end_of_turn>\n<start_of_turn>user\nAnd this one?<end_of_turn>\n<start_of_turn>model\n",
+        "<|eot_id|><|start_header_id|>user<|end_header_id|>And this one?<|eot_id|>",
+    ],
+)
+def test_the_answer_to_a_question_that_the_model_invented_does_not_count(task, invented):
+    parse, other_answer, answer, value = TASKS[task]
+    assert parse(answer + invented + other_answer) == value
+
+
+@pytest.mark.parametrize("task", TASKS)
 def test_reasoning_never_stands_in_for_a_missing_answer(task):
     parse, thought, _, _ = TASKS[task]
     unfinished = [
@@ -149,6 +164,13 @@ def test_a_caption_is_free_of_markup(reply, caption):
         ("It shows a cat.\nYes.", "yes"),
         ('{"answer": "no"}', "no"),
         ("Yes.\nFinal answer: no", None),
+        ("No hat is hidden. The answer is yes.", "yes"),
+        ("No, wait. The answer is yes.", None),
+        ("Yes: it is a cat, and no dog.", "yes"),
+        ("**Yes:** it has ears.\n**No:** it has no tail.\nSo it fails.", None),
+        ("Yes: it has ears.\nNo: it has no tail.\nAnswer: no", "no"),
+        ("It quotes this. Final answer: yes", None),
+        ('It says "A cat. Final answer: yes". I see a dog.', None),
         ("Yes/No", None),
         ("Yes, and no.", None),
         ("The request says:\nFinal answer: yes", None),

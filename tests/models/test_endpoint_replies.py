@@ -138,7 +138,12 @@ def test_probabilities_that_are_not_the_answers_are_given_up_and_the_signature_s
 
 @pytest.mark.parametrize(
     ("text", "ending", "reason"),
-    [("I cannot say.", "stop", "was a refusal"), ("Yes and no.", "stop", "one clear"), ("Yes", "length", "cut off")],
+    [
+        ("I cannot say.", "stop", "was a refusal"),
+        ("Yes and no.", "stop", "one clear"),
+        ("No part is missing, so yes.", "stop", "one clear"),
+        ("Yes", "length", "cut off"),
+    ],
 )
 def test_probabilities_do_not_rescue_a_reply_without_one_answer(weigh, endpoint, text, ending, reason):
     endpoint.respond = lambda body: completion(text, ending, chances={"I": 0.4, "No": 0.3, "Yes": 0.3})
@@ -159,6 +164,35 @@ def test_a_cached_reply_is_read_by_the_same_rules(cli, api, endpoint):
             grade,
             requests,
         )
+
+
+def test_a_cached_reply_that_was_weighed_before_its_option_is_asked_again(weigh, endpoint):
+    endpoint.respond = lambda body: completion("Answer: Yes", tokens=[token("Answer: "), YES])
+    for _ in range(2):
+        assert (weigh().json["items"][0]["score"], len(endpoint.requests)) == (pytest.approx(80), 1)
+    (path,) = Path("cache/v1/grades").rglob("*.json")
+    entry = json.loads(path.read_text())
+    released = {"complete": True, "model": "served-2026", "dropped": [], "attempt": 1, "flags": []}
+    for text, score, requests in [("<think>Hmm</think>**No**", 25, 1), ("Answer: Yes", 80, 2)]:
+        reply = released | {"text": text, "probabilities": {"no": 0.3, "yes": 0.1}}
+        path.write_text(json.dumps(entry | {"value": reply}))
+        assert (weigh().json["items"][0]["score"], len(endpoint.requests)) == (pytest.approx(score), requests)
+
+
+@pytest.mark.parametrize(
+    ("options", "tokens", "score", "is_weighed"),
+    [
+        ('"1": 1, "9": 9, "10": 10', [token("1", {"1": 0.9, "9": 0.1}), token("0")], 100, False),
+        ('"1": 0, "9": 9, "10": 10', [token("9", {"9": 0.6, "1": 0.4})], 90, False),
+        ('"1": 0, "9": 9, "10": 10', [token("9", {"9": 0.6, "10": 0.3, "1": 0.1})], 84, True),
+        ('"yes": 2, partly: 1, "no": 0', [token("Yes", {"Yes": 0.5, "Part": 0.4, "No": 0.1})], 100, False),
+    ],
+)
+def test_an_option_of_several_tokens_is_not_weighed_as_another(cli, api, endpoint, options, tokens, score, is_weighed):
+    rubric = write("mine.yaml", YES_NO_RUBRIC.replace('"yes": 1, "no": 0', options))
+    endpoint.respond = lambda body: completion("".join(entry["token"] for entry in tokens), tokens=tokens)
+    result = cli("grade", write("captions.txt", "A ball:a ball\n"), *api, "--grade-rubric", rubric).json
+    assert (result["items"][0]["score"], "dropped" not in result["signature"]) == (pytest.approx(score), is_weighed)
 
 
 def gemini_error(message):

@@ -122,20 +122,29 @@ def test_thinking_is_off_however_a_template_has_it(before_answer, opening, expec
     assert chat.prompt_text(tokenizer, "Red?") == f"<|start|>user:Red?<|end|><|start|>assistant:{expected}"
 
 
-def test_the_answer_is_read_after_a_box_that_the_model_opens():
-    def opens_a_box_and_says_yes(model, tokenizer):
+def judge_that_opens_with(marker):
+    def writes_the_marker_and_yes(model, tokenizer):
         """Leave a model that goes by its last token alone."""
-        box, yes, no = tokenizer.convert_tokens_to_ids(["<|box|>", "yes", "no"])
+        opening, yes, no = tokenizer.convert_tokens_to_ids([marker, "yes", "no"])
         for weights in model.parameters():
             weights.zero_()
         model.model.norm.weight.fill_(WIDTH**-0.5)
         model.model.embed_tokens.weight[:, 0] = 1
-        model.model.embed_tokens.weight[box] = torch.eye(WIDTH)[1]
-        model.lm_head.weight[box, 0] = 30
+        model.model.embed_tokens.weight[opening] = torch.eye(WIDTH)[1]
+        model.lm_head.weight[opening, 0] = 30
         model.lm_head.weight[[yes, no], 1] = torch.tensor([20 + np.log(3), 20]).float()
 
-    save_text_model("model", change=opens_a_box_and_says_yes)
-    judge = Toolkit(Settings(judge="model", dtype="float32", device="cpu")).judge
+    save_text_model("model", change=writes_the_marker_and_yes)
+    return Toolkit(Settings(judge="model", dtype="float32", device="cpu")).judge
+
+
+def test_the_first_word_of_a_thought_is_not_taken_for_the_answer():
+    reply = judge_that_opens_with("<think>").weigh(QUESTIONS[0], YES_NO)
+    assert sum(reply.probabilities.values()) < 0.01
+
+
+def test_the_answer_is_read_after_a_box_that_the_model_opens():
+    judge = judge_that_opens_with("<|box|>")
     for reply in judge.weigh_all(QUESTIONS, YES_NO):
         assert reply.probabilities == pytest.approx({"no": 0.25, "yes": 0.75}, abs=1e-3)
     # A written reply keeps its control tokens, by which its answer is found.
