@@ -64,7 +64,7 @@ def figure(
         list[str] | None, _view("METHOD=DEGREES", "Turn a method's assets about the up axis, to face as others do.")
     ] = None,
     up: Annotated[
-        list[str] | None, _view("[METHOD=]AXIS", "The up axis, such as z or ours=-y. Default: as in the run.")
+        list[str] | None, _view("[METHOD=]AXIS", "The up axis, such as z or ours=-y. Default: as a run checks it.")
     ] = None,
     scores: Annotated[bool, _page(None, "Print each asset's score below it.", "--scores")] = False,
     width: Annotated[str, _page("LENGTH", "The width on paper, in cm, mm, in or TeX's pt.")] = "6.875in",

@@ -1,6 +1,5 @@
 """What stands in a figure's cells: the very assets that a run scored, or a word that says why there is none."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -52,17 +51,6 @@ def cell_of(run: StoredRun, shown: Shown, up: str | None) -> Cell:
     except SampleError as error:
         raise RunError(f"cannot show {record.sample.label}: {error}.") from error
     return Cell(shown, asset=asset if up is None else asset.with_up(None if up == BY_FORMAT else up))
-
-
-def warn_if_up_is_unchecked(run: StoredRun, cells: Iterable[Cell]) -> None:
-    """A run checks the up axis only for metrics that need it, so its assets may lie on their sides."""
-    if any(metric.signature.part("render").get("up", "").startswith("checked") for metric in run.metrics):
-        return
-    assets = [(cell.shown.record.sample.method, cell.asset) for cell in cells if cell.asset]
-    warn_of(
-        "The run did not check which way is up. If these methods' assets lie on their side, give --up METHOD=AXIS",
-        [method for method, asset in assets if not asset.up and not asset.pre_rendered],
-    )
 
 
 def input_picture(run: StoredRun, record: SampleRecord) -> Image.Image | None:

@@ -12,7 +12,7 @@ from judge3d.core.notices import warn_of
 from judge3d.core.protocols import Look
 from judge3d.core.records import Prompt
 from judge3d.figures import caption, options
-from judge3d.figures.cells import NOT_DRAWN, Cell, cell_of, input_picture, warn_if_up_is_unchecked
+from judge3d.figures.cells import NOT_DRAWN, Cell, cell_of, input_picture
 from judge3d.figures.drawing import Camerawork, Viewpoint
 from judge3d.figures.fonts import Fonts
 from judge3d.figures.layout import PRINT_DPI, lay_out
@@ -20,6 +20,7 @@ from judge3d.figures.lengths import in_centimetres, width_in_points
 from judge3d.figures.rows import RANDOM, Rows, at_random, by_name, by_rank
 from judge3d.figures.samples import FIRST, RANKS, Scores, Shown, choose_samples
 from judge3d.figures.typesetting import Line, Page, shortened
+from judge3d.figures.upright import check_up_axes, stood_upright
 from judge3d.io.outputs import OutputFolder
 from judge3d.results.stored import StoredRun, read_run
 
@@ -107,7 +108,8 @@ def make_figure(
         azimuth: One or several sides from which to see each asset, in degrees from its front.
         elevation: How many degrees the camera is above the horizon.
         turn: The degrees by which to turn each of some methods' assets about the up axis, such as {"ours": 90}.
-        up: The up axis of all methods, or of some, such as {"ours": "z"}. The default is the run's.
+        up: The up axis of all methods, or of some, such as {"ours": "z"}. The default is the run's. If the run
+            had no need to check it, the same check is made now.
         scores: Whether each asset's score is printed below it.
         width: The figure's width, in cm, mm, in or TeX's pt.
         dpi: The resolution of a PNG.
@@ -167,6 +169,7 @@ def make_figure(
     ]
     fonts = Fonts(as_list(font))
     fonts.require(map(shortened, [*labels.values(), *_texts_in(lines, with_samples=sample in RANKS)]))
+    lines = _upright(stored, lines, axes, progress)
     lines = _drawn(lines, looks, viewpoints, turns, progress)
     lines = [_with_notes(line, ranking if scores else None, names_samples=sample in RANKS) for line in lines]
 
@@ -190,7 +193,6 @@ def make_figure(
         latex_file.name: caption.latex_figure(text, target, layout.width).encode(errors="replace"),
     }
     output.write(written, keep=lambda name: True)
-    warn_if_up_is_unchecked(stored, [cell for cell in cells if cell.shown.record.sample.method not in axes])
     height = in_centimetres(page.height)
     if height > _TALLEST_CM:
         warn_of("The figure may not fit on a page", [f"It is {height:.0f} cm tall. Show fewer rows or more views."])
@@ -235,6 +237,12 @@ def _line(run: StoredRun, prompt: Prompt, rank: str, shown: Mapping[str, Shown],
 def _texts_in(lines: Sequence[Line], *, with_samples: bool) -> list[str]:
     names = [cell.shown.record.sample.name for line in lines for cell in line.cells] if with_samples else []
     return [*(line.prompt for line in lines), *names]
+
+
+def _upright(run: StoredRun, lines: Sequence[Line], given: Mapping[str, str], progress: Progress) -> list[Line]:
+    in_doubt = [cell for line in lines for cell in line.cells if cell.shown.record.sample.method not in given]
+    axes = check_up_axes(run, in_doubt, progress)
+    return [replace(line, cells=[stood_upright(cell, axes) for cell in line.cells]) for line in lines]
 
 
 def _drawn(

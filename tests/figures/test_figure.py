@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from PIL import Image
 
 from judge3d import RunError, evaluate
 from judge3d.core.geometry import Material, Mesh, Part
-from judge3d.figures import drawing
+from judge3d.core.settings import Settings
+from judge3d.figures import drawing, upright
 from judge3d.figures.drawing import Camerawork, Viewpoint
 from judge3d.figures.lengths import width_in_points
 from judge3d.figures.making import make_figure
@@ -24,7 +26,7 @@ QUICK = {"look": "unlit", "width": "8cm", "dpi": 300}
 
 
 def run(prompts="prompts.txt", **settings):
-    evaluate(prompts, "assets", "run", **{"metrics": "health", "pictures": False, **settings})
+    evaluate(prompts, "assets", "run", **{"metrics": "health", "pictures": False, "up": "z", **settings})
 
 
 def pieces(path, count):
@@ -140,6 +142,27 @@ def test_assets_stand_as_the_run_turned_them_unless_told_otherwise():
     assert is_upright(up="ours=z")
 
 
+def test_the_up_axis_is_checked_if_the_run_had_no_need_to(fakes, monkeypatch, caplog):
+    def embed_images(images):
+        fakes.calls["embeddings"] += len(images)
+        red_on_top = [np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255 for image in images]
+        return [[red, np.sqrt(1 - red**2), 0] for red in red_on_top]
+
+    fakes.embed_images = embed_images
+    fakes.embed_text = lambda text: [1, 0, 0] if "front" in text else [0, 0, 1]
+    monkeypatch.setattr(upright, "Settings", partial(Settings, up_model=fakes))
+    buoy = trimesh.creation.icosphere(1)
+    buoy.visual.vertex_colors = np.where(buoy.vertices[:, 1:2] > 0.1, RED, BLUE)
+    saved("assets/ours/A buoy.ply", buoy)
+    evaluate(write("prompts.txt", "A buoy\n"), "assets", "run", metrics="health", pictures=False)
+
+    make_figure("run", "given.png", up="y", **QUICK)
+    assert not fakes.calls
+    make_figure("run", "checked.png", **QUICK)
+    assert Path("checked.png").read_bytes() == Path("given.png").read_bytes()
+    assert "ours: turned, with +y up" in caplog.text
+
+
 def test_turning_a_method_is_moving_its_camera_the_other_way(two_methods):
     result = make_figure("run", "turned.png", method="ours", azimuth=40, turn={"ours": 40}, **QUICK)
     make_figure("run", "front.png", method="ours", azimuth=0, **QUICK)
@@ -243,7 +266,7 @@ def test_the_caption_says_if_the_assets_were_selected_before_the_run(cli, blank_
         pieces(f"assets/ours/A stack/seed{seed}.ply", seed)
     run()
     assert cli("select", "run", "--by", "components", "--out", "best").status == 0
-    evaluate("prompts.txt", "best", "again", metrics="health", pictures=False)
+    evaluate("prompts.txt", "best", "again", metrics="health", pictures=False, up="z")
     assert "were selected beforehand, as the best of 2" in make_figure("again")["caption"]
     verdict = Path("again/report.html").read_text().partition('class="verdict"')[2].partition("</p>")[0]
     assert "are for a selection" in verdict
