@@ -1,6 +1,6 @@
 """Measure by simulation how often `diff`, with its defaults, fails on noise alone and on a real loss.
 
-Run from the repository root: python -m benchmarks.accuracy.diff_rates [PAIRS [SEED]]
+Run from the repository root: python -m benchmarks.accuracy.diff_rates [PAIRS [SEED [scores | failures]]]
 
 Every score here is simulated. A prompt has its own difficulty, and each sample adds noise with a standard deviation of
 10 points. A real loss lowers one score of one method by the same amount on every prompt.
@@ -32,6 +32,7 @@ class Design:
         shared: The correlation between the noise in any two of a sample's scores.
         loss: How many points the first score of the first method really loses.
         failing: The chance that a sample is missing, which is the same in both runs.
+        more_failing: How much higher that chance really is in the new run.
     """
 
     prompts: int = 30
@@ -42,7 +43,8 @@ class Design:
     shared: float = 0
     loss: float = 0
     failing: float = 0
-    allow_missing: int = 0
+    more_failing: float = 0
+    allow_missing: int | None = None
 
 
 def simulated_run(name: str, scores: np.ndarray) -> StoredRun:
@@ -80,6 +82,8 @@ def failure_rate(design: Design, pairs: int, seed: int) -> float:
         difficulty = rng.normal(50, 15, (design.methods, design.prompts, 1, design.scores))
         old, new = (simulated_scores(design, difficulty, seeds, rng) for seeds in design.seeds)
         new[0, ..., 0] -= design.loss
+        if design.more_failing:
+            new[rng.random(new.shape[:-1]) < design.more_failing / (1 - design.failing)] = np.nan
         result = diff_runs(
             simulated_run("old", old), simulated_run("new", new), Guard(allow_missing=design.allow_missing)
         )
@@ -99,22 +103,32 @@ NOISE_ALONE = (
     Design(prompts=100, noise="skewed", seeds=(1, 4)),
     Design(prompts=100, scores=10, noise="skewed", seeds=(1, 4)),
     Design(prompts=8, scores=20, shared=0.9),
+)
+RANDOM_FAILURES = (
     Design(prompts=100, failing=0.03),
-    Design(prompts=100, failing=0.03, allow_missing=5),
+    Design(prompts=100, failing=0.03, allow_missing=0),
+    Design(prompts=100, failing=0.1),
+    Design(prompts=300, failing=0.03),
+    Design(prompts=30, failing=0.03),
 )
 REAL_LOSSES = tuple(
     replace(design, loss=loss)
     for design in (Design(), Design(scores=10), Design(prompts=100), Design(prompts=100, scores=10))
     for loss in (5, 10)
 )
+MORE_FAILURES = tuple(Design(prompts=100, failing=0.03, more_failing=more) for more in (0.07, 0.17))
+PARTS = {
+    "scores": {"Noise alone": NOISE_ALONE, "A real loss": REAL_LOSSES},
+    "failures": {"Assets missing at random": RANDOM_FAILURES, "Really more missing": MORE_FAILURES},
+}
 
 
-def main(pairs: int = 1000, seed: int = 1) -> None:
-    for title, designs in (("Noise alone", NOISE_ALONE), ("A real loss", REAL_LOSSES)):
+def main(pairs: int = 1000, seed: int = 1, *parts: str) -> None:
+    for title, designs in (section for part in parts or PARTS for section in PARTS[part].items()):
         print(f"{title}: the share of {pairs:,} pairs that fail")
         for number, design in enumerate(designs):
             print(f"  {failure_rate(design, pairs, 100 * seed + number):6.1%}  {design}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), *sys.argv[3:])

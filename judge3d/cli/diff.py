@@ -49,8 +49,13 @@ def diff(
     ] = None,
     group: options.PromptGroup = None,
     allow_missing: Annotated[
-        int, typer.Option(metavar="N", help="Let each method have this many more missing or invalid assets.")
-    ] = 0,
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Let each method have this many more missing or invalid assets. Default: none, unless they come and "
+            "go on different prompts, and chance can explain the rise.",
+        ),
+    ] = None,
     allow_unscored: Annotated[
         int, typer.Option(metavar="N", help="Let each method have this many assets that judge3d could not score.")
     ] = 0,

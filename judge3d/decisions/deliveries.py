@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from judge3d.core.records import GENERATOR_FAILURES, Row, Status, sample_status
 from judge3d.decisions.pairing import ByPrompt, Versions
 from judge3d.decisions.records import Delivery, Fault, Tally
 from judge3d.results.records import SampleRecord
+from judge3d.stats.sign_flips import corrected_p_values
 
 
-def delivery_of(versions: Versions, names: Collection[str]) -> Delivery:
-    """Return the counts for one method. Only the columns and the metrics for sets with these `names` have a say."""
+def delivery_of(versions: Versions, names: Collection[str], methods: int) -> Delivery:
+    """Return the counts for one of so many `methods`. Only the columns and set metrics with these `names` count."""
     old, new = _deciding_rows(versions.old, names), _deciding_rows(versions.new, names)
     old_rows, new_rows = ([row for rows in by_prompt for row in rows] for by_prompt in (old, new))
     # Shares are compared, since the runs may have different numbers of seeds.
@@ -25,14 +28,27 @@ def delivery_of(versions: Versions, names: Collection[str]) -> Delivery:
     faults = [_fault("new", row) for rows in worse for row in rows if row.status in GENERATOR_FAILURES]
     for run, rows in (("new", new_rows), ("old", old_rows)):
         faults += [_fault(run, row) for row in rows if row.status == Status.UNSCORED]
+    p_value = _p_value_of_failures(old, new) if versions.have_equal_seeds else None
     return {
         "method": versions.method,
         "old_method": versions.old_method,
         "old": _tally(old_rows),
         "new": _tally(new_rows),
         "more_failures": float(more_failures),
+        "failures_p": None if p_value is None else min(p_value * methods, 1.0),
         "faults": faults,
     }
+
+
+def _p_value_of_failures(old: Sequence[Sequence[Row]], new: Sequence[Sequence[Row]]) -> float | None:
+    """Return the paired test's two-sided p-value, or None unless some prompts lost assets and others regained them.
+
+    Only that shows a generator which fails at random. A prompt counts once, since its seeds may fail together.
+    """
+    changes = [_failure_share(after) - _failure_share(before) for before, after in zip(old, new, strict=True)]
+    if not min(changes) < 0 < max(changes):
+        return None
+    return corrected_p_values(np.array(changes, float)[:, None])[0]
 
 
 def _deciding_rows(samples: ByPrompt, names: Collection[str]) -> list[list[Row]]:

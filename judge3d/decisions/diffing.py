@@ -14,10 +14,10 @@ from judge3d.decisions.evidence import Evidence, evidence_of_assets, evidence_of
 from judge3d.decisions.findings import changes_of, could_fail, notes_on_power
 from judge3d.decisions.margins import Margins, margins_for
 from judge3d.decisions.pairing import Versions, methods_of, pair_methods, versions_of
-from judge3d.decisions.records import Change, Delivery, DiffResult, Verdict
+from judge3d.decisions.records import DiffResult
 from judge3d.decisions.scores import columns_named, metrics_of
+from judge3d.decisions.verdict import blind_spots, notes_on_failures, regressions
 from judge3d.metrics.sets import Figure
-from judge3d.metrics.wording import counted
 from judge3d.results.joining import all_have_prompts, require_comparable
 from judge3d.results.records import MetricRecord, columns_of, metrics_to_json, signatures_of
 from judge3d.results.selections import rule_without_counts
@@ -33,7 +33,7 @@ def diff(
     method: Names = None,
     pair: Names | Mapping[str, str] = None,
     group: Names = None,
-    allow_missing: int = 0,
+    allow_missing: int | None = None,
     allow_unscored: int = 0,
 ) -> DiffResult:
     """Compare two run folders prompt by prompt, and say whether the new one is really worse. No model is loaded.
@@ -45,7 +45,8 @@ def diff(
         method: One or several methods to compare, and no others.
         pair: Which old method became which new one, as `"old=new"` or `{"old": "new"}`, if their names do not show it.
         group: One or several groups of prompts to compare, and no others.
-        allow_missing: How many more of a method's assets may be missing or invalid than in the old run.
+        allow_missing: How many more of a method's assets may be missing or invalid than in the old run. The default
+            is none, unless failures come and go on different prompts, and chance can explain the rise.
         allow_unscored: How many of a method's assets judge3d may have failed to score, in either run.
 
     Returns:
@@ -76,11 +77,11 @@ class Guard:
     methods: Sequence[str] = ()
     pairs: Sequence[str] = ()
     groups: Sequence[str] = ()
-    allow_missing: int = 0
+    allow_missing: int | None = None
     allow_unscored: int = 0
 
     def __post_init__(self) -> None:
-        if min(self.allow_missing, self.allow_unscored) < 0:
+        if min(self.allow_missing or 0, self.allow_unscored) < 0:
             raise RunError("--allow-missing and --allow-unscored take a number of assets, which is 0 or more.")
 
 
@@ -99,15 +100,18 @@ def diff_runs(old: StoredRun, new: StoredRun, guard: Guard) -> DiffResult:
     changes = changes_of(found, margins, unit)
     names = {column.name for column in columns}
     names |= {record.metric.name for record in new.sets if record.metric in metrics}
-    deliveries = [delivery_of(versions, names) for versions in methods]
-    verdict, reasons = _verdict(changes, deliveries, guard, columns_of(metrics), unit)
+    deliveries = [delivery_of(versions, names, len(methods)) for versions in methods]
+    reasons = regressions(changes, deliveries, guard.allow_missing, columns_of(metrics), unit)
+    gaps = blind_spots(changes, deliveries, guard.allow_unscored, guard.metrics) + _dropped(old, new, guard.metrics)
+    notes = _notes_on_scope(old, new, methods, guard) + notes_on_failures(deliveries, guard.allow_missing)
 
     return {
         "old": str(old.root),
         "new": str(new.root),
-        "verdict": verdict,
-        "reasons": reasons,
-        "notes": _notes_on_scope(old, new, methods, guard) + notes_on_power(list(found.values()), unit),
+        # A regression comes first, since it stands whatever else could not be scored.
+        "verdict": "regression" if reasons else "undecided" if gaps else "pass",
+        "reasons": reasons + gaps,
+        "notes": notes + notes_on_power(list(found.values()), unit),
         "enough_prompts": could_fail(list(found.values())),
         "unit": unit,
         "changes": changes,
@@ -184,48 +188,16 @@ def _figure(run: StoredRun, method: str, column: Column) -> Figure:
     return record.measurements.methods[method].figures[column.name]
 
 
-def _verdict(
-    changes: Sequence[Change], deliveries: Sequence[Delivery], guard: Guard, columns: Mapping[str, Column], unit: str
-) -> tuple[Verdict, list[str]]:
-    """A regression comes first, since it stands whatever else could not be scored."""
-    regressions = [_loss(change, columns[change["metric"]], unit) for change in changes if change["finding"] == "worse"]
-    regressions += [_more_failures(one) for one in deliveries if one["more_failures"] > guard.allow_missing]
-    gaps = []
-    for delivery in deliveries:
-        method = delivery["method"]
-        for run, tally in (("old", delivery["old"]), ("new", delivery["new"])):
-            if tally["unscored"] > guard.allow_unscored:
-                gaps.append(
-                    f"judge3d could not score {counted(tally['unscored'], 'asset')} of {method} in the {run} run, so a "
-                    f"loss there would go unseen. Mend that and run again, or give --allow-unscored."
-                )
-        of_method = [change for change in changes if change["method"] == method]
-        if not any(change["prompts"] for change in of_method):
-            gaps.append(f"Nothing of {method} could be compared: {of_method[0]['reason']}.")
-            continue
-        # A score that the user asked for by name must not drop out unnoticed.
-        gaps += [
-            f"{change['metric']} of {method} could not be compared: {change['reason']}."
-            for change in of_method
-            if not change["prompts"] and change["metric"].casefold() in map(str.casefold, guard.metrics)
-        ]
-    if regressions:
-        return "regression", regressions + gaps
-    return ("undecided", gaps) if gaps else ("pass", [])
-
-
-def _loss(change: Change, column: Column, unit: str) -> str:
-    old, new = (column.format(mean or 0) for mean in (change["old"], change["new"]))
-    over = counted(change["prompts"], unit)
-    return f"{change['method']} got worse on {column.title}, from {old} to {new} over {over}."
-
-
-def _more_failures(delivery: Delivery) -> str:
-    old, new = (
-        f"{tally['missing'] + tally['invalid']:,} of {tally['samples']:,}"
-        for tally in (delivery["old"], delivery["new"])
-    )
-    return f"{delivery['method']} has more missing or invalid assets: {new}, against {old} before."
+def _dropped(old: StoredRun, new: StoredRun, names: Sequence[str]) -> list[str]:
+    """Return a sentence if a metric that the user named has lost columns, as `cost` does when the device changes."""
+    named = [column.name for name in names for column in columns_named(name, metrics_of(old), "--metrics")]
+    dropped = [name for name in dict.fromkeys(named) if name not in columns_of(metrics_of(new))]
+    if not dropped:
+        return []
+    return [
+        f"Only {old.root} has {in_words(dropped)}, so a loss there would go unseen. To compare the rest, name their "
+        "columns with --metrics."
+    ]
 
 
 def _notes_on_scope(old: StoredRun, new: StoredRun, methods: Sequence[Versions], guard: Guard) -> list[str]:

@@ -63,6 +63,7 @@ class Delivery(TypedDict):
 
     Attributes:
         more_failures: How many more assets are missing or invalid than the old run's rate would give.
+        failures_p: The corrected p-value of that change, if failures came and went, and so were tested.
         faults: The new run's failures on prompts that had a lower share of them before, and both runs' unscored assets.
     """
 
@@ -71,6 +72,7 @@ class Delivery(TypedDict):
     old: Tally
     new: Tally
     more_failures: float
+    failures_p: float | None
     faults: list[Fault]
 
 

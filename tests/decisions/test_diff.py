@@ -118,6 +118,26 @@ def test_one_more_missing_or_invalid_asset_is_a_regression(cli, failure):
     assert cli("diff", "new", "old").status == 0
 
 
+@pytest.mark.parametrize(
+    ("old_gaps", "new_gaps", "p_value", "verdict"),
+    [
+        ([0], [0, 1], None, "regression"),
+        ([0], [1, 2], 1, "pass"),
+        ([0], range(1, 8), 2 * 9 / 2**8, "pass"),
+        ([0], range(1, 9), 2 * 10 / 2**9, "regression"),
+        (range(1, 9), [0], 2 * 10 / 2**9, "pass"),
+    ],
+)
+def test_failures_that_come_and_go_are_tested_and_others_are_counted(old_gaps, new_gaps, p_value, verdict):
+    old, new = np.ones((2, 30, 1))
+    old[list(old_gaps)] = new[list(new_gaps)] = np.nan
+    result = simulated(old, new)
+    assert (result["methods"][0]["failures_p"], result["verdict"]) == (p_value, verdict)
+    has_more = len(new_gaps) > len(old_gaps)
+    assert any("chance can explain the rise" in note for note in result["notes"]) == (has_more and verdict == "pass")
+    assert simulated(old, new, allow_missing=0)["verdict"] == ("regression" if has_more else "pass")
+
+
 def test_failures_are_compared_as_shares_when_the_seeds_differ():
     run_of("old", ours=[*GOOD[:7], None]), run_of("new", ours=[*([score, score] for score in GOOD[:7]), None])
     result = judge3d.diff("new", "old")
@@ -149,6 +169,16 @@ def test_a_cost_is_guarded_only_if_it_is_named():
         run_of(out, ours=GOOD)
     assert judge3d.diff("old", "new")["verdict"] == "pass"
     assert findings(judge3d.diff("old", "new", metrics="cost", margin="10%"))["ours", "seconds@a100"] == "worse"
+
+
+def test_a_named_metric_that_lost_a_column_leaves_the_guard_undecided():
+    for out, device in (("old", "A100"), ("new", "H100")):
+        write(f"assets-{out}/ours/{PROMPTS[0]}/seed0.json", f'{{"seconds": 5, "device": "{device}"}}')
+        run_of(out, ours=GOOD)
+    result = judge3d.diff("old", "new", metrics="cost")
+    assert result["verdict"] == "undecided"
+    assert result["reasons"][0].startswith("Only old has seconds@a100")
+    assert judge3d.diff("old", "new", metrics="faces")["verdict"] == "pass"
 
 
 def test_unlike_signatures_are_an_error():
@@ -253,6 +283,7 @@ def test_the_correction_of_one_test_or_of_its_copies_is_that_test(prompts):
     ("design", "pairs"),
     [
         (Design(prompts=20), 200),
+        (Design(prompts=40, failing=0.2), 80),
         (Design(prompts=12, scores=6, methods=3), 80),
         (Design(prompts=60, scores=3, noise="skewed", seeds=(1, 4)), 80),
     ],
