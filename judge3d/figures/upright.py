@@ -53,7 +53,9 @@ def check_up_axes(run: StoredRun, cells: Iterable[Cell], progress: Progress) -> 
 
 def stood_upright(cell: Cell, axes: Mapping[_Batch, str]) -> Cell:
     batch = _batch_of(cell.shown.record, cell.asset)
-    return replace(cell, asset=cell.asset.with_up(axes[batch])) if cell.asset and batch in axes else cell
+    if cell.asset is None or batch is None or batch not in axes:
+        return cell
+    return replace(cell, asset=cell.asset.with_up(axes[batch]))
 
 
 def _batch_of(record: SampleRecord, asset: AssetFile | None) -> _Batch | None:

@@ -133,13 +133,7 @@ def test_textures_survive_wherever_they_lie(links, texture):
 
 
 def test_up_axes_are_kept_whether_they_were_given_or_found(cli, fakes):
-    def embed_images(images):
-        fakes.calls["embeddings"] += len(images)
-        red_on_top = [np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255 for image in images]
-        return [[red, np.sqrt(1 - red**2), 0] for red in red_on_top]
-
-    fakes.embed_images = embed_images
-    fakes.embed_text = lambda text: [1, 0, 0] if "front" in text else [0, 0, 1]
+    fakes.take_red_for_up()
     buoy = trimesh.creation.icosphere(1)
     buoy.visual.vertex_colors = np.where(buoy.vertices[:, 2:] > 0.1, RED, BLUE)
     buoy.vertices = buoy.vertices @ np.array(UPRIGHT["+y"]) * (1, 2, 1)

@@ -143,13 +143,7 @@ def test_assets_stand_as_the_run_turned_them_unless_told_otherwise():
 
 
 def test_the_up_axis_is_checked_if_the_run_had_no_need_to(fakes, monkeypatch, caplog):
-    def embed_images(images):
-        fakes.calls["embeddings"] += len(images)
-        red_on_top = [np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255 for image in images]
-        return [[red, np.sqrt(1 - red**2), 0] for red in red_on_top]
-
-    fakes.embed_images = embed_images
-    fakes.embed_text = lambda text: [1, 0, 0] if "front" in text else [0, 0, 1]
+    fakes.take_red_for_up()
     monkeypatch.setattr(upright, "Settings", partial(Settings, up_model=fakes))
     buoy = trimesh.creation.icosphere(1)
     buoy.visual.vertex_colors = np.where(buoy.vertices[:, 1:2] > 0.1, RED, BLUE)

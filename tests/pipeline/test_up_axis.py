@@ -24,13 +24,7 @@ def buoy(path, up):
 
 @pytest.fixture(autouse=True)
 def study(workplace, fakes):
-    def embed_images(images):
-        fakes.calls["embeddings"] += len(images)
-        red_on_top = [np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255 for image in images]
-        return [[red, np.sqrt(1 - red**2), 0] for red in red_on_top]
-
-    fakes.embed_images = embed_images
-    fakes.embed_text = lambda text: [1, 0, 0] if "front" in text else [0, 0, 1]
+    fakes.take_red_for_up()
     write("suite.txt", "A buoy\nA float\n")
     for prompt in ("A buoy", "A float"):
         buoy(f"assets/lying/{prompt}.ply", "+y")

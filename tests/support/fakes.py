@@ -54,6 +54,17 @@ class Fakes:
         """The keywords that have judge3d's functions use this object in place of every real model."""
         return dict.fromkeys(ROLES, self)
 
+    def take_red_for_up(self):
+        """Have the up-axis check find an asset upright when its top is red."""
+
+        def embed_images(images):
+            self.calls["embeddings"] += len(images)
+            red_on_top = [np.asarray(image.reduce(16), float)[:14, :, 0].mean() / 255 for image in images]
+            return [[red, np.sqrt(1 - red**2), 0] for red in red_on_top]
+
+        self.embed_images = embed_images
+        self.embed_text = lambda text: [1, 0, 0] if "front" in text else [0, 0, 1]
+
     def taken(self):
         """Return the work that was done since the last call."""
         calls, self.calls = self.calls, Counter()
