@@ -46,6 +46,14 @@ def scale_label(scorer: ImageScorer) -> str:
     return f"{slope:g}x{offset:+g}"
 
 
+def sampling_fields(tools: Tools) -> dict[str, str]:
+    """Return how the scorer's frames differ from the protocol's, for cache keys and signatures.
+
+    They are not antialiased, because a scorer shrinks them, and that averages their pixels just as well.
+    """
+    return {"antialias": "off"} if tools.protocol.antialias_samples else {}
+
+
 def table_shape(tools: Tools) -> tuple[int, int]:
     """Return the number of views and the number of fields of view, whose product is the number of frames."""
     return len(view_graph(tools.settings.level)), len(tools.settings.fov)
@@ -71,7 +79,7 @@ class FrameScores:
             "prompt": prompt,
             "scorer": tools.scorer.fingerprint,
             "asset": asset.digest,
-            "renderer": tools.frames,
+            "renderer": {**tools.frames, **sampling_fields(tools)},
             "reader": tools.reader,
         }
         self.flags: list[str] = []
@@ -92,9 +100,8 @@ class FrameScores:
 
             @cache
             def scene() -> Scene:
-                opened = stack.enter_context(
-                    self._tools.renderer.open(self._asset.load(), look=self._tools.settings.look)
-                )
+                opening = self._tools.renderer.open(self._asset.load(), look=self._tools.settings.look, antialias=False)
+                opened = stack.enter_context(opening)
                 self.flags = [*opened.flags, *self._tools.scorer.prompt_flags(self._prompt)]
                 return opened
 

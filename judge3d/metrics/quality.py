@@ -1,6 +1,7 @@
 """T3Bench's quality: an image-text model scores views from all round, and the best region of views counts."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -60,7 +61,7 @@ class Quality(Metric):
     def signature(self) -> Signature:
         fields: dict[str, str | int | Fingerprint] = {
             self.name: self.version,
-            "render": self._tools.drawing,
+            "render": {**self._tools.drawing, **frame_scores.sampling_fields(self._tools)},
             "views": len(view_graph(self._level)),
             "fov": ",".join(f"{fov:g}" for fov in sorted(self._fovs, reverse=True)),
         }
@@ -83,8 +84,10 @@ class Quality(Metric):
     def evaluate(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         if not self._adaptive:
             return self._score_all_frames(subjects, progress)
-        # How many frames a search will take is not known, so its progress counts assets.
-        return self._score(subjects, progress, advance_frames=lambda frames: None)
+        is_searching = any(self._frames_to_score(subject) for subject in subjects)
+        with view_search.without_blas_threads() if is_searching else nullcontext():
+            # How many frames a search will take is not known, so its progress counts assets.
+            return self._score(subjects, progress, advance_frames=lambda frames: None)
 
     def _score_all_frames(self, subjects: Sequence[Subject], progress: Progress) -> list[Outcome]:
         due = sum({self._key(subject): self._frames_to_score(subject) for subject in subjects}.values())

@@ -1,1 +1,1 @@
-"""Scorers, embedders, captioners and judges. torch, transformers and openai are imported only when one is used."""
+"""Scorers, embedders, captioners and judges. torch, transformers and httpx2 are imported only when one is used."""

@@ -7,7 +7,8 @@ each view's best focal length, smooth over the views, and take the maximum. The 
 uncertainty, and the next frames to be scored are those that would reduce it most.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -16,23 +17,24 @@ import numpy as np
 from judge3d.core.cameras import DISTANCE, smooth, view_graph
 from judge3d.core.geometry import Floats, Indices
 
-VERSION = 1
+VERSION = 2
 BATCH = 6
 _DRAWS = 256
 _FIRST_VIEWS = 12
-_MIN_FRAMES = 78
+_MIN_FRAMES = 48
 """A search scores at least this many frames: on a flat field the model is sure long before it sees the best region."""
-POINTS = 0.2
+POINTS = 0.25
 """A search stops when the standard deviation of its estimate falls to this many points."""
-_SHARE_OF_SPREAD = 0.012
+_SHARE_OF_SPREAD = 0.015
 """A search also stops at this share of the deviation between frames, so that a noisy scorer does not take them all."""
 ERROR_FACTOR = 2.0
 """On real assets, the error is about this many times the deviation that the model reports."""
 _PRIOR_WIDTH = 1.0
-_KNEE_QUANTILE = 0.85
+_KNEE_QUANTILE = 0.7
 _COMPRESSION = 4.0
 """Scores below the knee are compressed before the fit, and this number says how strongly."""
 _ZOOM_STEP = 0.25
+_NO_MIRROR = (1, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -106,26 +108,37 @@ def _patterns(level: int, fovs: tuple[float, ...]) -> _Patterns:
     elevations = np.arcsin(directions[:, 2].clip(-1, 1))
     zooms = np.log(np.tan(np.radians(fovs) / 2)) / _ZOOM_STEP
 
-    def nearby_views(reach: float, mirror: tuple[int, int, int] = (1, 1, 1)) -> Floats:
-        """Return the kernel by which views within about `reach` radians look alike, once one is mirrored."""
-        distances = np.linalg.norm(directions[:, None] - directions * mirror, axis=2)
-        return np.asarray(np.exp(-distances / reach))
+    def distances(mirror: tuple[int, int, int]) -> Floats:
+        return np.asarray(np.linalg.norm(directions[:, None] - directions * mirror, axis=2))
+
+    def nearby_views(reach: float, mirror: tuple[int, int, int] = _NO_MIRROR) -> Floats:
+        """Return the Matern kernel by which views within about `reach` radians look alike, once one is mirrored."""
+        scaled = np.sqrt(3) * distances(mirror) / reach
+        return np.asarray((1 + scaled) * np.exp(-scaled))
+
+    def symmetric_views(mirror: tuple[int, int, int]) -> Floats:
+        """Return the kernel for an asset that looks the same once it is mirrored in these axes."""
+        return np.asarray(np.exp(-distances(_NO_MIRROR) / 0.6) + np.exp(-distances(mirror) / 0.6))
 
     def nearby_focals(reach: float) -> Floats:
         return np.asarray(np.exp(-np.abs(zooms[:, None] - zooms) / reach))
 
     all_views = np.ones((views, views))
     similar_elevations = np.exp(-np.abs(elevations[:, None] - elevations) / 0.8)
-    # Each row is a pattern: its prior weight, its kernel on views, and its kernel on focal lengths.
+    # Opposite cameras see the same outline.
+    opposite_views = nearby_views(0.6) + nearby_views(0.6, mirror=(-1, -1, -1))
+    # Each row is a pattern: its prior weight, its kernel on views, and its kernel on focal lengths. The weights are
+    # rounded from a fit to all of SigLIP's scores for eight real assets.
     table = [
-        (0.50, all_views, nearby_focals(4)),
-        (0.15, similar_elevations, nearby_focals(8)),
-        (0.20, nearby_views(0.8), nearby_focals(12)),
-        (0.08, nearby_views(0.6), nearby_focals(1.5)),
-        (0.05, nearby_views(0.6) + nearby_views(0.6, mirror=(-1, 1, 1)), nearby_focals(6)),
-        (0.05, nearby_views(0.6) + nearby_views(0.6, mirror=(1, -1, 1)), nearby_focals(6)),
-        (0.03, np.eye(views), nearby_focals(4)),
-        (0.03, np.eye(views), np.eye(len(fovs))),
+        (0.080, all_views, nearby_focals(4)),
+        (0.020, similar_elevations, nearby_focals(6)),
+        (0.015, nearby_views(1.0), nearby_focals(8)),
+        (0.008, opposite_views, nearby_focals(8)),
+        (0.005, symmetric_views((-1, 1, 1)), nearby_focals(3)),
+        (0.005, symmetric_views((1, -1, 1)), nearby_focals(3)),
+        (0.005, symmetric_views((-1, -1, 1)), nearby_focals(3)),
+        (0.010, nearby_views(0.25), nearby_focals(1)),
+        (0.016, np.eye(views), nearby_focals(0.6)),
     ]
     prior_weights = np.array([weight for weight, _, _ in table])
     view_kernels = np.array([kernel for _, kernel, _ in table])
@@ -148,6 +161,17 @@ def _square_root(kernel: Floats) -> Floats:
     """Return the symmetric square root, which, unlike a set of eigenvectors, is the same in every build of NumPy."""
     values, vectors = np.linalg.eigh(kernel)
     return np.asarray((vectors * np.sqrt(np.where(values > 1e-9, values, 0))) @ vectors.T)
+
+
+@contextmanager
+def without_blas_threads() -> Iterator[None]:
+    """Keep NumPy and SciPy to one thread. Their idle threads spin after each product, on the cores of the scorer."""
+    import scipy.optimize  # noqa: F401 - SciPy's copy of OpenBLAS can be limited only once it is loaded.
+    from threadpoolctl import ThreadpoolController
+
+    # This is the name of the library in their wheels. Any other BLAS may be the one that torch computes with.
+    with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
+        yield
 
 
 def best_region(score: Callable[[Indices], Floats], level: int, fovs: Sequence[float], point: float) -> Estimate:

@@ -45,7 +45,7 @@ def test_a_search_repeats_and_follows_a_change_of_scale():
 
 def test_equal_frames_end_a_search_soon():
     found = searched(np.full((162, 5), -2.28))
-    assert (len(found.frames), found.value) == (78, pytest.approx(-2.28))
+    assert (len(found.frames), found.value) == (48, pytest.approx(-2.28))
 
 
 def test_few_frames_are_all_scored():
