@@ -18,7 +18,7 @@ import time
 from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import numpy as np
 import torch
@@ -72,7 +72,7 @@ def plain_scorer(folder):
     By default it pads the prompt to 35 tokens, as T3Bench's scorer does.
     """
     scorer = Toolkit(Settings(scorer=str(folder), dtype="float32", cache=folder.parent)).scorer
-    with patch("judge3d.models.tuning._replace_layers"):
+    with patch.multiple("judge3d.models.tuning", tune=DEFAULT, tune_text_encoder=DEFAULT):
         scorer.prepare()
     model = scorer._model
     device = scorer._hardware.device

@@ -110,7 +110,7 @@ class ImageRewardScorer(LocalScorer):
     def _load(self) -> Any:
         import torch
 
-        from judge3d.models.tuning import pack_linear_layers, tune
+        from judge3d.models.tuning import tune, tune_text_encoder
 
         stored = torch.load(self._checkpoint.file(WEIGHTS), map_location="cpu", weights_only=True)
         # The meta device spends no time or memory on random weights that are about to be replaced.
@@ -126,7 +126,7 @@ class ImageRewardScorer(LocalScorer):
         del stored, weights  # They would keep the plain weights in memory beside the packed ones.
         model.to(self._hardware.device)
         tune(model["vision"], self._dtype)
-        pack_linear_layers(model["text"], whole_model_dtype(self._dtype))
+        tune_text_encoder(model["text"], whole_model_dtype(self._dtype))
         return model
 
 

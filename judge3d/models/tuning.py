@@ -38,6 +38,13 @@ def pack_linear_layers(model: Any, dtype: str) -> None:
         _replace_layers(model, _is_linear, lambda plain: PackedLinear(plain, getattr(torch, dtype)))
 
 
+def tune_text_encoder(encoder: Any, dtype: str) -> None:
+    """Speed up BLIP's text encoder for short texts that attend to every patch of an image, in place."""
+    for layer in encoder.encoder.layer:
+        layer.crossattention.self = _ShortTextAttention(layer.crossattention.self, getattr(torch, dtype))
+    pack_linear_layers(encoder, dtype)
+
+
 def _onednn_multiplies(dtype: str) -> bool:
     if not torch.backends.mkldnn.is_available() or not torch.cpu._is_avx2_supported():
         return False
@@ -124,6 +131,34 @@ class _PoolingAttention(nn.Module):  # type: ignore[misc]
         return self.plain(probe, tokens, tokens, need_weights=False)
 
 
+class _ShortTextAttention(nn.Module):  # type: ignore[misc]
+    """BLIP's attention from a text to an image, which never forms the patches' keys and values.
+
+    A prompt has far fewer tokens than an image has patches. So it is cheaper to apply the key's weights to the queries,
+    and the value's weights to the attended patches.
+    """
+
+    def __init__(self, plain: Any, dtype: Any) -> None:
+        super().__init__()
+        self.query = plain.query
+        # These have shape (heads, head width, patch width). The key's bias has no effect after softmax.
+        by_head = (plain.num_attention_heads, plain.attention_head_size)
+        key_weight = plain.key.weight.detach() * plain.attention_head_size**-0.5
+        self.key_weight = nn.Parameter(key_weight.unflatten(0, by_head).to(dtype))
+        self.value_weight = nn.Parameter(plain.value.weight.detach().unflatten(0, by_head).to(dtype))
+        self.value_bias = plain.value.bias
+
+    def forward(self, hidden_states: Any, encoder_hidden_states: Any, **unused: Any) -> tuple[Any, None]:
+        """Attend from tokens of shape (batch, tokens, width) to patches of shape (batch, patches, patch width)."""
+        queries = self.query(hidden_states).unflatten(-1, self.key_weight.shape[:2])
+        patches = encoder_hidden_states.to(queries.dtype)
+        # The letters stand for the batch, tokens, heads, a head's width, patches and a patch's width.
+        sought = torch.einsum("bthd,hdw->bthw", queries, self.key_weight)
+        weights = torch.einsum("bthw,bpw->bthp", sought, patches).softmax(dim=-1).to(patches.dtype)
+        attended = torch.einsum("bthp,bpw->bthw", weights, patches)
+        return torch.einsum("bthw,hdw->bthd", attended, self.value_weight).flatten(2) + self.value_bias, None
+
+
 def _joined(*layers: Any) -> Any:
     """Return one linear layer whose outputs are those of several, side by side."""
     joined = nn.Linear(layers[0].in_features, sum(layer.out_features for layer in layers), device="meta")
@@ -136,11 +171,12 @@ def _attend_image_by_image(query: Any, key: Any, value: Any) -> Any:
     """Return attention of shape (batch, tokens, heads, head width). One image's weights fit the processor's cache."""
     batch, heads, tokens, head_width = query.shape
     attended = query.new_empty(batch, tokens, heads, head_width)
+    # Writing into these puts each head's tokens together, which the products need, without a separate copy.
+    scaled, centred = query.new_empty(2, heads, tokens, head_width)
     for image in range(batch):
-        scaled = query[image].contiguous() * head_width**-0.5
+        torch.mul(query[image], head_width**-0.5, out=scaled)
         # Softmax ignores what all keys share. Without it the logits are smaller, and lose less to rounding.
-        keys = key[image].contiguous()
-        centred = keys - keys.mean(dim=1, keepdim=True)
+        torch.sub(key[image], key[image].mean(dim=1, keepdim=True), out=centred)
         weights = torch.bmm(scaled, centred.transpose(1, 2)).softmax(dim=-1)
         attended[image] = torch.bmm(weights, value[image].contiguous()).transpose(0, 1)
     return attended

@@ -15,11 +15,14 @@ SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4, "
 def tiny_encoder(family):
     torch.manual_seed(0)
     config = getattr(transformers, f"{family}VisionConfig")(image_size=48, patch_size=16, **SIZES)
-    encoder = getattr(transformers, f"{family}VisionModel")(config).eval()
-    # The usual starting weights are so small that attention and the biases would hardly matter.
-    for weights in encoder.parameters():
+    return with_large_weights(getattr(transformers, f"{family}VisionModel")(config))
+
+
+def with_large_weights(model):
+    """The usual starting weights are so small that attention and the biases would hardly matter."""
+    for weights in model.parameters():
         weights.data += 0.2 * torch.randn_like(weights)
-    return encoder
+    return model.eval()
 
 
 def tuned_copy(encoder, dtype):
@@ -52,6 +55,19 @@ def test_in_bfloat16_it_is_as_near_to_float32_as_the_plain_one(family):
     assert 0 < tuned_error < 1.3 * plain_error
 
 
+@torch.inference_mode()
+def test_a_tuned_text_encoder_reads_an_image_as_the_plain_one_does():
+    torch.manual_seed(0)
+    config = transformers.BlipTextConfig(vocab_size=50, encoder_hidden_size=24, is_decoder=True, **SIZES)
+    plain = with_large_weights(transformers.BlipTextModel(config, add_pooling_layer=False))
+    tuned = copy.deepcopy(plain)
+    tuning.tune_text_encoder(tuned, "float32")
+    inputs = {"input_ids": torch.randint(50, (3, 5)), "encoder_hidden_states": torch.randn(3, 7, 24)}
+    expected, found = (model(**inputs, is_decoder=False).last_hidden_state for model in (plain, tuned))
+    assert torch.allclose(found, expected, atol=1e-4)
+
+
+@torch.inference_mode()
 def test_attention_image_by_image_is_torchs_and_leaves_its_inputs_alone():
     torch.manual_seed(0)
     inputs = torch.randn(3, 2, 1, 5, 8)  # With one head, each image's slice is contiguous already.
