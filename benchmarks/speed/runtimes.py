@@ -50,10 +50,10 @@ def main(folder) -> None:
     encoder = BlipVisionModel(config).eval()
     pixels = torch.randn(BATCH, 3, 224, 224)
     plain = EncoderCopy(encoder).eval()
-    fused = EncoderCopy(encoder, "float32").eval()
+    tuned = EncoderCopy(encoder, "float32").eval()
     int8 = EncoderCopy(encoder, "int8").eval()
 
-    compiled = torch.compile(fused)
+    compiled = torch.compile(plain)
     started = time.perf_counter()
     compiled(pixels)
     print(f"torch.compile takes {time.perf_counter() - started:.0f} s to start")
@@ -68,8 +68,8 @@ def main(folder) -> None:
 
     candidates = {
         "transformers": lambda: plain(pixels),
-        "our layers": lambda: fused(pixels),
-        "and torch.compile": lambda: compiled(pixels),
+        "our layers": lambda: tuned(pixels),
+        "torch.compile": lambda: compiled(pixels),
         "ONNX Runtime": lambda: onnx_float32.run(None, {"pixels": pixels.numpy()}),
         "OpenVINO": lambda: openvino_model(pixels.numpy()),
         "our int8": lambda: int8(pixels),

@@ -23,6 +23,7 @@ ADDED_OPTIONS = {
     "run": ["--level=0", "--fov=60", "--emd-points=64", "--head-model=fake-heads", "--picture-model=fake"],
     "audit": ["--head-model=fake-heads", "--up-model=fake"],
     "score": ["--head-model=fake-heads"],
+    "compare": ["--head-model=fake-heads"],
     "render": ["--fov=60"],
     "rate": ["--port=0"],
 }
@@ -44,6 +45,8 @@ def test_the_examples_run(cli, fakes, monkeypatch):
     for prompt, colour in teapots.items():
         pillar(f"assets/ours/{prompt}.glb", colour)
         pillar(f"assets/baseline/{prompt.lower().replace(' ', '_')}/model.obj", RED)
+        pillar(f"new_assets/ours/{prompt}.glb", colour)
+        pillar(f"new_assets/baseline/{prompt}.glb", RED)
         pillar(f"truth/{prompt}.ply", colour)
     for group, prompt in zip(("single", "surr", "multi"), teapots, strict=True):
         write(f"data/prompt_{group}.txt", prompt)
