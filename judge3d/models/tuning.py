@@ -52,8 +52,8 @@ def _onednn_multiplies(dtype: str) -> bool:
 
 
 def _is_linear(layer: Any) -> bool:
-    # Subclasses are left alone, since their owners may read their weights without calling them.
-    return type(layer) is nn.Linear
+    # The owner of a subclass may read its weights without calling it, and a replacement would lose a layer's hooks.
+    return type(layer) is nn.Linear and not layer._forward_hooks
 
 
 def _replace_layers(root: Any, matches: Callable[[Any], bool], replacement: Callable[[Any], Any]) -> None:
