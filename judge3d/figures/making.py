@@ -15,6 +15,7 @@ from judge3d.figures import caption, options
 from judge3d.figures.cells import NOT_DRAWN, Cell, cell_of, input_picture
 from judge3d.figures.drawing import Camerawork, Viewpoint
 from judge3d.figures.fonts import Fonts
+from judge3d.figures.fronts import turns_towards_pictures
 from judge3d.figures.layout import PRINT_DPI, lay_out
 from judge3d.figures.lengths import in_centimetres, width_in_points
 from judge3d.figures.rows import RANDOM, Rows, at_random, by_name, by_rank
@@ -108,6 +109,7 @@ def make_figure(
         azimuth: One or several sides from which to see each asset, in degrees from its front.
         elevation: How many degrees the camera is above the horizon.
         turn: The degrees by which to turn each of some methods' assets about the up axis, such as {"ours": 90}.
+            If the prompts are pictures, the default shows the side that they show.
         up: The up axis of all methods, or of some, such as {"ours": "z"}. The default is the run's. If the run
             had no need to check it, the same check is made now.
         scores: Whether each asset's score is printed below it.
@@ -140,7 +142,9 @@ def make_figure(
     labels = options.labels_of(stored, methods, label)
     axes = options.up_axes_of(stored, up)
     looks, viewpoints = options.looks_of(look), options.viewpoints_of(azimuth, elevation)
-    turns = {name: degrees for name, degrees in options.turns_of(stored, turn).items() if name in methods}
+    # A method that is given another up axis no longer stands as it did when its front was found.
+    fronts = turns_towards_pictures(record for record in stored.samples if record.sample.method not in axes)
+    turns = {name: degrees for name, degrees in (fronts | options.turns_of(stored, turn)).items() if name in methods}
 
     # Choose the samples and the rows.
     picks = [name.lower() for name in split_list(pick)]

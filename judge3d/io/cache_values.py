@@ -40,6 +40,7 @@ class Likeness(_Flagged):
     mean_cosine: float
     colour_gap: float | None
     by_up: dict[str, float]
+    side: list[float] | None
     view_file: str
     cutout_file: str
 

@@ -164,6 +164,24 @@ def test_turning_a_method_is_moving_its_camera_the_other_way(two_methods):
     assert "We turned the assets of ours by 40° about" in result["caption"]
 
 
+@pytest.mark.parametrize("side", [(0, -1, 0), (1, 0, 0), (0, 1, 0), (-1, 0, 0)])
+def test_a_method_faces_the_camera_with_the_side_that_its_pictures_show(fakes, side):
+    mesh = trimesh.creation.icosphere(3)
+    mesh.visual.vertex_colors = np.where((mesh.vertices @ side > 0)[:, None], GREEN, RED)
+    saved("assets/ours/ball.ply", mesh)
+    photo("inputs/ball.png", GREEN)
+    run("inputs", metrics="match", picture_model=fakes)
+
+    def colour_in_front(**options):
+        make_figure("run", "a.png", azimuth=0, **QUICK, **options)
+        picture = Image.open("a.png")
+        return colour_name(picture.getpixel((picture.width * 3 // 4, picture.height // 2)))
+
+    assert colour_in_front() == "green"
+    if side == (0, 1, 0):
+        assert colour_in_front(turn={"ours": 0}) == "red"
+
+
 def test_a_floater_is_shown_or_the_caption_says_that_it_is_cropped():
     write("prompts.txt", "A ball\n")
     for method, height in (("near", 1.6), ("far", 30)):

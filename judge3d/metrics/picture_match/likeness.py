@@ -106,6 +106,7 @@ class Likenesses:
             "mean_cosine": round(found.mean_cosine, 6),
             "colour_gap": gap,
             "by_up": {axis: round(cosine, 6) for axis, cosine in found.by_up.items()},
+            "side": found.side,
             "flags": list(found.flags) if cutouts[0]["isolated"] else [*found.flags, "busy_background"],
             "view_file": self._stored(found.frame),
             "cutout_file": cutout["file"],

@@ -86,6 +86,8 @@ class _PictureMetric(Metric):
         evidence: Evidence = {"cosine": likeness["cosine"], "mean_cosine": likeness["mean_cosine"], "files": files}
         if likeness["colour_gap"] is not None:
             evidence["colour_gap"] = likeness["colour_gap"]
+        if likeness["side"]:
+            evidence["pictured_side"] = likeness["side"]
         return Outcome(self._likenesses.points(likeness), flags=flags, evidence=evidence)
 
     @classmethod

@@ -41,6 +41,7 @@ class BestView:
         mean_cosine: The mean over all directions of each one's best cosine.
         cutout: Which of the picture's cutouts the asset is most like.
         by_up: For each axis of the shape, the best cosine among the cameras to which that axis is up.
+        side: The unit vector from the shape towards the likeliest camera, or None for a method's own pictures.
     """
 
     frame: Image
@@ -49,6 +50,7 @@ class BestView:
     cutout: int
     flags: tuple[str, ...]
     by_up: dict[str, float]
+    side: list[float] | None = None
 
 
 def embedded(model: ImageEmbedder, images: Sequence[Image]) -> Floats:
@@ -89,7 +91,8 @@ def best_view(shape: Solid, targets: Floats, model: ImageEmbedder, renderer: Ren
     with renderer.open(moved(shape, up=np.array([right, -towards_camera, up])), look=look) as scene:
         frame, cosine = _refined(scene, targets[cutout, 0], model)
     best_by_up = {name: _best_with_up(upright, axes, UPRIGHT[name][2]) for name in UPRIGHT}
-    return BestView(frame, cosine, float(cosines.max(axis=1).mean()), cutout, flags, best_by_up)
+    side = towards_camera.round(3).tolist()
+    return BestView(frame, cosine, float(cosines.max(axis=1).mean()), cutout, flags, best_by_up, side)
 
 
 def _cosines(views: Floats, targets: Floats) -> tuple[int, Floats]:
