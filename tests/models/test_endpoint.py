@@ -6,6 +6,7 @@ import json
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, cycle
 from pathlib import Path
 
@@ -387,4 +388,6 @@ def test_a_judge_works_where_an_event_loop_is_running_as_in_a_notebook(endpoint)
         return judge3d.grade("captions.txt", judge="openai:served", base_url=endpoint.url)
 
     write_prompts("A ball")
-    assert asyncio.run(cell())["items"][0]["grade"] == 4
+    # The browser of other tests keeps a loop running in the main thread.
+    with ThreadPoolExecutor(1) as notebook:
+        assert notebook.submit(asyncio.run, cell()).result()["items"][0]["grade"] == 4

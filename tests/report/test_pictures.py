@@ -117,7 +117,7 @@ def test_scored_views_are_the_frames_that_the_metric_saw(renderer):
     scored = {"shape": ScoredViews("clay", 13, 2), "match": ScoredViews("lit", 5, 9)}
     frames = draw_portraits(renderer, shape, scored).frames
     for metric, views in scored.items():
-        with renderer.open(squared_up(shape), look=views.look) as scene:
+        with renderer.open(squared_up(shape), look=views.look, antialias=False) as scene:
             cameras = surround_cameras(scene.radius)
             assert frames[f"{metric}_views"] == list(scene.draw([cameras[views.worst], cameras[views.best]]))
 

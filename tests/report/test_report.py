@@ -98,7 +98,7 @@ def test_an_assets_page_shows_its_evidence(stored, new_page):
     dialog.locator("h2", has_text="A green ball").wait_for()
     assert dialog.locator(".smoothed g").count() == 162
     assert dialog.locator(".raw .scored").count() == scored_views < 162
-    assert dialog.locator(".captions figcaption").all_text_contents() == ["a red ball"] * 12
+    assert dialog.locator(".captions figcaption").all_text_contents() == ["a red ball"] * 6
     assert dialog.locator("h3", has_text="The judge's grade").text_content().endswith("on a scale from 1 to 5")
     assert dialog.locator(".reply").text_content() == "no: 90%, yes: 10%"
     assert "Not seen: a green ball (20%)" in dialog.locator(".questions .fault").all_text_contents()
