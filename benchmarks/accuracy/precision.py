@@ -2,8 +2,8 @@
 
 Run from the repository root: python -m benchmarks.accuracy.precision
 
-ImageReward's image encoder is that ViT-L. Quality is computed from 42 views at 45 degrees. The 16-bit linear layers
-are emulated, so that any processor can run this: the operands and the result are rounded, and the sum is in float32.
+ImageReward's image encoder is that ViT-L. Quality is computed from 42 views at 45 degrees. Where the processor lacks
+a 16-bit dtype, its linear layers are emulated: the operands and the result are rounded, and the sum is in float32.
 """
 
 from unittest.mock import patch
