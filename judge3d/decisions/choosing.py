@@ -1,12 +1,11 @@
 """The two rules by which samples are selected: the best seed for each prompt, and all that reach a threshold."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judge3d.core.columns import Column
 from judge3d.core.records import Prompt, Status
-from judge3d.results.records import SampleRecord
+from judge3d.results.records import SampleRecord, group_by_prompt
 
 _WITHOUT_A_SCORE = (Status.UNSCORED, Status.INAPPLICABLE)
 
@@ -40,7 +39,7 @@ def best_seeds(records: Sequence[SampleRecord], column: Column, unit: str) -> Ch
 
     A prompt of which judge3d could score nothing keeps its first asset, since it would otherwise count as missing.
     """
-    candidates = _by_prompt(records)
+    candidates = group_by_prompt(records)
     kept = {}
     for prompt, seeds in candidates.items():
         ranked = sorted(_scored(seeds, column), key=lambda record: -_merit(record, column))
@@ -56,7 +55,7 @@ def best_seeds(records: Sequence[SampleRecord], column: Column, unit: str) -> Ch
 
 def reaching(records: Sequence[SampleRecord], column: Column, threshold: float) -> Choice:
     """Keep every sample of one method whose score is at least as good as the threshold."""
-    candidates = _by_prompt(records)
+    candidates = group_by_prompt(records)
     kept = {
         prompt: [record for record in _scored(seeds, column) if _merit(record, column) >= column.sign * threshold]
         for prompt, seeds in candidates.items()
@@ -68,13 +67,6 @@ def reaching(records: Sequence[SampleRecord], column: Column, threshold: float) 
     limit = "at least" if column.higher_is_better else "at most"
     rule = f"the samples that score {limit} {threshold:.10g} on {column.title} ({counts})"
     return Choice(records[0].sample.method, candidates, kept, unjudged, "filtered", rule)
-
-
-def _by_prompt(records: Sequence[SampleRecord]) -> dict[Prompt, list[SampleRecord]]:
-    by_prompt = defaultdict(list)
-    for record in records:
-        by_prompt[record.sample.prompt].append(record)
-    return dict(by_prompt)
 
 
 def _scored(records: Sequence[SampleRecord], column: Column) -> list[SampleRecord]:

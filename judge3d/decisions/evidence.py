@@ -9,10 +9,11 @@ from statistics import fmean
 import numpy as np
 
 from judge3d.core.columns import Column
-from judge3d.core.records import Prompt, Row, Status
+from judge3d.core.records import Prompt, Row
 from judge3d.decisions.pairing import ByPrompt, Versions
 from judge3d.decisions.records import Loss
 from judge3d.metrics.sets import Figure
+from judge3d.results.means import unscored_groups
 from judge3d.results.unpaired import compare_unpaired
 from judge3d.stats.jackknife import MIN_OBJECTS
 from judge3d.stats.resampling import MIN_PROMPTS, mean_interval
@@ -83,8 +84,7 @@ def _prompt_means(samples: ByPrompt, column: Column) -> dict[Prompt, float]:
     means = {}
     for prompt, rows in _rows(samples, column).items():
         scores = [row.score for row in rows if row.score is not None]
-        statuses = {row.status for row in rows}
-        if scores and (Status.OK in statuses or statuses.isdisjoint((Status.UNSCORED, Status.INAPPLICABLE))):
+        if scores and not unscored_groups(rows):
             means[prompt] = fmean(scores)
     return means
 

@@ -11,7 +11,7 @@ from judge3d.core.text import in_words, name_key
 from judge3d.inputs.asset_names import name_key_of
 from judge3d.metrics.wording import counted
 from judge3d.results.averaging import with_average_rows
-from judge3d.results.records import SampleRecord, have_prompts
+from judge3d.results.records import SampleRecord, group_by_prompt, have_prompts
 from judge3d.results.stored import StoredRun
 
 ByPrompt = dict[Prompt, list[SampleRecord]]
@@ -132,10 +132,8 @@ def versions_of(old: StoredRun, new: StoredRun, pair: tuple[str, str], groups: C
 
 
 def _by_prompt(run: StoredRun, method: str) -> ByPrompt:
-    by_prompt = defaultdict(list)
-    for record in with_average_rows([record for record in run.samples if record.sample.method == method], run.metrics):
-        by_prompt[record.sample.prompt].append(record)
-    return dict(by_prompt)
+    records = [record for record in run.samples if record.sample.method == method]
+    return group_by_prompt(with_average_rows(records, run.metrics))
 
 
 def _partners(old: Collection[Prompt], new: Collection[Prompt]) -> dict[Prompt, Prompt]:

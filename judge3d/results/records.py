@@ -122,3 +122,11 @@ def metrics_from_json(written: object) -> list[MetricRecord]:
 @cache
 def _adapter() -> TypeAdapter[list[MetricRecord]]:
     return TypeAdapter(list[MetricRecord])
+
+
+def group_by_prompt(records: Iterable[SampleRecord]) -> dict[Prompt, list[SampleRecord]]:
+    """Return each prompt's samples, in the order in which they were given."""
+    by_prompt = defaultdict(list)
+    for record in records:
+        by_prompt[record.sample.prompt].append(record)
+    return dict(by_prompt)
