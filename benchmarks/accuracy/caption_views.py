@@ -6,6 +6,8 @@ Each asset is graded against its own prompt, and against another asset's. A good
 The number of views was chosen on the first set of assets. Captioning takes about ten minutes, and is cached.
 """
 
+from collections import defaultdict
+
 import numpy as np
 from scipy.stats import spearmanr
 
@@ -14,6 +16,7 @@ from judge3d.assets import AssetFile
 from judge3d.core.cameras import caption_cameras
 from judge3d.core.protocols import PROTOCOLS
 from judge3d.core.settings import Settings
+from judge3d.judging.captions import content_words
 from judge3d.metrics.alignment import Alignment
 from judge3d.metrics.context import Context
 from judge3d.pipeline.toolkit import Toolkit
@@ -43,8 +46,19 @@ def grades(toolkit, assets, views):
     return np.array(own), np.array(other)
 
 
+def print_recall_by_height(toolkit, assets) -> None:
+    """Print how often a caption has a word of the prompt, for each height of the cameras."""
+    recalls = defaultdict(list)
+    for asset in assets:
+        for camera, caption in all_captions(toolkit, asset).items():
+            recalls[round(camera.position[2], 2)].append(bool(content_words(caption) & content_words(asset.prompt)))
+    for height in sorted(recalls):
+        print(f"from a height of {height:+.2f}, {np.mean(recalls[height]):.0%} of captions have a word of the prompt")
+
+
 def main() -> None:
     toolkit = Toolkit(Settings(caption_views=ALL_VIEWS))
+    print_recall_by_height(toolkit, real_assets())
     for name, assets in (("chosen on", real_assets()), ("held out", held_out_assets())):
         by_views = {views: grades(toolkit, assets, views) for views in (ALL_VIEWS, PROTOCOLS["standard"].caption_views)}
         with_all, _ = by_views[ALL_VIEWS]

@@ -63,7 +63,14 @@ def print_summary(comparisons) -> None:
     scores, errors, uncertainties, frames, leads = np.moveaxis(comparisons, -1, 0)
     deviation = scores[:, 0].std(ddof=1)
     print(f"the deviation between assets is {deviation:.1f} points")
-    for name, sizes in (("a turn", np.abs(scores[:, 1] - scores[:, 0])), ("the search", np.abs(errors))):
+    moves = {
+        "a turn": scores[:, 1] - scores[:, 0],
+        "the search": errors,
+        "the search, on the assets as they are,": errors[:, 0],
+        "the search, on the turned assets,": errors[:, 1],
+    }
+    for name, changes in moves.items():
+        sizes = np.abs(changes)
         print(
             f"{name} moves a score by {sizes.mean():.2f} points ({sizes.mean() / deviation:.3f} deviations) on "
             f"average, and by {sizes.max():.2f} ({sizes.max() / deviation:.3f}) at worst"

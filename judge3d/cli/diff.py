@@ -35,7 +35,8 @@ def diff(
         typer.Option(
             metavar="LOSS",
             help="Let a mean get worse by this much: 2 in the score's units, 5% of the old mean, or overall=2 for one "
-            "score. Repeat the option for several. Default: only what tables round away.",
+            "score. Repeat the option for several. By default, a loss is ignored only if it is too small to show in "
+            "the tables.",
         ),
     ] = None,
     method: options.Method = None,
@@ -52,8 +53,8 @@ def diff(
         int | None,
         typer.Option(
             metavar="N",
-            help="Let each method have this many more missing or invalid assets. Default: none, unless they come and "
-            "go on different prompts, and chance can explain the rise.",
+            help="Let each method have this many more missing or invalid assets. By default, any rise is a regression, "
+            "unless both runs fail on different prompts and chance can explain the difference.",
         ),
     ] = None,
     allow_unscored: Annotated[

@@ -127,8 +127,8 @@ def _patterns(level: int, fovs: tuple[float, ...]) -> _Patterns:
     similar_elevations = np.exp(-np.abs(elevations[:, None] - elevations) / 0.8)
     # Opposite cameras see the same outline.
     opposite_views = nearby_views(0.6) + nearby_views(0.6, mirror=(-1, -1, -1))
-    # Each row is a pattern: its prior weight, its kernel on views, and its kernel on focal lengths. The weights are
-    # rounded from a fit to all of SigLIP's scores for eight real assets.
+    # Each row is a pattern: its prior weight, its kernel on views, and its kernel on focal lengths. The weights were
+    # chosen on SigLIP's scores for all the frames of eight real assets.
     table = [
         (0.080, all_views, nearby_focals(4)),
         (0.020, similar_elevations, nearby_focals(6)),
